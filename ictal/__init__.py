@@ -1,0 +1,50 @@
+"""A streaming seizure detector for EEG. Signals are `(channels, samples)`, and EEG is in microvolts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ictal.ecg.denoise import denoise_ecg
+    from ictal.ecg.siio import siio
+    from ictal.errors import InputError
+    from ictal.features.emd import emd
+    from ictal.features.sets import extract_features
+    from ictal.model.file import load_model
+    from ictal.replay.detect import detect
+    from ictal.stream.detector import Detector
+    from ictal.training.classifier import HCMGPClassifier
+
+__all__ = [
+    "Detector",
+    "HCMGPClassifier",
+    "InputError",
+    "denoise_ecg",
+    "detect",
+    "emd",
+    "extract_features",
+    "load_model",
+    "siio",
+]
+
+# Each name is imported on first use, so that `ictal --help` does not wait for numba.
+_HOMES = {
+    "Detector": "stream.detector",
+    "HCMGPClassifier": "training.classifier",
+    "InputError": "errors",
+    "denoise_ecg": "ecg.denoise",
+    "detect": "replay.detect",
+    "emd": "features.emd",
+    "extract_features": "features.sets",
+    "load_model": "model.file",
+    "siio": "ecg.siio",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ictal' has no attribute {name!r}")
+    return getattr(import_module(f"ictal.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

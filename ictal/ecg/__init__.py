@@ -1,0 +1,1 @@
+"""SIIO, ICA and the ECG sidecar."""

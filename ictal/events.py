@@ -1,0 +1,127 @@
+"""What the detector says."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar, Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    event: ClassVar[str]
+    source: str
+    time: float
+    """Seconds from the source's first sample to the newest sample that this decision used, gaps included."""
+    utc: str | None = None
+    local_time: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The event as `--json` prints it."""
+        fields = {"event": self.event, **asdict(self)}
+        return {
+            name: list(value) if isinstance(value, tuple) else value
+            for name, value in fields.items()
+            if value is not None or name not in ("utc", "local_time")
+        }
+
+
+@dataclass(frozen=True)
+class Driver:
+    """One input of the classifier, and the log-odds that it added by not being at its usual value."""
+
+    input: str
+    value: float
+    effect: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeizureStart(Event):
+    event = "seizure_start"
+    onset: float
+    channels: tuple[str, ...]
+    score: float
+    drivers: tuple[Driver, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeizureOngoing(Event):
+    """The seizure has lasted another five minutes."""
+
+    event = "seizure_ongoing"
+    onset: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeizureEnd(Event):
+    event = "seizure_end"
+    reason: Literal["ended", "source_ended"]
+    onset: float
+    offset: float
+    """The estimated end, on the scale of `time`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FaultStart(Event):
+    event = "fault_start"
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class FaultEnd(Event):
+    event = "fault_end"
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelOut(Event):
+    """An electrode is left out, with every derivation that uses it."""
+
+    event = "channel_out"
+    channel: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChannelBack(Event):
+    event = "channel_back"
+    channel: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeartRate(Event):
+    """Beats a minute before and during the seizure that began at `onset`; None where beats could not be told."""
+
+    event = "heart_rate"
+    onset: float
+    before: float | None
+    during: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note(Event):
+    """Something that was assumed or mended, and that the user should know."""
+
+    event = "note"
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary(Event):
+    event = "summary"
+    duration: float
+    monitored: float
+    seizures: int
+    channels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The judgement of one window. It is no event: sinks that show the score get one each hop."""
+
+    time: float
+    score: float
+    threshold: float
+    seizure: bool
+    """Whether the alarm stands."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """The score of each derivation that was judged; one that is left out is absent."""

@@ -1,0 +1,1 @@
+"""From channels in microvolts to the classifier's inputs."""

@@ -1,0 +1,1 @@
+"""Trees, the model file, export and the shipped models."""

@@ -1,0 +1,76 @@
+"""What a model is: everything between samples and an alarm."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from ictal.model.classifier import Classifier
+
+FORMAT_VERSION = 1
+BONN_RATE_HZ = 173.61
+BONN_WINDOW = 4097
+
+Sensitivity = Literal["low", "normal", "high"]
+Probability = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Part(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A section of the model file."""
+
+
+class Recipe(Part, frozen=True, kw_only=True):
+    """From samples to the classifier's inputs. The defaults are the paper's: one Bonn file is one window."""
+
+    sampling_rate: Annotated[float, Meta(ge=32, le=1024)] = BONN_RATE_HZ
+    window: Annotated[int, Meta(ge=1024, le=32768)] = BONN_WINDOW
+    """In samples, as is `hop`."""
+    hop: Annotated[int, Meta(ge=32, le=1024)] = 174
+    band: tuple[float, float] | None = None
+    """The causal band-pass filter, in Hz."""
+    emd: Literal["compiled", "pyemd"] = "compiled"
+    sifts: Annotated[int, Meta(ge=1, le=100)] = 8
+    features: Literal["bandwidth", "envelope"] = "envelope"
+    context: bool = False
+    """Whether the inputs go beyond the ten features: the last seconds, the baseline and the other channels."""
+
+
+class AlarmRule(Part, frozen=True, kw_only=True):
+    """From scores to alarms. The defaults alarm on one window."""
+
+    smoothing: Annotated[int, Meta(ge=1, le=60)] = 1
+    """How many windows' log-odds are averaged."""
+    release: Annotated[float, Meta(ge=0, le=50)] = 0.0
+    """An alarm holds until the log-odds fall this far below the threshold's..."""
+    quiet_s: Annotated[float, Meta(ge=0, le=600)] = 10.0
+    """...and stay there for this long."""
+
+
+class Thresholds(Part, frozen=True, kw_only=True):
+    """The score that raises an alarm at each `--sensitivity`."""
+
+    low: Probability = 0.9
+    normal: Probability = 0.5
+    high: Probability = 0.1
+
+
+class Provenance(Part, frozen=True, kw_only=True):
+    """What a model was trained on. It holds no path and no patient's name."""
+
+    description: str = ""
+    credit: str = ""
+    fingerprints: tuple[str, ...] = ()
+    """A digest of each recording's samples, by which `evaluate` knows training data."""
+    settings: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies it
+    figures: dict[str, Any] = {}  # noqa: RUF012
+    """What cross-validation measured."""
+
+
+class Model(Part, frozen=True, kw_only=True):
+    format: Literal["ictal-model"] = "ictal-model"
+    version: int = FORMAT_VERSION
+    name: str
+    recipe: Recipe
+    classifier: Classifier
+    thresholds: Thresholds = Thresholds()
+    alarm: AlarmRule = AlarmRule()
+    trained_on: Provenance = Provenance()

@@ -1,0 +1,1 @@
+"""Recordings: reading, annotations, pacing, simulation."""

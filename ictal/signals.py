@@ -1,0 +1,66 @@
+"""What a source sends: a layout, then chunks of samples."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Role = Literal["eeg", "ecg", "other"]
+
+MIN_RATE_HZ = 64
+MAX_RATE_HZ = 100_000
+MAX_CHANNELS = 2048
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One row of a chunk. EEG and ECG are always in microvolts; other channels keep their own unit."""
+
+    label: str
+    role: Role
+    unit: str = "uV"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The shape of the chunks that follow. A live source sends a new one when its amplifier changes."""
+
+    source: str
+    sampling_rate: float
+    channels: tuple[Channel, ...]
+    origin: Literal["live", "recording", "simulation"] = "recording"
+    started: datetime | None = None
+    """The clock at time 0: with a zone where that is known, and without one for an EDF."""
+
+    def rows(self, role: Role) -> list[int]:
+        return [row for row, channel in enumerate(self.channels) if channel.role == role]
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Consecutive samples, `(channels, samples)`. A missing value is NaN."""
+
+    samples: Floats
+    start: float
+    """Seconds from the source's first sample to this chunk's. It jumps ahead only across a gap."""
+    stamps: NDArray[np.float64] | None = None
+    """The LSL time stamp of each sample, where there are any."""
+
+
+@dataclass(frozen=True)
+class Tick:
+    """Time has passed without samples. An idle source sends several a second, so that sinks keep running."""
+
+    time: float
+
+
+@dataclass(frozen=True, eq=False)
+class CleanEcg:
+    """A block of the sidecar's output: the ECG rows of the layout, in their order and on the input's clock."""
+
+    chunk: Chunk
+    heart_rate: float | None
+    """Beats a minute over the last seconds, where beats can be told."""

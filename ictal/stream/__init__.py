@@ -1,0 +1,1 @@
+"""The detector, and the live sources and sinks around it."""

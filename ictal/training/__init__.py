@@ -1,0 +1,1 @@
+"""Evolving classifiers, and measuring them."""
