@@ -1,0 +1,183 @@
+"""Expression trees: flat arrays in postfix order, their text in the model file, and their evaluation.
+
+A tree is written as arithmetic over input names and numbers with `+`, `-`, `*`, `min(a, b)`, `max(a, b)` and
+`ramp(a, start, end)`, a soft threshold that goes from 0 where `a` is `start` to 1 where it is `end` and is flat beyond.
+"""
+
+import ast
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.compiled import kernel
+
+CONSTANT, INPUT, RAMP, ADD, SUBTRACT, MULTIPLY, MINIMUM, MAXIMUM = range(8)
+SYMBOLS = {RAMP: "ramp", ADD: "+", SUBTRACT: "-", MULTIPLY: "*", MINIMUM: "min", MAXIMUM: "max"}
+
+NODE = np.dtype([("op", np.int32), ("input", np.int32), ("a", np.float64), ("b", np.float64)], align=True)
+"""A constant is `a`; an input is `a` times column `input`; a ramp goes from `a` to `b`."""
+
+MAX_TEXT = 4000
+MAX_DEPTH = 40
+MAX_NUMBER = 1e9
+MIN_RAMP_WIDTH = 1e-6
+BLOCK = 512
+"""Rows evaluated at a time, so that the stack stays in the first-level cache."""
+
+Nodes = NDArray[np.void]
+Floats = NDArray[np.floating[Any]]
+
+
+class Tree(NamedTuple):
+    """A node with its operands, for code that walks a tree rather than evaluating it."""
+
+    op: int
+    input: int = 0
+    a: float = 0.0
+    b: float = 0.0
+    operands: tuple["Tree", ...] = ()
+
+    def postfix(self) -> Iterator[tuple[int, int, float, float]]:
+        for operand in self.operands:
+            yield from operand.postfix()
+        yield self.op, self.input, self.a, self.b
+
+
+@kernel()
+def arity(op: int) -> int:
+    return int(op >= RAMP) + int(op >= ADD)
+
+
+@kernel(_nrt=False)  # Counting references to the row views would cost as much as the arithmetic.
+def evaluate(nodes: Nodes, columns: Floats, first: int, count: int, stack: Floats) -> None:
+    """Leave in `stack[0, :count]` the tree's value at `columns[:, first : first + count]`, in the stack's precision."""
+    real = stack.dtype.type
+    top = -1
+    for node in nodes:
+        op, a = node["op"], real(node["a"])
+        top += 1 - arity(op)
+        out = stack[top]
+        if op == CONSTANT:
+            for i in range(count):
+                out[i] = a
+        elif op == INPUT:
+            column = columns[node["input"]][first:]
+            for i in range(count):
+                out[i] = a * column[i]
+        elif op == RAMP:
+            slope = real(1 / (node["b"] - node["a"]))
+            for i in range(count):
+                rise = (out[i] - a) * slope
+                rise = rise if rise > real(0) else real(0)
+                out[i] = rise if rise < real(1) else real(1)
+        else:
+            combine(op, out, stack[top + 1], count)
+
+
+@kernel(_nrt=False)
+def combine(op: int, left: Floats, right: Floats, count: int) -> None:
+    """Apply a binary operator in place. Each has its own loop so that the loop is vectorised."""
+    if op == ADD:
+        for i in range(count):
+            left[i] += right[i]
+    elif op == SUBTRACT:
+        for i in range(count):
+            left[i] -= right[i]
+    elif op == MULTIPLY:
+        for i in range(count):
+            left[i] *= right[i]
+    elif op == MINIMUM:
+        for i in range(count):
+            left[i] = left[i] if left[i] < right[i] else right[i]
+    else:
+        for i in range(count):
+            left[i] = left[i] if left[i] > right[i] else right[i]
+
+
+def nest(nodes: Nodes) -> Tree:
+    """The tree that flat nodes stand for, with an input's weight written out as a product."""
+    stack: list[Tree] = []
+    for op, column, a, b in nodes.tolist():
+        if op == INPUT:
+            bare = Tree(INPUT, column, 1.0)
+            stack.append(bare if a == 1 else times(a, bare))
+        else:
+            split = len(stack) - arity(op)
+            stack[split:] = [Tree(op, 0, a, b, tuple(stack[split:]))]
+    return stack[0]
+
+
+def times(factor: float, tree: Tree) -> Tree:
+    return Tree(MULTIPLY, operands=(Tree(CONSTANT, a=factor), tree))
+
+
+def format_tree(tree: Tree, names: Sequence[str]) -> str:
+    """The tree as text, which is also an expression of Python and of C that computes in the same order."""
+    if tree.op == CONSTANT:
+        return repr(tree.a)
+    if tree.op == INPUT:
+        return names[tree.input]
+    texts = [format_tree(operand, names) for operand in tree.operands]
+    if tree.op == RAMP:
+        return f"ramp({texts[0]}, {tree.a!r}, {tree.b!r})"
+    if tree.op in (MINIMUM, MAXIMUM):
+        return f"{SYMBOLS[tree.op]}({texts[0]}, {texts[1]})"
+    own, left, right = (_PRECEDENCE.get(part.op, 3) for part in (tree, *tree.operands))
+    first = f"({texts[0]})" if left < own else texts[0]
+    second = f"({texts[1]})" if right <= own else texts[1]
+    return f"{first} {SYMBOLS[tree.op]} {second}"
+
+
+_PRECEDENCE = {ADD: 1, SUBTRACT: 1, MULTIPLY: 2}
+_INFIX: dict[type[ast.operator], int] = {ast.Add: ADD, ast.Sub: SUBTRACT, ast.Mult: MULTIPLY}
+
+
+def parse_tree(text: str, columns: Mapping[str, int]) -> Tree:
+    """Read a tree over the inputs named in `columns`, or raise ValueError. The text is parsed, never run."""
+    if len(text) > MAX_TEXT:
+        raise ValueError(f"it has {len(text)} characters, and the limit is {MAX_TEXT}")
+    try:
+        with warnings.catch_warnings(action="error"):
+            expression = ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, RecursionError, MemoryError):
+        raise ValueError("it is not a formula, or is nested too deeply") from None
+
+    def read(part: ast.expr, depth: int) -> Tree:
+        def branch(op: int, *operands: ast.expr) -> Tree:
+            return Tree(op, operands=tuple(read(operand, depth + 1) for operand in operands))
+
+        if depth > MAX_DEPTH:
+            raise ValueError(f"it is more than {MAX_DEPTH} levels deep")
+        match part:
+            case ast.Name(name):
+                if name not in columns:
+                    raise ValueError(f"{name[:60]!r} is not one of the inputs")
+                return Tree(INPUT, columns[name], 1.0)
+            case ast.BinOp(left, operator, right) if type(operator) in _INFIX:
+                return branch(_INFIX[type(operator)], left, right)
+            case ast.Call(ast.Name("min" | "max" as name), [left, right], []):
+                return branch(MINIMUM if name == "min" else MAXIMUM, left, right)
+            case ast.Call(ast.Name("ramp"), [operand, start, end], []):
+                a, b = number(start), number(end)
+                if abs(b - a) < MIN_RAMP_WIDTH:
+                    raise ValueError("a ramp starts where it ends")
+                return Tree(RAMP, 0, a, b, (read(operand, depth + 1),))
+        return Tree(CONSTANT, a=number(part))
+
+    def number(part: ast.expr) -> float:
+        match part:
+            case ast.Constant(int() | float() as value):
+                pass
+            case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() as value)):
+                value = -value
+            case _:
+                found = (ast.get_source_segment(text.strip(), part) or "")[:60]
+                raise ValueError(f"unknown operator or operand in {found!r}; known are {' '.join(SYMBOLS.values())}")
+        if abs(value) > MAX_NUMBER:
+            raise ValueError(f"a number is beyond {MAX_NUMBER:g}")
+        return float(value)
+
+    return read(expression, 1)
