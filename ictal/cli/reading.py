@@ -1,0 +1,43 @@
+"""The options of every command that reads recordings."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from ictal.errors import UsageError
+
+if TYPE_CHECKING:
+    from ictal.replay.recording import ReadOptions
+
+Labels = Annotated[tuple[str, ...], Parameter(negative=())]
+
+
+@Parameter(name="*", group="Reading")
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    rate: float | None = None
+    """The sampling rate in Hz, for text files that do not state it."""
+    unit: str | None = None
+    """The unit of the EEG (V, mV, uV or nV), where the file gives none or a wrong one."""
+    eeg: Labels = ()
+    """The labels of the EEG channels, separated by commas, in place of those that ictal would choose."""
+    ecg: Labels = ()
+    """The labels of the ECG channels, likewise."""
+    stream: str | None = None
+    """The name of the stream to read, in an XDF that has several."""
+
+    def options(self) -> "ReadOptions":
+        from ictal.replay.recording import ReadOptions
+        from ictal.signals import MAX_RATE_HZ
+
+        if self.rate is not None and not 0 < self.rate <= MAX_RATE_HZ:
+            raise UsageError(f"--rate {self.rate:g} is no sampling rate; give one above 0 and up to {MAX_RATE_HZ} Hz")
+        return ReadOptions(self.rate, self.unit, _split(self.eeg), _split(self.ecg), self.stream)
+
+
+DEFAULT_READING = Reading()
+
+
+def _split(values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(label.strip() for value in values for label in value.split(","))
