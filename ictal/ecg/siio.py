@@ -1,0 +1,205 @@
+"""Swine influenza inspired optimisation (Pattnaik, Jadhav, Devi and Ratho, 2012; doi:10.5430/air.v1n1p18)."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import Bounds, OptimizeResult, minimize
+
+from ictal.errors import InputError
+from ictal.signals import Floats
+
+Variant = Literal["centred", "paper"]
+Seed = int | np.random.Generator | None
+
+QUARANTINE_CHANCE = 0.3
+TREATMENT_CHANCE = 0.8
+DOSE_MEMORY = 0.5
+"""The paper's c, to which it gives no value."""
+REDRAW_CHANCE = 0.05
+MIN_POPULATION = 10
+
+
+def siio(
+    func: Callable[..., Any],
+    bounds: ArrayLike | Bounds,
+    args: tuple[Any, ...] = (),
+    *,
+    variant: Variant = "centred",
+    maxiter: int = 2000,
+    popsize: int = 10,
+    maxfev: int | None = None,
+    tol: float = 1e-8,
+    atol: float = 0.0,
+    patience: int = 300,
+    x0: ArrayLike | None = None,
+    callback: Callable[[OptimizeResult], bool | None] | None = None,
+    polish: bool = False,
+    vectorized: bool = False,
+    updating: Literal["deferred"] = "deferred",
+    seed: Seed = None,
+    rng: Seed = None,
+) -> OptimizeResult:
+    """Minimise `func(x, *args)` within `bounds`. Arguments are those of `scipy.optimize.differential_evolution`.
+
+    So the population is `popsize` times the number of variables, a `vectorized` objective takes
+    `(variables, candidates)`, and `callback` gets the result so far and stops the search by returning True.
+    The search succeeds once `patience` generations have improved the best value by no more than
+    `atol + tol * abs(best)`, and gives up after `maxiter` generations or `maxfev` evaluations.
+
+    `variant="paper"` departs from the paper in these ways:
+
+    - The dose pulls toward the best individual, as the prose says. Equation 3 as printed pushes away from it.
+    - The paper leaves open the dose's memory (0.5 here) and what happens at a bound (the move stops there).
+    - An individual that has not moved is not evaluated again.
+
+    The default, `"centred"`, also gives the same result wherever the origin lies:
+
+    - Quarantine scales an individual's distance from the best by U(-2, 2). Equation 1 scales its distance from the
+      origin by U(-0.25, 1.25), which drags everything there.
+    - Quarantine redraws one coordinate in twenty anywhere within its bounds.
+    - A move that worsens an individual's health is undone.
+    """
+    lower, upper = _limits(bounds)
+    size = max(MIN_POPULATION, popsize * len(lower))
+    if variant not in ("centred", "paper"):
+        raise InputError(f"siio has no variant {variant!r}; use 'centred' or 'paper'")
+    if updating != "deferred":
+        raise InputError("siio moves a whole generation at once; use updating='deferred'")
+    if maxfev is not None and maxfev < size:
+        raise InputError(f"maxfev={maxfev} does not cover the population of {size}; raise it or lower popsize")
+
+    def objective(candidates: Floats) -> Floats:
+        given = candidates.copy()
+        values = np.ravel(func(given.T, *args) if vectorized else [func(candidate, *args) for candidate in given])
+        if len(values) != len(candidates):
+            raise InputError(f"the objective gave {len(values)} values for {len(candidates)} candidates; give one each")
+        return np.fmin(values, np.inf)  # NaN is the worst health
+
+    generator = np.random.default_rng(seed if rng is None else rng)
+    population = generator.uniform(lower, upper, (size, len(lower)))
+    if x0 is not None:
+        population[0] = x0
+        if not np.all((lower <= population[0]) & (population[0] <= upper)):
+            raise InputError("x0 lies outside the bounds; move it inside, or widen them")
+    outbreak = _Outbreak(objective, population, lower, upper, generator, variant)
+
+    message, success = "The generations ran out.", False
+    record, record_generation = np.inf, 0
+    while outbreak.generation < maxiter:
+        if maxfev is not None and outbreak.evaluations >= maxfev:
+            message = "The evaluations ran out."
+            break
+        outbreak.advance(size if maxfev is None else maxfev - outbreak.evaluations)
+        if callback and _asks_to_stop(callback, outbreak.result()):
+            message = "The callback stopped the search."
+            break
+        best = float(outbreak.health[0])
+        if record - best > atol + tol * abs(best):
+            record, record_generation = best, outbreak.generation
+        elif outbreak.generation - record_generation >= patience and best < np.inf:
+            message, success = "The best value has stopped improving.", True
+            break
+
+    result = outbreak.result(message=message, success=success)
+    if polish:
+        polished = minimize(lambda x: objective(x[None])[0], result.x, bounds=Bounds(lower, upper))
+        result.nfev += polished.nfev
+        if polished.fun < result.fun:
+            result.x, result.fun = polished.x, float(polished.fun)
+    return result
+
+
+class _Outbreak:
+    """The population, sorted by health: first the recovered one (R), then the susceptible half (S), then class I."""
+
+    def __init__(
+        self,
+        objective: Callable[[Floats], Floats],
+        population: Floats,
+        lower: Floats,
+        upper: Floats,
+        generator: np.random.Generator,
+        variant: Variant,
+    ) -> None:
+        self.objective, self.lower, self.upper = objective, lower, upper
+        self.generator, self.variant = generator, variant
+        self.population, self.dose, self.health = population, np.zeros_like(population), objective(population)
+        self.generation, self.evaluations = 0, len(population)
+        self._sort()
+
+    def advance(self, budget: int) -> None:
+        """One generation, of at most `budget` evaluations."""
+        size = len(self.population)
+        first, second = self.health[:2].tolist()
+        threshold = second - 0.05 * (second - first)  # equation 2
+        quarantined, treated = self.generator.random((2, size)) < ((QUARANTINE_CHANCE,), (TREATMENT_CHANCE,))
+        if second > first:  # else, on a plateau, nobody would pass the threshold and the search would freeze
+            quarantined &= ~(self.health <= threshold)
+        treated[size // 2 :] = False
+        quarantined[0] = treated[0] = False
+
+        moved = np.flatnonzero(quarantined | treated)[:budget]
+        quarantined, treated = quarantined[moved], treated[moved]
+        trials = self.population[moved]
+        trials[quarantined] = self._quarantine(trials[quarantined])
+        trials[treated] += self._next_dose(moved[treated], trials[treated])  # equation 4
+        if len(moved):
+            self._adopt(moved, trials.clip(self.lower, self.upper))
+        self.generation += 1
+
+    def result(self, **outcome: Any) -> OptimizeResult:
+        return OptimizeResult(
+            x=self.population[0].copy(),
+            fun=float(self.health[0]),
+            nit=self.generation,
+            nfev=self.evaluations,
+            population=self.population.copy(),
+            population_energies=self.health.copy(),
+            **outcome,
+        )
+
+    def _quarantine(self, individuals: Floats) -> Floats:
+        draws = self.generator.random(individuals.shape)
+        if self.variant == "paper":
+            return individuals * (1.5 * draws - 0.25)  # equation 1
+        best = self.population[0]
+        redrawn = self.generator.random(individuals.shape) < REDRAW_CHANCE
+        anywhere = self.lower + draws * (self.upper - self.lower)
+        return np.where(redrawn, anywhere, best + (individuals - best) * (4 * draws - 2))
+
+    def _next_dose(self, who: Any, individuals: Floats) -> Floats:
+        pull = self.generator.random(individuals.shape) * (self.population[0] - individuals)
+        dose = self.dose[who] = DOSE_MEMORY * self.dose[who] + pull  # equation 3, with its sign mended
+        return dose
+
+    def _adopt(self, who: Any, trials: Floats) -> None:
+        health = self.objective(trials)
+        self.evaluations += len(trials)
+        if self.variant == "centred":
+            no_worse = health <= self.health[who]
+            who, trials, health = who[no_worse], trials[no_worse], health[no_worse]
+        self.population[who], self.health[who] = trials, health
+        self._sort()
+
+    def _sort(self) -> None:
+        order = self.health.argsort(kind="stable")
+        self.population, self.dose, self.health = self.population[order], self.dose[order], self.health[order]
+
+
+def _limits(bounds: ArrayLike | Bounds) -> tuple[Floats, Floats]:
+    pairs = np.column_stack([bounds.lb, bounds.ub]) if isinstance(bounds, Bounds) else np.asarray(bounds)
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
+        raise InputError(f"bounds of shape {pairs.shape} cannot be used; give one (min, max) pair for each variable")
+    lower, upper = pairs.astype(float).T
+    if not np.all(np.isfinite(lower) & np.isfinite(upper) & (lower <= upper)):
+        raise InputError("a bound is not finite, or its minimum is above its maximum; give finite (min, max) pairs")
+    return lower, upper
+
+
+def _asks_to_stop(callback: Callable[[OptimizeResult], bool | None], result: OptimizeResult) -> bool:
+    try:
+        return bool(callback(result))
+    except StopIteration:
+        return True
