@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Literal
 
+EndReason = Literal["ended", "source_ended"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
@@ -52,7 +54,7 @@ class SeizureOngoing(Event):
 @dataclass(frozen=True, kw_only=True)
 class SeizureEnd(Event):
     event = "seizure_end"
-    reason: Literal["ended", "source_ended"]
+    reason: EndReason
     onset: float
     offset: float
     """The estimated end, on the scale of `time`."""

@@ -33,6 +33,23 @@ class Recipe(Part, frozen=True, kw_only=True):
     context: bool = False
     """Whether the inputs go beyond the ten features: the last seconds, the baseline and the other channels."""
 
+    def __post_init__(self) -> None:
+        if self.band and not 0 < 2 * self.band[0] < self.band[1] < self.sampling_rate / 2:
+            raise ValueError("the band must span an octave, between zero and half the sampling rate")
+
+    @property
+    def window_s(self) -> float:
+        return self.window / self.sampling_rate
+
+    @property
+    def hop_s(self) -> float:
+        return self.hop / self.sampling_rate
+
+    @property
+    def lag_s(self) -> float:
+        """How long a seizure has typically been under way when the score starts to rise."""
+        return 5.0 if self.context else self.window_s / 2
+
 
 class AlarmRule(Part, frozen=True, kw_only=True):
     """From scores to alarms. The defaults alarm on one window."""

@@ -1,0 +1,115 @@
+"""Causal conditioning: bridge dropouts, resample, filter."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.compiled import kernel
+from ictal.signals import Floats
+
+BRIDGED_S = 1.1
+"""The longest dropout that is filled in: a second, and the jitter of the stamps that tell of it."""
+LARGEST_UV = 1e9
+"""A value beyond this is no measurement, and counts as missing."""
+
+_CYCLES = 5  # of the cut-off frequency, to each side of the low-pass kernel's centre
+_PHASES = np.linspace(-1, 1, 2049)
+_LOW_PASS = np.sinc(2 * _CYCLES * _PHASES) * np.kaiser(_PHASES.size, 7)  # 70 dB down from 1.22 times the cut-off
+
+
+@kernel()
+def _bridge(signal: Floats, first: int, mirrored: int, missing: NDArray[np.int64], offsets: Floats) -> None:
+    """Fill missing values from `first` on with the mirror of what came before, and rejoin without a step."""
+    for row in range(signal.shape[0]):
+        x = signal[row]
+        for i in range(first, x.size):
+            if abs(x[i]) < LARGEST_UV:
+                if missing[row]:
+                    offsets[row] = x[i - 1] - x[i]
+                    missing[row] = 0
+                x[i] += offsets[row]
+            else:
+                missing[row] += 1
+                x[i] = x[i - 2 * missing[row]] if missing[row] <= mirrored else x[i - 1]
+
+
+@kernel(fastmath=True)
+def _resample(signal: Floats, newest: NDArray[np.int64], lags: Floats, span: float, shape: Floats) -> Floats:
+    """Output k weighs the `span` samples up to `newest[k]` by `shape`, shifted by the fraction `lags[k]`."""
+    taps = int(span)
+    result = np.empty((signal.shape[0], newest.size))
+    weights = np.empty(taps)
+    stride = (shape.size - 1) / span
+    for k in range(newest.size):
+        total = 0.0
+        for tap in range(taps):
+            place = (taps - 1 - tap + lags[k]) * stride
+            below = min(int(place), shape.size - 2)
+            weights[tap] = shape[below] + (place - below) * (shape[below + 1] - shape[below])
+            total += weights[tap]
+        for row in range(signal.shape[0]):
+            recent = signal[row, newest[k] + 1 - taps : newest[k] + 1]
+            weighed = 0.0
+            for tap in range(taps):
+                weighed += weights[tap] * recent[tap]
+            result[row, k] = weighed / total
+    return result
+
+
+@kernel()
+def _high_pass(signal: Floats, warped: float, state: Floats) -> None:
+    """A second-order Butterworth filter, in place. `warped` is tan(π · cut-off / rate)."""
+    gain = 1 / (1 + math.sqrt(2) * warped + warped**2)
+    a1, a2 = 2 * (warped**2 - 1) * gain, (1 - math.sqrt(2) * warped + warped**2) * gain
+    for row in range(signal.shape[0]):
+        s1, s2 = state[row, 0], state[row, 1]
+        for i in range(signal.shape[1]):
+            x = gain * signal[row, i]
+            y = x + s1
+            s1, s2 = s2 - 2 * x - a1 * y, x - a2 * y
+            signal[row, i] = y
+        state[row, 0], state[row, 1] = s1, s2
+
+
+class Conditioner:
+    """Brings an unbroken stretch of signal to a model's rate and band.
+
+    The low-pass kernel spans the same time at every input rate, so every amplifier gets the same response. The first
+    sample counts as zero, so a DC offset causes no transient.
+    """
+
+    def __init__(self, rows: int, input_rate: float, output_rate: float, band: tuple[float, float] | None) -> None:
+        self._step = input_rate / output_rate
+        self._untouched = band is None and input_rate == output_rate
+        cut_off = min(band[1] if band else math.inf, 0.42 * min(input_rate, output_rate))
+        self._span = 2 * _CYCLES * input_rate / cut_off
+        self._warped = math.tan(math.pi * band[0] / output_rate) if band else None
+        self._mirrored = math.ceil(BRIDGED_S * input_rate)
+        self._history: Floats = np.zeros((rows, max(2 * self._mirrored, math.ceil(self._span) + 1)))
+        self._missing = np.full(rows, self._mirrored + 1)
+        self._offsets = np.zeros(rows)
+        self._filter_state = np.zeros((rows, 2))
+        self.consumed = 0
+        self.produced = 0
+
+    def needed(self, outputs: NDArray[np.int64]) -> NDArray[np.int64]:
+        """How many input samples it takes to make each of these numbers of output samples."""
+        return ((outputs - 1) * self._step).astype(np.int64) + 1
+
+    def push(self, raw: Floats, until: int) -> Floats:
+        """Take the next input samples, and return the output samples that bring the total to `until`."""
+        kept = self._history.shape[1]
+        signal = np.concatenate([self._history, raw], axis=1)
+        _bridge(signal, kept, self._mirrored, self._missing, self._offsets)
+        if self._untouched:
+            result = signal[:, kept:]
+        else:
+            lags, newest = np.modf(np.arange(self.produced, until) * self._step)
+            result = _resample(signal, newest.astype(np.int64) - self.consumed + kept, lags, self._span, _LOW_PASS)
+        self._history = signal[:, -kept:].copy()
+        if self._warped is not None:
+            _high_pass(result, self._warped, self._filter_state)
+        self.consumed += raw.shape[1]
+        self.produced = until
+        return result

@@ -1,0 +1,59 @@
+"""The model file: versioned JSON that holds the whole recipe and runs no code."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from ictal.atomic import replacing
+from ictal.errors import InputError
+from ictal.features.context import context_names
+from ictal.features.sets import feature_names
+from ictal.model.recipe import FORMAT_VERSION, Model, Recipe
+
+SHIPPED = Path(__file__).with_name("shipped")
+MAX_BYTES = 8_000_000
+
+
+class _Header(msgspec.Struct):
+    format: str
+    version: int
+
+
+def input_names(recipe: Recipe) -> tuple[str, ...]:
+    """The names of the inputs that this recipe hands to the classifier."""
+    ten = tuple(feature_names(recipe.features))
+    return context_names(ten) if recipe.context else ten
+
+
+def load_model(name_or_path: str | os.PathLike[str] = "scalp") -> Model:
+    """Load a shipped model (`scalp`, `bonn`, `paper`) by its name, or any other by its path."""
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.json"))}
+    name = os.fspath(name_or_path)
+    try:
+        with shipped.get(name, Path(name)).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}; give a model file or one of: {', '.join(shipped)}") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{name}: a model file has at most {MAX_BYTES // 10**6} MB; give one that `ictal train` wrote")
+    try:
+        text = content.decode("utf-8-sig")
+        version = msgspec.json.decode(text, type=_Header).version
+        model = msgspec.json.decode(text, type=Model) if version <= FORMAT_VERSION else None
+        if model and tuple(model.classifier.inputs) != input_names(model.recipe):
+            raise ValueError("its classifier's inputs are not those of its recipe")
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{name}: damaged, or no model ({error!s:.200}); restore it, or train it again") from None
+    if model is None:
+        raise InputError(f"{name}: format version {version} is newer than this ictal's {FORMAT_VERSION}; upgrade ictal")
+    return model
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a model. A file already at `path` stays whole until the new one is."""
+    try:
+        with replacing(Path(path)) as draft:
+            draft.write_bytes(msgspec.json.format(msgspec.json.encode(model), indent=1) + b"\n")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; choose a place that can be written") from None

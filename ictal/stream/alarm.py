@@ -1,0 +1,52 @@
+"""From a score to an alarm: one seizure gives one start and one end."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ictal.model.recipe import AlarmRule
+from ictal.signals import Floats
+
+_LONGEST_STEP_S = 5.0  # a longer wait between scores was a fault, which is no sign that the seizure is over
+
+
+class Alarm:
+    """Rises when the score reaches the threshold, and falls once it has stayed well below for a while."""
+
+    def __init__(self, threshold: float, rule: AlarmRule) -> None:
+        self._threshold, self._quiet_s = threshold, rule.quiet_s
+        odds = threshold * math.exp(-rule.release)
+        self._holding = odds / (odds + 1 - threshold)
+        self._calm_s = self._time = 0.0
+        self.on = False
+        self.last_active = 0.0
+        """When the score last held the alarm up."""
+
+    def step(self, time: float, score: float) -> bool:
+        """Take the next score, and say whether the alarm rose or fell."""
+        was_on, elapsed, self._time = self.on, time - self._time, time
+        if score >= (self._holding if self.on else self._threshold):
+            self.on, self.last_active, self._calm_s = True, time, 0.0
+        elif self.on:
+            self._calm_s = self._calm_s + elapsed if elapsed <= _LONGEST_STEP_S else 0.0
+            self.on = self._calm_s < self._quiet_s
+        return self.on != was_on
+
+
+def alarm_spans(
+    times: Sequence[float] | Floats, scores: Sequence[float] | Floats, threshold: float, rule: AlarmRule
+) -> list[tuple[float, float]]:
+    """When the alarm would rise and fall over a trace of scores. One that is still on falls with the last score."""
+    spans: list[tuple[float, float]] = []
+    alarm, step = Alarm(threshold, rule), 0
+    for first in np.flatnonzero(np.asarray(scores, dtype=float) >= threshold).tolist():
+        if first < step:
+            continue
+        for step in range(first, len(times)):
+            alarm.step(float(times[step]), float(scores[step]))
+            if not alarm.on:
+                break
+        spans.append((float(times[first]), float(times[step])))
+        step += 1
+    return spans

@@ -1,0 +1,132 @@
+"""From chunks of EEG to what is measured of each derivation, once a hop."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from ictal.features import quality, rhythm
+from ictal.features.conditioning import BRIDGED_S, Conditioner
+from ictal.features.montage import derive, unique
+from ictal.features.sets import extract_features
+from ictal.model.recipe import Recipe
+from ictal.signals import Floats
+
+_BATCH = 2048  # windows at a time, which bounds the memory that a long chunk takes
+_TEN = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Hops:
+    """Consecutive hops. The first axis of each array is the hop."""
+
+    times: NDArray[np.float64]
+    """Of each hop's newest sample."""
+    whole: NDArray[np.bool_]
+    """Whether a whole window ends there."""
+    trouble: quality.Codes
+    """Why each of `Measurer.electrodes` is left out."""
+    measures: NDArray[np.float32]
+    """`(hops, derivations, measures)`: the ten features, then those of the last seconds. NaN where there are none."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Samples are missing from `start` to `end`. After one that is not `bridged`, the window must fill again."""
+
+    start: float
+    end: float
+    bridged: bool
+
+
+class Measurer:
+    """The part of the detector that needs no classifier. Its results do not depend on how the input is cut."""
+
+    def __init__(self, recipe: Recipe, sampling_rate: float, labels: Sequence[str], start: float = 0.0) -> None:
+        self._recipe, self._rate = recipe, sampling_rate
+        montage = derive(labels)
+        self.derivations = montage.names
+        self._rows = sorted({row for pair in montage.pairs for row in pair if row is not None})
+        self.electrodes = tuple(np.array(unique(labels), dtype=object)[self._rows])
+        place: dict[int | None, int] = {row: index for index, row in enumerate(self._rows)}
+        self._plus = np.array([place[plus] for plus, _ in montage.pairs])
+        self._minus = np.array([place.get(minus, place[plus]) for plus, minus in montage.pairs])
+        self._paired = np.flatnonzero(self._plus != self._minus)
+        self._electrode_states = quality.Debouncer(len(self._rows))
+        self._derivation_states = quality.Debouncer(len(self.derivations))
+        self._restart(start)
+
+    @property
+    def end(self) -> float:
+        """The time at which the next sample is due."""
+        return self._start + self._received / self._rate
+
+    def push(self, eeg: Floats, start: float | None = None) -> Iterator[Hops | Gap]:
+        """Measure `(channels, samples)`, whose first sample is at `start` if that is later than was due."""
+        missing = 0 if start is None else round((start - self.end) * self._rate)
+        if start is not None and missing > BRIDGED_S * self._rate:
+            yield Gap(self.end, start, bridged=False)
+            self._restart(start)
+        elif start is not None and missing > 0:
+            yield Gap(self.end, start, bridged=True)
+            yield from self._take(np.full((len(self._rows), missing), np.nan))
+        piece = max(_BATCH // len(self.derivations), 1) * round(self._recipe.hop_s * self._rate)
+        for first in range(0, eeg.shape[1], piece):
+            yield from self._take(eeg[self._rows, first : first + piece].astype(np.float64))
+
+    def _restart(self, start: float) -> None:
+        recipe, rows = self._recipe, len(self._rows)
+        self._start, self._received = start, 0
+        self._pending: list[Floats] = []
+        self._conditioner = Conditioner(rows, self._rate, recipe.sampling_rate, recipe.band)
+        self._inspector = quality.Inspector(rows, self._rate)
+        self._signal = np.zeros((len(self.derivations), recipe.window), np.float32)
+        self._next_end = recipe.hop + recipe.window % recipe.hop  # so that a hop ends where the first window does
+        self._due = self._conditioner.needed(np.array(self._next_end))
+
+    def _take(self, raw: Floats) -> Iterator[Hops]:
+        """Hold samples back until they complete a hop, so that small chunks cost little."""
+        self._pending.append(raw)
+        self._received += raw.shape[1]
+        if self._received < self._due:
+            return
+        recipe, conditioner = self._recipe, self._conditioner
+        reach = int((self._received + 1) * recipe.sampling_rate / self._rate)
+        ends = np.arange(self._next_end, reach + 2 * recipe.hop, recipe.hop)
+        needed = conditioner.needed(ends)
+        count = int(np.count_nonzero(needed <= self._received))
+        self._next_end, self._due = int(ends[count]), needed[count]
+        bounds = np.concatenate([[0], needed[:count] - conditioner.consumed])
+        raw, rest = np.split(np.concatenate(self._pending, axis=1), bounds[-1:], axis=1)
+        self._pending = [rest]
+
+        conditioned = conditioner.push(raw, int(ends[count - 1]))
+        fresh = count * recipe.hop
+        codes = self._inspector.push(raw, bounds, quality.block_rms(conditioned[:, -fresh:], recipe.hop))
+        trouble = self._electrode_states.push(codes)
+        derived = conditioned[self._plus]
+        derived[self._paired] -= conditioned[self._minus[self._paired]]
+        # Two electrodes that are bridged look sound apart, and flat together.
+        flat = quality.block_rms(derived[:, -fresh:], recipe.hop) < quality.FLAT_UV
+        shorted = self._derivation_states.push((flat * quality.FLAT).astype(np.int8))
+        usable = (trouble[:, self._plus] | trouble[:, self._minus] | shorted) == quality.GOOD
+
+        self._signal = np.concatenate([self._signal[:, -recipe.window :], derived], axis=1, dtype=np.float32)
+        windows = sliding_window_view(self._signal, recipe.window, axis=1)[:, recipe.hop - fresh - 1 :: recipe.hop]
+        times = self._start + (needed[:count] - 1) / self._rate
+        whole = ends[:count] >= recipe.window
+        yield Hops(times, whole, trouble, self._measure(windows.swapaxes(0, 1), ends[:count], usable))
+
+    def _measure(self, windows: Floats, filled: NDArray[np.int64], usable: NDArray[np.bool_]) -> NDArray[np.float32]:
+        recipe = self._recipe
+        width = _TEN + len(rhythm.NAMES) * recipe.context
+        measures = np.full((*usable.shape, width), np.nan, np.float32)
+        if (chosen := usable & (filled >= recipe.window)[:, None]).any():
+            measures[chosen, :_TEN] = extract_features(
+                windows[chosen], recipe.sampling_rate, recipe.features, sifts=recipe.sifts, emd=recipe.emd
+            )
+        if recipe.context and (chosen := usable & (filled >= rhythm.SAMPLES)[:, None]).any():
+            measures[chosen, _TEN:] = rhythm.measure(windows[..., -rhythm.SAMPLES :][chosen], recipe.sampling_rate)
+        return measures
