@@ -20,8 +20,8 @@ SYMBOLS = {RAMP: "ramp", ADD: "+", SUBTRACT: "-", MULTIPLY: "*", MINIMUM: "min",
 NODE = np.dtype([("op", np.int32), ("input", np.int32), ("a", np.float64), ("b", np.float64)], align=True)
 """A constant is `a`; an input is `a` times column `input`; a ramp goes from `a` to `b`."""
 
-MAX_TEXT = 4000
-MAX_DEPTH = 40
+MAX_TEXT = 12_000
+MAX_DEPTH = 100
 MAX_NUMBER = 1e9
 MIN_RAMP_WIDTH = 1e-6
 BLOCK = 512

@@ -1,0 +1,1 @@
+"""The genetic programming engine: fitness, variation, the three methods, and sums of evolved trees."""
