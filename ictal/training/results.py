@@ -109,5 +109,7 @@ class Assessment:
     """One sentence on how the figures were measured."""
     notes: tuple[str, ...] = ()
     """What a reader must know before trusting the figures, such as that the data were training data."""
+    training_recordings: int = 0
+    """How many of the recordings that were scored the model had been trained on."""
     history: tuple[float, ...] = ()
     """The learning curve: the best training loss after each generation. Empty for `evaluate`."""

@@ -12,11 +12,9 @@ from typing import Self
 import numpy as np
 
 from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, AlarmRule
-from ictal.replay.corpus import Annotated
+from ictal.replay.corpus import Annotated, Span
 from ictal.signals import Floats
 from ictal.stream.alarm import alarm_spans
-
-Span = tuple[float, float]
 
 DAY_S = 86400
 TOLERANCE_S = 10
@@ -44,10 +42,13 @@ class Trace:
     monitored: float
     derivations: int
     """How many EEG derivations were watched."""
+    reported: tuple[Span, ...] | None = None
+    """The onset and offset that the detector estimated for each seizure, where the detector itself was run."""
 
     def alarms(self, rule: AlarmRule, threshold: float | None = None) -> list[Span]:
         """When each alarm was raised and cleared, at the trace's own threshold unless another is given."""
-        return alarm_spans(self.times, self.scores, self.threshold if threshold is None else threshold, rule)
+        spans = alarm_spans(self.times, self.scores, self.threshold if threshold is None else threshold, rule)
+        return [(raised, self.duration if cleared == self.times[-1] else cleared) for raised, cleared in spans]
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def score_alarms(
     Where only some spans were `reviewed`, nothing outside them is taken as free of seizures: neither the time nor an
     alarm there counts, and `monitored` is the time monitored within them.
     """
-    judged = union([(0, duration)] if reviewed is None else [*reviewed, *seizures])
+    judged = judged_spans(seizures, duration, reviewed)
     caught: dict[Span, float] = {}
     repeats = false_alarms = 0
     last_false = -math.inf
@@ -126,7 +127,7 @@ def score_trace(trace: Trace, rule: AlarmRule, threshold: float | None = None) -
     monitored = trace.monitored
     if reviewed is not None and len(trace.times):
         within = np.zeros(len(trace.times), dtype=bool)
-        for start, end in [*reviewed, *seizures]:
+        for start, end in judged_spans(seizures, trace.duration, reviewed):
             within |= (trace.times >= start) & (trace.times <= end)
         monitored *= float(within.mean())
     return score_alarms(trace.alarms(rule, threshold), seizures, trace.duration, monitored, reviewed)
@@ -143,6 +144,13 @@ def score_curve(
     if thresholds is None:
         thresholds = 1 / (1 + np.exp(-np.arange(-4.5, 9.5, 0.25)))
     return [(float(threshold), score_traces(traces, rule, float(threshold))) for threshold in thresholds]
+
+
+def judged_spans(seizures: Sequence[Span], duration: float, reviewed: Sequence[Span] | None) -> list[Span]:
+    """The time of which it is known whether it holds a seizure."""
+    if reviewed is None:
+        return [(0.0, duration)]
+    return [(max(start, 0.0), min(end, duration)) for start, end in union([*reviewed, *seizures]) if start < duration]
 
 
 def union(spans: Iterable[Span]) -> list[Span]:

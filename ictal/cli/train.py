@@ -1,0 +1,152 @@
+"""`ictal train`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+from ictal.cli.destination import require_writable
+from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.errors import UsageError
+from ictal.stream.console import say
+
+if TYPE_CHECKING:
+    from ictal.training.continuous import Trained
+    from ictal.training.results import Assessment
+
+BONN = "Bonn files"
+CONTINUOUS = "Continuous recordings"
+
+
+def train(
+    data: list[str],
+    /,
+    *,
+    out: Path,
+    seed: Annotated[int, Parameter(validator=validators.Number(gte=0, lt=2**32))] = 0,
+    method: Literal["standard", "ccm", "hcm"] = "hcm",
+    folds: Annotated[int | None, Parameter(validator=validators.Number(gte=0))] = None,
+    name: str | None = None,
+    credit: str = "",
+    json: bool = False,
+    cluster: str | None = None,
+    features: Annotated[Literal["envelope", "bandwidth"] | None, Parameter(group=BONN)] = None,
+    emd: Annotated[Literal["compiled", "pyemd"] | None, Parameter(group=BONN)] = None,
+    base: Annotated[str | None, Parameter(group=CONTINUOUS)] = None,
+    false_alarms: Annotated[float | None, Parameter(group=CONTINUOUS)] = None,
+    reading: Reading = DEFAULT_READING,
+) -> None:
+    """Evolve a classifier from Bonn files or annotated recordings, and cross-validate it.
+
+    Parameters
+    ----------
+    data
+        Files, folders or zips: Bonn files, annotated recordings, or the folders of runs that were reviewed.
+    out
+        The model to write, MODEL.json. Its report goes beside it, as MODEL.html.
+    seed
+        The same data and seed give the same model.
+    method
+        Standard GP, constructive crossover and mutation, or their hybrid.
+    folds
+        The folds of the cross-validation: 10 for Bonn files and 5 for recordings. With Bonn files, 0 skips it.
+    name
+        What the model is called in reports and on the monitor.
+    credit
+        Whose data these are, and their licence, to be kept in the model.
+    json
+        Print the figures as one JSON object.
+    cluster
+        The address of a Dask scheduler, to work there instead of on this machine's cores.
+    features
+        The ten features: envelope (the default), or the paper's bandwidth.
+    emd
+        The decomposition: compiled (the default), or PyEMD with its own stop rule. The model remembers it.
+    base
+        A model to adapt to these recordings, such as scalp, instead of starting from nothing.
+    false_alarms
+        The false alarms a day that the threshold is set for.
+    """
+    if folds == 1:
+        raise UsageError("--folds 1 would leave nothing to train on; give 2 or more")
+    if false_alarms is not None and not 0 < false_alarms < float("inf"):
+        raise UsageError(f"--false-alarms {false_alarms:g} is no rate to aim for; give a number a day above 0")
+    if out.suffix != ".json" or out.is_dir():
+        raise UsageError(f"--out {out}: give the name of a file that ends in .json")
+    require_writable(out.parent)
+
+    from ictal.cli.progress import progress_bars
+    from ictal.model.file import load_model, save_model
+    from ictal.model.recipe import Recipe
+    from ictal.monitor.model_report import write_model_report
+    from ictal.replay.corpus import load_corpus
+    from ictal.replay.parallel import workers
+    from ictal.training.segments import is_bonn, load_segments, train_segments
+    from ictal.training.summary import as_json, as_text
+
+    base_model = None if base is None else load_model(base)
+    corpus = load_corpus(data, reading.options(), say)
+    bonn = is_bonn(corpus)
+    misplaced = {"--base": base, "--false-alarms": false_alarms} if bonn else {"--features": features, "--emd": emd}
+    for option, value in misplaced.items():
+        if value is not None:
+            raise UsageError(f"{option} does not apply to {'Bonn files' if bonn else 'continuous recordings'}; drop it")
+
+    with workers(cluster), progress_bars() as progress:
+        if bonn:
+            assessment = train_segments(
+                load_segments([recording.file for recording in corpus], reading.options()),
+                Recipe(features=features or "envelope", emd=emd or "compiled"),
+                method=method,
+                folds=10 if folds is None else folds,
+                seed=seed,
+                progress=progress,
+            )
+        else:
+            from ictal.training.continuous import train_continuous
+
+            trained = train_continuous(
+                corpus,
+                base=base_model,
+                false_alarms_per_day=false_alarms,
+                seed=seed,
+                folds=5 if folds is None else folds,
+                method=method,
+                progress=progress,
+            )
+            assessment = _assess(trained)
+
+    assessment = _labelled(assessment, name, credit)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    save_model(assessment.model, out)
+    print(as_json(assessment) if json else as_text(assessment))
+    write_model_report(out.with_suffix(".html"), assessment)
+    say(f"Wrote the model to {out}, and its report to {out.with_suffix('.html')}")
+
+
+def _assess(trained: "Trained") -> "Assessment":
+    from ictal.training.figures import assess_alarms
+    from ictal.training.results import Assessment
+
+    if not trained.traces:
+        method = "Not cross-validated: there was too little to hold any out."
+        return Assessment(model=trained.model, result=None, method=method, history=tuple(trained.history))
+    return Assessment(
+        model=trained.model,
+        result=assess_alarms(trained.traces, trained.model),
+        method=f"Cross-validated on {len(trained.traces)} recordings, each scored by a model that had not seen it.",
+        history=tuple(trained.history),
+    )
+
+
+def _labelled(assessment: "Assessment", name: str | None, credit: str) -> "Assessment":
+    """The assessment, with its model named, credited, and holding its own main figures."""
+    from msgspec import structs
+
+    from ictal.training.summary import headline
+
+    model = assessment.model
+    credits = " ".join(filter(None, [model.trained_on.credit, credit]))
+    trained_on = structs.replace(model.trained_on, credit=credits, figures=headline(assessment))
+    return replace(assessment, model=structs.replace(model, name=name or model.name, trained_on=trained_on))
