@@ -1,5 +1,7 @@
 import os
+import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
@@ -14,3 +16,12 @@ def data():
     if not os.environ.get("ICTAL_DATA"):
         pytest.skip("needs real recordings: set ICTAL_DATA to their folder")
     return Path(os.environ["ICTAL_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def reference_scorer(data):
+    """The script that comes with those recordings to score alarms. It shares no code with ictal."""
+    script = data.parent / "tools" / "score.py"
+    if not script.exists():
+        pytest.skip("needs tools/score.py beside the folder of recordings")
+    return SimpleNamespace(**runpy.run_path(str(script)))

@@ -1,0 +1,62 @@
+"""`ictal train` on the Bonn files, as a whole process, beside PyEMD at its defaults followed by gplearn.
+
+PyEMD is timed on every fifth file and gplearn on one fit, and both are scaled up, to keep this short.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from gplearn.genetic import SymbolicClassifier
+from PyEMD import EMD
+from sklearn.preprocessing import scale
+
+from benchmarks.common import best_time, data_folder, hardware, print_table
+from ictal.features.sets import extract_features
+from ictal.model.recipe import BONN_RATE_HZ
+from ictal.replay.files import find_recordings
+from ictal.training.segments import load_segments
+
+EVERY = 5
+FITS = 11  # ten folds, and the model itself
+
+
+def time_ictal(bonn: Path, *options: str) -> tuple[float, float]:
+    """The wall and CPU seconds of the quickest of three runs, after one that fills the caches."""
+    with TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "ictal", "train", bonn, "--out", Path(folder, "model.json"), *options]
+
+        def run() -> None:
+            subprocess.run(command, check=True, capture_output=True)
+
+        wall = best_time(run, clock=time.perf_counter)
+        return wall, best_time(run, repeats=1, warm_up=False, clock=lambda: sum(os.times()[2:4]))
+
+
+def main() -> None:
+    bonn = data_folder() / "bonn"
+    segments = load_segments(find_recordings([bonn]))
+    inputs = scale(np.log(extract_features(segments.signals, BONN_RATE_HZ, "envelope") + 1e-6))
+    sample = segments.signals[::EVERY]
+    sifting = EVERY * best_time(lambda: [EMD().emd(signal, max_imf=5) for signal in sample], repeats=1, warm_up=False)
+    fit = best_time(lambda: SymbolicClassifier(random_state=0).fit(inputs, segments.labels), repeats=1, warm_up=False)
+
+    default, bare = time_ictal(bonn), time_ictal(bonn, "--folds", "0")
+    cases = [
+        ("`ictal train`", default, f"PyEMD, {FITS} gplearn fits", sifting + FITS * fit),
+        ("`ictal train`", default, "PyEMD, one gplearn fit", sifting + fit),
+        ("`ictal train --folds 0`", bare, "PyEMD, one gplearn fit", sifting + fit),
+    ]
+    print(hardware(), end="\n\n")
+    print_table(
+        ["Command", "Wall, s", "CPU, s", "Beside", "CPU, s", "Times as fast", "By CPU time"],
+        [(name, wall, cpu, peer, theirs, theirs / wall, theirs / cpu) for name, (wall, cpu), peer, theirs in cases],
+    )
+
+
+if __name__ == "__main__":
+    main()
