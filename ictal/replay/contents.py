@@ -7,11 +7,24 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ictal.errors import InputError
-from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, Floats
+from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, Floats, Role
 
 MAX_DAYS = 366
-MAX_LOADED_BYTES = 16 << 30
-"""For the formats that are loaded whole: text and XDF."""
+MAX_SPOOLED_BYTES = 128 << 30
+"""For the formats that cannot be read from the middle, and so pass through a temporary file: text and XDF."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a file may not say for itself."""
+
+    rate: float | None = None
+    unit: str | None = None
+    eeg: tuple[str, ...] = ()
+    ecg: tuple[str, ...] = ()
+    stream: str | None = None
+    main: Role = "eeg"
+    """Where rates differ, all channels come at the highest rate of this role."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +35,7 @@ class Signal:
     """The type that the file declares."""
     per_frame: int = 1
     unusable: str = ""
-    """Why its values mean nothing, if so."""
+    """Why it cannot be watched, if so."""
 
 
 class Segment(NamedTuple):
@@ -52,6 +65,9 @@ class Contents:
     started: datetime | None = None
     notes: Sequence[str] = ()
     bonn: bool = False
+    """Whether this is a segment of the Bonn data set."""
+    settled: bool = False
+    """Whether each signal's kind is its role and its unit is beyond doubt, so that nothing is left to guess."""
 
     def __post_init__(self) -> None:
         if not self.signals or not any(segment.stop > segment.first for segment in self.segments):
@@ -68,7 +84,13 @@ class Contents:
         return start + (stop - first) / self.frame_rate
 
 
-def check_limits(channels: int = 1, rate: float = 1, duration: float = 0, loaded_bytes: int = 0) -> None:
+def segments_from(starts: list[tuple[float, int]], length: int) -> list[Segment]:
+    """The segments of `length` frames, from the time and the first frame of each."""
+    stops = [first for _, first in starts[1:]] + [length]
+    return [Segment(start, first, stop) for (start, first), stop in zip(starts, stops, strict=True) if stop > first]
+
+
+def check_limits(channels: int = 1, rate: float = 1, duration: float = 0, spooled_bytes: int = 0) -> None:
     """Refuse what is past the stated limits. Readers call this on a header's claims, before they allocate."""
     if channels > MAX_CHANNELS:
         raise InputError(f"it claims {channels} channels and the limit is {MAX_CHANNELS}; export fewer")
@@ -76,5 +98,5 @@ def check_limits(channels: int = 1, rate: float = 1, duration: float = 0, loaded
         raise InputError(f"it claims {rate:g} Hz and rates go from above 0 to {MAX_RATE_HZ} Hz; export it again")
     if not duration <= MAX_DAYS * 86400:
         raise InputError(f"it claims {duration / 86400:.4g} days and the limit is {MAX_DAYS}; export it in parts")
-    if loaded_bytes > MAX_LOADED_BYTES:
-        raise InputError(f"it is over this format's limit of {MAX_LOADED_BYTES >> 30} GiB; convert it to EDF")
+    if spooled_bytes > MAX_SPOOLED_BYTES:
+        raise InputError(f"it is over this format's limit of {MAX_SPOOLED_BYTES >> 30} GiB; convert it to EDF")

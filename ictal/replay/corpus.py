@@ -1,20 +1,28 @@
 """Recordings with their seizures, for training and evaluation."""
 
-import csv
 import hashlib
 import logging
+import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ictal.replay.files import find_recordings
-from ictal.replay.recording import DEFAULT_OPTIONS, ReadOptions, Recording, RecordingFile
+from ictal.errors import InputError
+from ictal.replay.annotations import AnnotationFinder
+from ictal.replay.files import NoRecordingError, Tell, find_recordings, find_runs
+from ictal.replay.recording import DEFAULT_OPTIONS, ReadOptions, Recording, RecordingFile, blaming
+from ictal.replay.seizures import UnannotatedError
+from ictal.runs.marks import ReviewedClip, Span, reviewed_clips
 
-Span = tuple[float, float]
 _FINGERPRINT_SAMPLES = 16384
+_BONN_BYTES = 1 << 16
+_PERSON = re.compile(r"(?:^|_)sub-([a-zA-Z0-9]+)|^(chb\d\d|PN\d\d)")
+_SAME_PERSON = {"chb21": "chb01"}
+"""CHB-MIT recorded one child twice."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,26 +43,36 @@ class Annotated:
 def load_corpus(
     paths: Iterable[str | Path],
     options: ReadOptions = DEFAULT_OPTIONS,
-    tell: Callable[[str], object] = logging.getLogger("ictal").warning,
+    tell: Tell = logging.getLogger("ictal").warning,
 ) -> list[Annotated]:
     """The annotated recordings under `paths`. `tell` hears of each one that is left out, and of what was assumed."""
-    corpus = []
-    for file in find_recordings(paths):
-        if file.bonn_set:
-            spans: tuple[Span, ...] = ((0.0, 4097 / 173.61),) if file.bonn_set == "S" else ()
-            corpus.append(
-                Annotated(file=file, options=options, person=file.filename.stem, dataset="bonn", seizures=spans)
+    paths = list(paths)
+    corpus: list[Annotated] = []
+    left_out: list[str] = []
+    runs = {path: find_runs(path) for path in paths}
+    for run in dict.fromkeys(run for found in runs.values() for run in found):
+        clips = reviewed_clips(run)
+        corpus += [_from_clip(clip, run) for clip in clips]
+        if not clips:
+            left_out.append(
+                f"{run}: nobody has reviewed this run; mark its alarms as real or false on the monitor page"
             )
-            continue
-        table = file.path.with_name(file.path.name.replace("_eeg.edf", "_events.tsv"))
-        rows = csv.DictReader(table.read_text().splitlines(), delimiter="\t")
-        spans = tuple(
-            (float(r["onset"]), float(r["onset"]) + float(r["duration"])) for r in rows if r["eventType"][:2] == "sz"
-        )
-        person = re.findall(r"sub-([^_]+)", file.path.name)[0]
-        corpus.append(
-            Annotated(file=file, options=options, person=person, dataset=file.path.parents[2].name, seizures=spans)
-        )
+
+    files = _without_copies(find_recordings([path for path in paths if _has_more(path, runs[path])], tell))
+    root = Path(os.path.commonpath([file.path.parent for file in files] or ["/"]))
+    annotations = AnnotationFinder(tell)
+    for file in files:
+        try:
+            seizures = annotations.seizures_of(file, options)
+        except UnannotatedError as error:
+            left_out.append(str(error))
+        else:
+            person, dataset = _origin(file, root)
+            corpus.append(Annotated(file=file, options=options, person=person, dataset=dataset, seizures=seizures))
+    if not corpus:
+        raise InputError(left_out[0] + (f" (likewise {len(left_out) - 1} more)" if len(left_out) > 1 else ""))
+    for reason in left_out:
+        tell(f"left out {reason}")
     return corpus
 
 
@@ -65,3 +83,42 @@ def fingerprint(recording: Recording) -> str:
     digest = hashlib.blake2b(f"{recording.duration:.1f}".encode(), digest_size=6)
     digest.update((np.round(opening, 2) + 0.0).astype("<f4").tobytes())  # Adding zero makes -0.0 into 0.0.
     return digest.hexdigest()
+
+
+def _from_clip(clip: ReviewedClip, run: Path) -> Annotated:
+    file = RecordingFile(str(clip.path), clip.path)
+    return Annotated(file=file, person=run.name, dataset="reviewed", seizures=clip.seizures, reviewed=clip.reviewed)
+
+
+def _has_more(path: str | Path, runs: list[Path]) -> bool:
+    """Whether to look for recordings at `path` besides these runs, whose clips hold only the detector's own word."""
+    if not runs:
+        return True
+    with suppress(NoRecordingError):
+        return not Path(path).absolute().is_relative_to(runs[0]) and bool(find_recordings([path]))
+    return False
+
+
+def _without_copies(files: list[RecordingFile]) -> list[RecordingFile]:
+    """A Bonn zip often lies beside what was unzipped from it, and a copy would be tested on what it was trained on."""
+    kept: dict[object, RecordingFile] = {}
+    for file in files:
+        if not file.bonn_set:
+            kept[file] = file
+            continue
+        with blaming(file.name), file.open_bytes() as stream:
+            kept.setdefault((file.bonn_set, file.filename.stem[1:4], hash(stream.read(_BONN_BYTES))), file)
+    return list(kept.values())
+
+
+def _origin(file: RecordingFile, root: Path) -> tuple[str, str]:
+    """Who was recorded, and for which data set, as far as the path tells. `root` holds all the recordings."""
+    if file.bonn_set:
+        return file.filename.stem, "bonn"
+    for named in (file.path, *file.path.parents[:3]):
+        if match := _PERSON.search(named.name):
+            person = match[1] or match[2]
+            outermost = next((folder for folder in reversed(named.parents[:3]) if person in folder.name), named)
+            return _SAME_PERSON.get(person, person), outermost.parent.name
+    below = file.path.relative_to(root)
+    return below.parts[0] if len(below.parts) > 1 else below.stem, root.name

@@ -1,38 +1,28 @@
 """A recording as the detector wants it: channels with roles, in microvolts, at one rate, in chunks."""
 
+import io
 import math
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path, PurePath
 from typing import IO
 
-import numpy as np
-
 from ictal.errors import InputError
-from ictal.features.channels import assign_roles
-from ictal.replay.contents import Annotation, Contents, Segment
-from ictal.replay.formats import READERS, bonn_set_of
-from ictal.signals import Channel, Chunk, Floats, Layout
+from ictal.replay.contents import Annotation, Contents, ReadOptions
+from ictal.replay.formats import READERS, bonn_set_of, reader_of
+from ictal.replay.rows import Rows
+from ictal.signals import Chunk, Layout
 
-_LEAST_READ_S = 10
-_MOST_VALUES = 1 << 21
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What a file may not say for itself."""
-
-    rate: float | None = None
-    unit: str | None = None
-    eeg: tuple[str, ...] = ()
-    ecg: tuple[str, ...] = ()
-    stream: str | None = None
-
+__all__ = ["DEFAULT_OPTIONS", "ReadOptions", "Recording", "RecordingFile", "archive", "blaming"]
 
 DEFAULT_OPTIONS = ReadOptions()
+_LEAST_READ_S = 10
+_MAX_MEMBER_BYTES = 64 << 20
 
 
 @contextmanager
@@ -54,19 +44,17 @@ def blaming(name: str | Path) -> Iterator[None]:
 
 
 class Recording:
-    """An open recording. It holds no file open, and reads samples only when they are asked for."""
+    """An open recording. It reads samples only when they are asked for, and needs no closing."""
 
     def __init__(self, name: str, contents: Contents, options: ReadOptions = DEFAULT_OPTIONS) -> None:
+        self._rows = Rows(contents, options)
         self.contents = contents
+        self.layout = Layout(name, self._rows.sampling_rate, self._rows.channels, started=contents.started)
         self.duration = contents.duration
-        self.notes = list(contents.notes)
-        signals = contents.signals
-        labels = [s.label for s in signals]
-        roles = assign_roles(labels, [s.kind for s in signals], eeg=options.eeg, ecg=options.ecg)
-        self._per_frame = max(s.per_frame for s in signals)
-        self._gains = [{"V": 1e6, "mV": 1e3}.get(s.unit, 1.0) for s in signals]
-        channels = tuple(map(Channel, labels, roles))
-        self.layout = Layout(name, self._per_frame * contents.frame_rate, channels, started=contents.started)
+        self.notes = (*contents.notes, *self._rows.notes)
+        """What was assumed or mended, for the user."""
+        self.gains = self._rows.gains
+        """Each channel's microvolts per stored unit; 1 for one that is neither EEG nor ECG."""
 
     def annotations(self) -> list[Annotation]:
         """Those that the file itself holds."""
@@ -75,28 +63,13 @@ class Recording:
 
     def chunks(self, seconds: float = 60) -> Iterator[Chunk]:
         """All samples in order, at most `seconds` at a time. No chunk spans a gap."""
-        rate = self.layout.sampling_rate
-        most = _MOST_VALUES // len(self.layout.channels)
-        size = max(1, round(min(seconds * rate, most)))
-        step = size * math.ceil(min(_LEAST_READ_S * rate, most) / size)
-        for segment in self.contents.segments:
-            length = (segment.stop - segment.first) * self._per_frame
-            for begin in range(0, length, step):
-                with blaming(self.layout.source):
-                    block = self._read(segment, begin, min(begin + step, length))
-                for offset in range(0, block.shape[1], size):
-                    yield Chunk(block[:, offset : offset + size], segment.start + (begin + offset) / rate)
-
-    def _read(self, segment: Segment, begin: int, end: int) -> Floats:
-        first, stop = begin // self._per_frame, -(-end // self._per_frame)
-        rows = self.contents.read(segment.first + first, segment.first + stop)
-        index = np.arange(begin, end) - first * self._per_frame
-        return np.array(
-            [
-                gain * row[index * signal.per_frame // self._per_frame]
-                for row, signal, gain in zip(rows, self.contents.signals, self._gains, strict=True)
-            ]
-        )
+        rows = self._rows
+        size = rows.samples_in(seconds)
+        for segment, begin, end in rows.stretches(size * math.ceil(rows.samples_in(_LEAST_READ_S) / size)):
+            with blaming(self.layout.source):
+                block = rows.read(segment, begin, end)
+            for offset in range(0, end - begin, size):
+                yield Chunk(block[:, offset : offset + size], segment.start + (begin + offset) / rows.sampling_rate)
 
 
 @dataclass(frozen=True)
@@ -107,33 +80,52 @@ class RecordingFile:
     """The path as given or found."""
     path: Path
     """The absolute path of the file, or of the zip that holds it."""
-    member: str | None = None
-    """Its name inside that zip."""
+    members: tuple[str, ...] = ()
+    """Its name inside that zip; or an inner zip's name, and then its name in there."""
 
     @property
     def filename(self) -> PurePath:
-        return PurePath(PurePath(self.member or self.path).name)
+        return PurePath(PurePath(self.members[-1]).name if self.members else self.path.name)
+
+    @property
+    def stem(self) -> str:
+        """The name with no suffix and, as BIDS names the files that go with a recording, no `_eeg`."""
+        return re.sub(r"(?i)(_i?eeg)?\.[^.]+(\.gz)?$", "", self.filename.name)
 
     @property
     def bonn_set(self) -> str | None:
-        """Z, O, N, F or S, for a file of the Bonn data set."""
+        """Z, O, N, F or S, for a file named as those of the Bonn data set are."""
         return bonn_set_of(self.filename.name)
 
-    def size(self) -> int:
-        return _archive(self.path).getinfo(self.member).file_size if self.member else self.path.stat().st_size
-
     def open_bytes(self) -> IO[bytes]:
-        return _archive(self.path).open(self.member) if self.member else self.path.open("rb")
+        if not self.members:
+            return self.path.open("rb")
+        holder = archive(RecordingFile(self.name, self.path, self.members[:-1]))
+        if holder.getinfo(self.members[-1]).file_size > _MAX_MEMBER_BYTES:
+            raise InputError(f"it is over the limit of {_MAX_MEMBER_BYTES >> 20} MiB for a file in a zip; unzip it")
+        return io.BytesIO(holder.read(self.members[-1]))
+
+    def size(self) -> int:
+        with self.open_bytes() as stream:
+            return stream.seek(0, io.SEEK_END)
 
     def open(self, options: ReadOptions = DEFAULT_OPTIONS) -> Recording:
         with blaming(self.name):
             if not self.size():
                 raise InputError("the file is empty; copy or export it again")
-            if not (reader := READERS.get(self.filename.suffix.lower())):
-                raise InputError(f"ictal does not know this format; it reads {', '.join(READERS)} and Bonn zips")
+            if not (reader := reader_of(self.filename.name)):
+                raise InputError(
+                    f"it is in no format that ictal reads; give {' '.join(READERS)} or a zip of Bonn files"
+                )
             contents = import_module(f"ictal.replay.formats.{reader}").read(self, options)
             return Recording(self.name, contents, options)
 
 
-def _archive(path: Path) -> zipfile.ZipFile:
-    return zipfile.ZipFile(path)
+def archive(file: RecordingFile) -> zipfile.ZipFile:
+    """The zip at `file`. The last few stay open, since their files are read one after another."""
+    return _archive(file.path, file.members, file.path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=4)
+def _archive(path: Path, members: tuple[str, ...], version: int) -> zipfile.ZipFile:
+    return zipfile.ZipFile(RecordingFile("", path, members).open_bytes() if members else path)

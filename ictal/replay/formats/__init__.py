@@ -8,10 +8,12 @@ READERS = {
     ".rec": "edf",
     ".xdf": "xdf",
     ".xdfz": "xdf",
+    ".xdf.gz": "xdf",
     ".hea": "wfdb",
     ".vhdr": "mne",
     ".set": "mne",
     ".fif": "mne",
+    ".fif.gz": "mne",
     ".eeg": "mne",
     ".lay": "mne",
     ".csv": "text",
@@ -21,6 +23,12 @@ READERS = {
 
 _BONN_NAME = re.compile(r"([ZONFSA-E])\d{3}( ?\(\d+\))?\.(txt|csv)", re.IGNORECASE)
 _BONN_LETTERS = str.maketrans("ABCDE", "ZONFS")
+
+
+def reader_of(filename: str) -> str | None:
+    """The module that reads a file of this name."""
+    name = filename.lower()
+    return next((reader for suffix, reader in READERS.items() if name.endswith(suffix)), None)
 
 
 def bonn_set_of(filename: str) -> str | None:

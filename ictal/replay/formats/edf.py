@@ -14,13 +14,18 @@ import edfio
 import numpy as np
 
 from ictal.errors import InputError
-from ictal.replay.contents import Annotation, Contents, Segment, Signal, check_limits
-from ictal.replay.recording import ReadOptions, RecordingFile
+from ictal.replay.contents import Annotation, Contents, ReadOptions, Segment, Signal, check_limits, segments_from
+from ictal.replay.recording import RecordingFile
 from ictal.signals import Floats
 
 MAX_RECORD_BYTES = 1 << 30
 _SCAN_BYTES = 1 << 22
-_HEADER_BYTES, _RECORD_COUNT, _SIGNAL_COUNT = slice(184, 192), slice(236, 244), slice(252, 256)
+_STARTED, _HEADER_BYTES, _RECORD_COUNT, _SIGNAL_COUNT = (
+    slice(168, 184),
+    slice(184, 192),
+    slice(236, 244),
+    slice(252, 256),
+)
 _ANNOTATIONS = "(annotations)"
 _TAL = re.compile(rb"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?\x14([^\x00]*)")
 
@@ -32,24 +37,25 @@ class _Records:
 
     def __init__(self, file: RecordingFile) -> None:
         self._file = file
-        self._header = _mended_header(file)
-        self._width = 3 if self._header[0] == 0xFF else 2
-        self.claimed = int(self._header[_RECORD_COUNT].strip() or -1)
+        self.header = _mended_header(file)
+        self._width = 3 if self.header[0] == 0xFF else 2
+        self.claimed = int(self.header[_RECORD_COUNT].strip() or -1)
         self.edf = self._parse(b"", 0)
         self.signals: list[_Signal] = [s for s in self.edf.signals if s.label != _ANNOTATIONS]
         self.size = self._width * sum(s.samples_per_data_record for s in self.edf.signals)
         if not 0 < self.size <= MAX_RECORD_BYTES or any(s.samples_per_data_record < 0 for s in self.edf.signals):
             raise InputError(f"its header claims data records of {self.size} bytes (limit: 1 GiB); export it again")
-        self.count, self.left_over = divmod(file.size() - len(self._header), self.size)
+        self.count, self.left_over = divmod(file.size() - len(self.header), self.size)
 
     def _parse(self, records: bytes, count: int) -> edfio.Edf | edfio.Bdf:
-        self._header[_RECORD_COUNT] = b"%-8d" % count
+        header = self.header.copy()
+        header[_RECORD_COUNT] = b"%-8d" % count
         read = edfio.read_bdf if self._width == 3 else edfio.read_edf
-        return read(bytes(self._header) + records, header_encoding="latin-1")
+        return read(bytes(header) + records, header_encoding="latin-1")
 
     def _load(self, first: int, stop: int) -> tuple[_Signal, ...]:
         with self._file.open_bytes() as stream:
-            stream.seek(len(self._header) + first * self.size)
+            stream.seek(len(self.header) + first * self.size)
             records = stream.read((stop - first) * self.size)
         if len(records) < (stop - first) * self.size:
             raise InputError("it became shorter while it was being read; try again once it is complete")
@@ -156,8 +162,7 @@ def _segments(records: _Records, origin: float, tolerance: float) -> list[Segmen
             raise InputError(f"data record {index + 1} starts before the one ahead of it ends; export it again")
         if late > tolerance:
             starts.append((onset, index))
-    stops = [first for _, first in starts[1:]] + [records.count]
-    return [Segment(start, first, stop) for (start, first), stop in zip(starts, stops, strict=True)]
+    return segments_from(starts, records.count)
 
 
 def _annotations(records: _Records, origin: float) -> Iterator[Annotation]:
@@ -169,7 +174,7 @@ def _annotations(records: _Records, origin: float) -> Iterator[Annotation]:
 
 def _started(records: _Records, origin: float) -> datetime | None:
     with suppress(ValueError, OverflowError):
-        day, month, year, hour, minute, second = map(int, re.findall(rb"\d\d?", records._header[168:184]))
+        day, month, year, hour, minute, second = map(int, re.findall(rb"\d\d?", records.header[_STARTED]))
         return datetime(year + (1900 if year >= 85 else 2000), month, day, hour, minute, second) + timedelta(0, origin)
     return None
 

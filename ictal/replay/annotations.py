@@ -1,0 +1,74 @@
+"""Finding what says where a recording's seizures are."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
+from ictal.replay.annotation_tables import Table, read_table
+from ictal.replay.contents import Annotation
+from ictal.replay.files import Tell, find_recordings
+from ictal.replay.formats.columns import holds_samples
+from ictal.replay.recording import ReadOptions, RecordingFile, blaming
+from ictal.replay.seizures import UnannotatedError, in_seconds, seizures_in, tidy
+from ictal.runs.marks import Span
+
+_WORDS = ("events", "annotations", "annotation", "seizures", "labels")
+_SUFFIXES = (".tsv", ".csv_bi", ".csv", ".txt")
+_SHARED = re.compile(rf".*summary\.txt|({'|'.join(_WORDS)})\.(tsv|csv|txt)")
+_BONN_BYTES = 1 << 17
+
+
+class AnnotationFinder:
+    """Looks in turn at a recording's own table, at a table for its whole folder, and inside the recording."""
+
+    def __init__(self, tell: Tell) -> None:
+        self._tell = tell
+        self._listing = cache(lambda folder: {path.name.lower(): path for path in sorted(folder.iterdir())})
+        self._shared = cache(lambda folder: [p for name, p in self._listing(folder).items() if _SHARED.fullmatch(name)])
+        self._table = cache(read_table)
+
+    def seizures_of(self, file: RecordingFile, options: ReadOptions) -> tuple[Span, ...]:
+        """Raises UnannotatedError unless something marks seizures, or says that there are none."""
+        if file.bonn_set and file.size() < _BONN_BYTES:
+            return ((0.0, BONN_WINDOW / BONN_RATE_HZ),) if file.bonn_set == "S" else ()
+        recording = file.open(options)
+        for path, own in [
+            *((path, True) for path in self._own(file)),
+            *((p, False) for p in self._shared(file.path.parent)),
+        ]:
+            with blaming(path):
+                table = self._table(path)
+                if (rows := self._rows(table, file, own)) is not None:
+                    return self._seizures(path, rows, table, recording.duration)
+        with blaming(file.name):
+            if not (rows := recording.annotations()):
+                remedy = f"put {file.stem}_events.tsv beside it, with onset, duration and eventType (sz or bckg)"
+                raise UnannotatedError(f"it has no annotations, so its seizures are unknown; {remedy}")
+            return self._seizures(file.name, rows, Table({}, unit_stated=False, by_duration=True), recording.duration)
+
+    def _own(self, file: RecordingFile) -> list[Path]:
+        listing = self._listing(file.path.parent)
+        stems = dict.fromkeys(stem.lower() for stem in (file.stem, file.filename.stem, file.filename.name))
+        endings = [separator + word for word in _WORDS for separator in "_.- "]
+        named = [listing.get(stem + ending + suffix) for stem in stems for ending in endings for suffix in _SUFFIXES]
+        # One that differs only in its suffix may as well be the same samples, exported.
+        alike = filter(None, (listing.get(stem + suffix) for stem in stems for suffix in _SUFFIXES))
+        return [*filter(None, named), *(p for p in alike if holds_samples(RecordingFile(p.name, p)) is False)]
+
+    def _rows(self, table: Table, file: RecordingFile, own: bool) -> list[Annotation] | None:
+        names = [file.filename.name.lower(), file.filename.stem.lower()]
+        if rows := [row for name in names for row in table.rows.get(name, [])]:
+            return rows
+        return table.rows.get("") if own or len(find_recordings([file.path.parent])) == 1 else None
+
+    def _seizures(self, name: str | Path, rows: list[Annotation], table: Table, length: float) -> tuple[Span, ...]:
+        if not rows:
+            self._tell(f"{name}: it has headings but no rows, which is taken to mean no seizure")
+            return ()
+        written = seizures_in(rows)
+        spans = written if table.unit_stated else in_seconds(written, length, table.by_duration)
+        if spans != written:
+            what = "durations" if spans[0][0] == written[0][0] else "times"
+            self._tell(f"{name}: its {what} can only be milliseconds, and are read so")
+        return tidy(spans, length)

@@ -1,0 +1,94 @@
+"""From annotations to seizures: which of them mark one, and when."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+
+from ictal.errors import InputError
+from ictal.replay.contents import Annotation
+from ictal.runs.marks import Span
+
+_SEIZURE = re.compile(
+    r"\b(sz|szs|seiz|seizures?|ictal|ictus|absence|gtcs?|f?btcs?|(fn|gn|sp|cp|ab|tn|cn|tc|at|my)sz|"
+    r"tonic|clonic|convulsi\w+|status epilepticus)\b|^(focal|generali[sz]ed)$"
+)
+_NONE = re.compile(r"^(bckg|background|(no|non|without) ?(sz|seizures?)|seizure free)$")
+_NOT_ONE = re.compile(
+    r"\b(no|non|not|without|pre|post|inter|peri|before|after|false|psychogenic) (an? )?(sz|seiz|ictal|epileptic)"
+    r"|\bseizure (free|button|detect)|\babsence of\b"
+)
+_END = re.compile(r"\b(end|ends|ended|stop|stops|offset|off|over)\b")
+_SLACK_S = 1.0
+_LEAST_MILLISECONDS = 1000
+_LONGEST_LIKELY_S = 5000
+
+
+class UnannotatedError(InputError):
+    """Nothing says where a recording's seizures are, or that it has none."""
+
+
+def seizures_in(annotations: Sequence[Annotation]) -> list[Span]:
+    """The marked seizures. A mark without a duration lasts until the next mark of a seizure's end."""
+    marks = sorted((a for a in annotations if _is_seizure(a.text)), key=lambda a: a.onset)
+    if not marks and not any(_NONE.match(_words(a.text)) for a in annotations):
+        labels = ", ".join(repr(text[:20]) for text in list(dict.fromkeys(a.text for a in annotations))[:3])
+        raise UnannotatedError(f"no label says seizure or bckg (they are {labels}); label the rows so")
+    spans, opened = [], None
+    for onset, duration, text in marks:
+        if math.isnan(onset) or duration < 0:
+            raise InputError("a seizure has no onset, or ends before it begins; mend its times")
+        if _END.search(_words(text)) and (opened is not None or not duration > _SLACK_S):
+            if opened is not None:
+                spans.append((opened, onset))
+            elif not any(start <= onset <= end + _SLACK_S for start, end in spans):
+                raise UnannotatedError(f"the seizure that ends at {onset:g} s has no onset; mark it")
+            opened = None
+        elif duration > 0:
+            spans.append((onset, onset + duration))
+        elif opened is None and not any(start <= onset <= end for start, end in spans):
+            opened = onset
+    if opened is not None and not any(start <= opened <= end for start, end in spans):
+        raise UnannotatedError(f"the seizure at {opened:g} s has no duration and no end; mark one")
+    return spans
+
+
+def in_seconds(spans: list[Span], length: float, by_duration: bool) -> list[Span]:
+    """The spans in seconds, where a recording of this length shows that they can only be milliseconds."""
+    if not spans or any(end - onset < _LEAST_MILLISECONDS for onset, end in spans):
+        return spans
+
+    def fit(candidate: list[Span]) -> bool:
+        return all(end <= length + _SLACK_S for _, end in candidate)
+
+    if fit(spans):
+        if all(end - onset >= _LONGEST_LIKELY_S for onset, end in spans):
+            doubt = f"a seizure of {spans[0][1] - spans[0][0]:g} may be in seconds or milliseconds"
+            raise InputError(f"{doubt}; add (s) or (ms) to the headings of a table of its annotations")
+        return spans
+    durations_only = [(onset, onset + (end - onset) / 1000) for onset, end in spans]
+    everything = [(onset / 1000, end / 1000) for onset, end in spans]
+    return next(filter(fit, [durations_only, everything] if by_duration else [everything]), spans)
+
+
+def tidy(spans: Iterable[Span], length: float) -> tuple[Span, ...]:
+    """In order, within the recording, and with those that nest or overlap made one."""
+    merged: list[Span] = []
+    for onset, end in sorted(spans):
+        if onset >= length or end <= 0:
+            raise InputError(
+                f"the seizure at {onset:g} s lies outside the recording's {length:g} s; "
+                "give times in seconds from its start"
+            )
+        if merged and onset <= merged[-1][1]:
+            onset, end = merged[-1][0], max(end, merged.pop()[1])
+        merged.append((max(onset, 0.0), min(end, length)))
+    return tuple(merged)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text).lower()))
+
+
+def _is_seizure(text: str) -> bool:
+    words = _words(text)
+    return bool(_SEIZURE.search(words)) and not _NOT_ONE.search(words)

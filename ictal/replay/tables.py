@@ -1,0 +1,111 @@
+"""Lines, cells and numbers of text tables, as spreadsheets and people save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, TextIO
+
+from ictal.errors import InputError
+
+DELIMITERS = ("\t", ";", "|", ",", " ")
+"""In order of preference. A space stands for any run of white space."""
+
+_GROUPERS = "' ’\u00a0\u202f"
+NUMBER = re.compile(
+    rf"[-+−]?(\d+([.,]\d*)?|[.,]\d+|\d{{1,3}}([.,{_GROUPERS[0] + _GROUPERS[2:]}]\d{{3}})+([.,]\d*)?)([eE][-+]?\d+)?"
+)
+_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf"}
+_MAY_BE_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
+_UNIT = re.compile(r"(.*?)(?:\s*[(\[]\s*([^()\[\]]*?)\s*[)\]]|[ _/]+(?:in[ _])?([^ _/]+))", re.DOTALL)
+_SECONDS = {
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
+    **dict.fromkeys(["ms", "msec", "millis", "milliseconds"], 1e-3),
+    **dict.fromkeys(["us", "μs", "microseconds"], 1e-6),
+    **dict.fromkeys(["ns", "nanoseconds"], 1e-9),
+    **dict.fromkeys(["min", "mins", "minutes"], 60.0),
+}
+
+
+@contextmanager
+def as_text(stream: IO[bytes]) -> Iterator[TextIO]:
+    with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
+        yield text
+
+
+def require_text(text: str) -> None:
+    if "\0" in text:
+        raise InputError("it is not UTF-8 text; save it as CSV UTF-8")
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip('" \t').startswith(("%", "#")) and not line.startswith("#N/A")
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """The cells of a line, without quotes, padding, or empty cells at the end."""
+    if '"' in line:
+        cells = next(csv.reader([line.strip("\n")], delimiter=delimiter, skipinitialspace=True))
+    else:
+        cells = line.split(delimiter.strip(" ") or None)
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
+    """Whether these cells of one table write a half as 0.5 or as 0,5."""
+    doubtful = None
+    for cell in cells:
+        if not (marks := re.findall(r"[.,]", cell)) or not NUMBER.fullmatch(cell):
+            continue
+        if _MAY_BE_GROUPED.fullmatch(cell):
+            doubtful = cell if "," in cell else doubtful
+        elif marks.count(marks[-1]) == 1:
+            return str(marks[-1])
+        else:
+            return "." if marks[-1] == "," else ","
+    if doubtful and delimiter != ";":  # Spreadsheets turn to semicolons where the comma is the decimal mark.
+        either = f"{doubtful.replace(',', '.')} or {doubtful.replace(',', '')}"
+        raise InputError(f"{doubtful!r} may mean {either}; save it with decimal points and no thousands separators")
+    return "," if doubtful else "."
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
+def number(cell: str, mark: str) -> float:
+    """The value of a cell, NaN where it says that there is none. Raises ValueError for anything else."""
+    if is_missing(cell):
+        return math.nan
+    grouper = "," if mark == "." else "."
+    plain = re.sub(rf"(?<=\d)[{grouper}{_GROUPERS}](?=\d{{3}}(?!\d))", "", cell).replace("−", "-")
+    if not NUMBER.fullmatch(plain):
+        raise ValueError(cell)
+    return float(plain.replace(mark, "."))
+
+
+def clock_seconds(cell: str) -> float | None:
+    """The seconds in h:mm:ss or m:ss."""
+    if not (match := _CLOCK.fullmatch(cell)):
+        return None
+    return int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3].replace(",", "."))
+
+
+def split_unit(heading: str) -> tuple[str, str]:
+    """What may be a name and its unit, in headings such as "Fp1 (uV)", "onset_ms" and "time in s"."""
+    match = _UNIT.fullmatch(heading)
+    return (match[1], match[2] or match[3] or "") if match else (heading, "")
+
+
+def time_heading(heading: str) -> tuple[str, float | None]:
+    """A heading as bare lower-case letters, and the seconds in the unit of time that it names, if any."""
+    name, unit = split_unit(heading)
+    seconds = _SECONDS.get(unit.casefold()) or _SECONDS.get(heading.casefold())
+    bracketed = heading.endswith((")", "]"))
+    return re.sub(r"[^a-z]", "", (name if seconds or bracketed else heading).lower()), seconds
