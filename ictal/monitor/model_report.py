@@ -1,0 +1,95 @@
+"""The report of `train` and `evaluate`: how well a model did, how it learnt, and its trees."""
+
+import math
+from pathlib import Path
+
+from ictal.model.export import export
+from ictal.monitor.charts import Axis, Chart, Line, Point, count_axis, share_axis
+from ictal.monitor.rendering import write_html
+from ictal.training.results import AlarmResult, Assessment, OperatingPoint, SegmentResult
+from ictal.training.summary import tables, value_and_interval
+
+_RATE_TICKS = (0, 1, 3, 10, 30, 100, 300, 1000, 3000)
+
+
+def write_model_report(path: Path, assessment: Assessment) -> None:
+    model, result = assessment.model, assessment.result
+    figures, curve = {}, None
+    if isinstance(result, SegmentResult):
+        curve = _roc(result) if result.roc else None
+        figures = {
+            "Sensitivity": value_and_interval(result.sensitivity, "%"),
+            "Specificity": value_and_interval(result.specificity, "%"),
+            "Accuracy": value_and_interval(result.accuracy, "%"),
+        }
+    elif result:
+        curve = _trade_off(result)
+        figures = {
+            "Sensitivity": value_and_interval(result.overall.sensitivity, "%"),
+            "False alarms a day": value_and_interval(result.overall.false_alarms_per_day),
+            "Median latency": value_and_interval(result.overall.latency_s, "s"),
+        }
+    write_html(
+        path,
+        "model.html",
+        title=f"Model {model.name}",
+        assessment=assessment,
+        model=model,
+        figures=figures,
+        curve=curve,
+        confusion=result.confusion if isinstance(result, SegmentResult) else None,
+        learning=_learning(assessment.history, len(model.classifier.trees)) if assessment.history else None,
+        tables=tables(result) if result else [],
+        picture=export(model, "svg"),
+    )
+
+
+def _roc(result: SegmentResult) -> Chart:
+    false_share, true_share = zip(*result.roc, strict=True)
+    chosen = result.sensitivity and result.specificity
+    return Chart(
+        "ROC curve",
+        share_axis("False positives (100 % − specificity)"),
+        share_axis("Sensitivity"),
+        [Line([0, 1], [0, 1], "guide"), Line(false_share, true_share)],
+        points=[Point(1 - chosen.value, result.sensitivity.value, "its threshold")]
+        if chosen and result.sensitivity
+        else [],
+    )
+
+
+def _trade_off(result: AlarmResult) -> Chart | None:
+    """The rates are spaced by log(1 + rate), which has room for both 0 and 1000."""
+
+    def place(point: OperatingPoint) -> tuple[float, float] | None:
+        if point.false_alarms_per_day is None or point.sensitivity is None:
+            return None
+        return math.log1p(point.false_alarms_per_day), point.sensitivity
+
+    in_order = sorted([*result.curve, *result.settings.values()], key=lambda point: point.threshold)
+    places = [found for point in in_order if (found := place(point))]
+    if not places:
+        return None
+    settings: dict[tuple[float, float], list[str]] = {}
+    for name, point in result.settings.items():
+        if found := place(point):
+            settings.setdefault(found, []).append(name)
+    ticks = [(math.log1p(rate), str(rate)) for rate in _RATE_TICKS]
+    rates, sensitivities = zip(*places, strict=True)
+    end = next((value for value, _ in ticks[3:] if value >= max(rates)), max(rates))
+    return Chart(
+        "Sensitivity against false alarms",
+        Axis("False alarms a day", 0, end, [tick for tick in ticks if tick[0] <= end]),
+        share_axis("Sensitivity"),
+        [Line(rates, sensitivities)],
+        points=[Point(*found, ", ".join(names)) for found, names in settings.items()],
+    )
+
+
+def _learning(losses: tuple[float, ...], trees: int) -> Chart:
+    return Chart(
+        "Learning curve",
+        count_axis("Generations" if trees == 1 else "Trees", max(len(losses), 5)),
+        count_axis("Training loss", max(losses)),
+        [Line(range(1, len(losses) + 1), losses)],
+    )

@@ -1,0 +1,152 @@
+// Traces stacked like paper. uPlot draws each frame once, a little wider than the page, and the browser slides it.
+
+import { clock, colour, element } from "./common.js";
+
+export const PIXELS_PER_MM = 96 / 25.4;
+/** How much more than a page a frame holds, in seconds. */
+export const SPARE_S = 1;
+const CHAIN_GAP = 0.5;
+
+export class Strip {
+  /** `up` is 1 to draw positive values upwards, and -1 for negative ones. `onPick` gets the time that was clicked. */
+  constructor(node, { up, timeAxis, onPick }) {
+    Object.assign(this, { node, up, axisHeight: timeAxis ? 20 : 0 });
+    this.labels = element("div", { className: "labels" });
+    this.paper = element("div");
+    this.scale = element("div", { className: "scale" });
+    this.window = element("div", { className: "window" }, this.paper, this.scale);
+    node.append(this.labels, this.window);
+    this.window.onclick = (event) =>
+      this.plot && onPick(this.plot.posToVal(event.clientX - this.paper.getBoundingClientRect().left, "x"));
+  }
+
+  /** The middle of each row, counted in rows from the top, and the height of them all. */
+  static places(rows) {
+    let place = 0;
+    const middles = rows.map((row, index) => (place += 1 + (index && row.chain !== rows[index - 1].chain ? CHAIN_GAP : 0)));
+    return { middles, total: place + 1 };
+  }
+
+  /** Draws a frame that ends at `end`. `gain` is in µV a millimetre, and `marks` are `[time, label]`. */
+  draw({ rows, times, end }, { seconds, rowHeight, gain, marks = [], scroll }) {
+    const { middles, total } = Strip.places(rows);
+    const pixelsPerSecond = this.window.clientWidth / seconds;
+    const size = { width: Math.round(pixelsPerSecond * (seconds + SPARE_S)), height: Math.floor(total * rowHeight) };
+    const shape = JSON.stringify([size, rows.map((row) => [row.name, row.style, row.flag])]);
+    this.marks = marks;
+    if (shape !== this.shape) this.build(rows, middles.map((middle) => middle * rowHeight), size);
+    this.shape = shape;
+
+    const rowsPerMicrovolt = (this.up * PIXELS_PER_MM) / (gain * rowHeight);
+    const lines = rows.map((row, index) => {
+      const line = new Array(times.length);
+      for (let at = 0; at < line.length; at++) {
+        line[at] = Number.isNaN(row.values[at]) ? null : row.values[at] * rowsPerMicrovolt - middles[index];
+      }
+      return line;
+    });
+    this.plot.batch(() => {
+      this.plot.setData([times, ...lines], false);
+      this.plot.setScale("x", { min: end - seconds - SPARE_S, max: end });
+      this.plot.setScale("y", { min: -total, max: 0 });
+    });
+    this.showScale(gain);
+    this.slide(end, pixelsPerSecond, scroll);
+  }
+
+  build(rows, tops, { width, height }) {
+    this.labels.replaceChildren(
+      ...rows.map((row, index) => {
+        const flag = row.flag ? [element("b", {}, row.flag)] : [];
+        const properties = { className: `${row.style} ${row.flag}`, title: row.reason || row.name };
+        const label = element("div", properties, ...flag, element("span", {}, row.name));
+        label.style.top = `${tops[index]}px`;
+        return label;
+      }),
+    );
+    this.plot?.destroy();
+    const options = {
+      width,
+      height: height + this.axisHeight,
+      padding: [0, 0, 0, 0],
+      pxAlign: false,
+      legend: { show: false },
+      cursor: { show: false },
+      scales: { x: { time: false, auto: false }, y: { auto: false } },
+      axes: [this.secondsAxis(), { show: false }],
+      series: [
+        {},
+        // A line no wider than one device pixel is several times quicker to draw.
+        ...rows.map((row) => ({
+          stroke: colour(row.flag === "out" ? "out" : row.style),
+          width: (devicePixelRatio > 1 && rows.length <= 32 ? 0.8 : 1 / devicePixelRatio),
+          points: { show: false },
+        })),
+      ],
+      hooks: {
+        drawClear: [(plot) => this.shadeAlarming(plot, rows, tops)],
+        draw: [(plot) => this.drawMarks(plot)],
+      },
+    };
+    this.plot = new uPlot(options, [[], ...rows.map(() => [])], this.paper);
+  }
+
+  secondsAxis() {
+    return {
+      size: this.axisHeight,
+      gap: 3,
+      font: "11px system-ui",
+      stroke: colour("quiet"),
+      ticks: { show: false },
+      grid: { stroke: colour("grid"), width: 1 },
+      splits: (_, __, min, max) => {
+        const first = Math.ceil(min + (clock.origin ?? 0)) - (clock.origin ?? 0);
+        return Array.from({ length: Math.floor(max - first) + 1 }, (_, index) => first + index);
+      },
+      values: (plot, splits) => {
+        const every = [1, 2, 5, 10].find((step) => (step * plot.width) / splits.length > 64) ?? 15;
+        return splits.map((time) => (time < 0 || Math.round(time + clock.origin) % every ? "" : clock.text(time + 0.001)));
+      },
+    };
+  }
+
+  shadeAlarming({ ctx, bbox }, rows, tops) {
+    const half = Math.min(tops[0] / 2, 40) * uPlot.pxRatio;
+    ctx.save();
+    ctx.fillStyle = colour("alarming");
+    rows.forEach((row, index) => row.flag === "alarm" && ctx.fillRect(0, tops[index] * uPlot.pxRatio - half, bbox.width, 2 * half));
+    ctx.restore();
+  }
+
+  drawMarks(plot) {
+    const { ctx, bbox } = plot;
+    const pixel = uPlot.pxRatio;
+    ctx.save();
+    Object.assign(ctx, { font: `600 ${11 * pixel}px system-ui`, textAlign: "left", textBaseline: "top" });
+    for (const [time, label] of this.marks) {
+      const left = plot.valToPos(time, "x", true);
+      ctx.fillStyle = colour("ink");
+      ctx.fillRect(left, 0, pixel, bbox.height);
+      ctx.fillRect(left, 0, ctx.measureText(label).width + 8 * pixel, 15 * pixel);
+      ctx.fillStyle = "white";
+      ctx.fillText(label, left + 4 * pixel, 2 * pixel);
+    }
+    ctx.restore();
+  }
+
+  showScale(gain) {
+    const microvolts = [5, 10, 20, 50, 100, 200, 500, 1000, 2000].find((value) => value / gain >= 4.5) ?? 5000;
+    this.scale.style.height = `${(microvolts / gain) * PIXELS_PER_MM}px`;
+    this.scale.textContent = `${this.up < 0 ? "−" : ""}${microvolts < 1000 ? `${microvolts} µV` : `${microvolts / 1000} mV`}`;
+  }
+
+  /** Moves on from the time that is now at the right edge, to reach `end` a little after the next frame is due. */
+  slide(end, pixelsPerSecond, scroll) {
+    const { from, to, animation } = this.motion ?? {};
+    const edge = animation ? from + (to - from) * (animation.effect.getComputedTiming().progress ?? 1) : end;
+    const start = scroll ? Math.min(Math.max(edge, end - SPARE_S), end) : end;
+    const shift = (time) => ({ translate: `${(end - time - SPARE_S) * pixelsPerSecond}px` });
+    animation?.cancel();
+    this.motion = { from: start, to: end, animation: this.paper.animate([shift(start), shift(end)], { duration: 600, fill: "both" }) };
+  }
+}

@@ -1,0 +1,94 @@
+"""What a watcher said of a run's alarms, and of the seizures that it missed. Training learns from this time only."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from ictal.errors import InputError
+from ictal.runs.alarms import Alarms
+from ictal.runs.clip import Kind
+from ictal.runs.disk import rewriting
+from ictal.runs.folder import RunFolder
+
+Span = tuple[float, float]
+
+
+class Mark(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Times are seconds into the run. `onset` is that of the alarm and of the clip."""
+
+    verdict: Literal["real", "false", "missed"]
+    onset: float
+    end: float | None
+    """None for a real alarm: the seizure then lasts as long as the detector found, even past the marking."""
+
+    def __post_init__(self) -> None:
+        if self.end is None and self.verdict != "real":
+            raise ValueError("only a real alarm may have no end")
+        if self.end is not None and not self.onset <= self.end:
+            raise ValueError("the end comes before the onset")
+
+    @property
+    def key(self) -> tuple[Kind, float]:
+        """What is marked. A later mark with the same key replaces an earlier one."""
+        return "missed" if self.verdict == "missed" else "alarm", self.onset
+
+
+Marks = dict[tuple[Kind, float], Mark]
+
+
+@dataclass(frozen=True)
+class ReviewedClip:
+    """Times are seconds into the clip. Nothing is known of the time outside `reviewed`."""
+
+    path: Path
+    seizures: tuple[Span, ...]
+    reviewed: tuple[Span, ...]
+
+
+def read_marks(folder: RunFolder) -> Marks:
+    try:
+        return {mark.key: mark for mark in msgspec.json.decode(folder.marks.read_bytes(), type=list[Mark])}
+    except FileNotFoundError:
+        return {}
+    except (OSError, msgspec.DecodeError) as error:
+        raise InputError(f"{folder.marks}: cannot read the marks: {error}; mend the file or remove it") from error
+
+
+def write_marks(folder: RunFolder, marks: Marks) -> None:
+    in_order = sorted(marks.values(), key=lambda mark: mark.onset)
+    with rewriting(folder.marks) as draft:
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(in_order)) + b"\n")
+
+
+def reviewed_clips(path: Path) -> list[ReviewedClip]:
+    """The clips of a run that have a mark. Only the marked time counts as reviewed, never the minutes around it."""
+    folder = RunFolder(path)
+    marks, alarms = read_marks(folder), Alarms(folder.events())
+
+    def span(mark: Mark) -> Span:
+        if mark.end is not None:
+            return mark.onset, mark.end
+        if mark.onset not in alarms:
+            raise InputError(f"{folder.marks}: no alarm began at {mark.onset} s; give that mark an end, or remove it")
+        return mark.onset, alarms[mark.onset].until(float("inf"))
+
+    seizures = [span(mark) for mark in marks.values() if mark.verdict != "false"]
+    found = []
+    for clip in folder.clips():
+        if mark := marks.get((clip.kind, clip.onset)):
+            for reviewed in _within([span(mark)], (clip.start, clip.end)):
+                # A seizure marked inside a false alarm overrules it.
+                inside = _within(seizures, reviewed) if mark.verdict == "false" else [reviewed]
+                found.append(ReviewedClip(clip.path, _since(clip.start, inside), _since(clip.start, [reviewed])))
+    return found
+
+
+def _within(spans: list[Span], bounds: Span) -> list[Span]:
+    cut = [(max(start, bounds[0]), min(end, bounds[1])) for start, end in spans]
+    return sorted((start, end) for start, end in cut if start < end)
+
+
+def _since(origin: float, spans: list[Span]) -> tuple[Span, ...]:
+    return tuple((start - origin, end - origin) for start, end in spans)
