@@ -9,6 +9,8 @@ from ictal.stream.console import printable
 from ictal.training.results import AlarmResult, Assessment, Estimate, Figures, OperatingPoint, SegmentResult
 
 Row = Sequence[str | int]
+Table = Sequence[Row]
+"""Its first row is the header."""
 NOTHING = "-"
 _DETAILS = ("sets", "people", "roc", "curve")
 
@@ -50,36 +52,36 @@ def _plain(value: Any) -> Any:
 
 
 def as_text(assessment: Assessment) -> str:
-    result = assessment.result
     heading = [f"Model {assessment.model.name}. {assessment.method}", *(f"Note: {note}" for note in assessment.notes)]
-    blocks = ["\n".join(map(printable, heading))]
-    if result:
-        blocks += _segment_tables(result) if isinstance(result, SegmentResult) else _alarm_tables(result)
-    return "\n\n".join(blocks)
+    blocks = map(_aligned, tables(assessment.result)) if assessment.result else []
+    return "\n\n".join(["\n".join(map(printable, heading)), *blocks])
 
 
-def _segment_tables(result: SegmentResult) -> Iterator[str]:
-    yield _table(
+def tables(result: SegmentResult | AlarmResult) -> list[Table]:
+    """The tables that the terminal and the report both show."""
+    return list(_segment_tables(result) if isinstance(result, SegmentResult) else _alarm_tables(result))
+
+
+def _segment_tables(result: SegmentResult) -> Iterator[Table]:
+    yield (
         ["Figure", "Value", "95 % interval"],
-        ["Sensitivity", *_value_and_interval(result.sensitivity, "%")],
-        ["Specificity", *_value_and_interval(result.specificity, "%")],
-        ["Accuracy", *_value_and_interval(result.accuracy, "%")],
+        ["Sensitivity", *value_and_interval(result.sensitivity, "%")],
+        ["Specificity", *value_and_interval(result.specificity, "%")],
+        ["Accuracy", *value_and_interval(result.accuracy, "%")],
         ["Area under the ROC curve", NOTHING if result.auc is None else f"{result.auc:.4f}", ""],
     )
     confusion = result.confusion
-    yield _table(
+    yield (
         ["Confusion matrix", "Alarm", "No alarm"],
         ["Seizure", confusion.true_positives, confusion.false_negatives],
         ["No seizure", confusion.false_positives, confusion.true_negatives],
     )
-    yield _table(
-        ["Set", "Files", "Alarms"], *([name, count.files, count.alarms] for name, count in result.sets.items())
-    )
+    yield (["Set", "Files", "Alarms"], *([name, count.files, count.alarms] for name, count in result.sets.items()))
 
 
-def _alarm_tables(result: AlarmResult) -> Iterator[str]:
+def _alarm_tables(result: AlarmResult) -> Iterator[Table]:
     yield _figures_table("Person", list(result.people.items()))
-    yield _table(
+    yield (
         ["SzCORE", "Sensitivity", "Precision", "F1", "False positives a day"],
         *(
             [
@@ -94,25 +96,25 @@ def _alarm_tables(result: AlarmResult) -> Iterator[str]:
     )
     points = [("", point) for point in result.curve[2::4] if point.threshold != result.settings["normal"].threshold]
     points = sorted([*points, *result.settings.items()], key=lambda named: named[1].threshold)
-    yield _table(
+    yield (
         ["--sensitivity", "Threshold", "Sensitivity", "False alarms a day", "Latency"],
         *(_point_row(name, point) for name, point in points),
     )
     multichannel = [("Multichannel", result.multichannel)] if result.multichannel else []
     yield _figures_table("Set", [*result.sets.items(), *multichannel, ("All", result.overall)])
     overall = result.overall
-    yield _table(
+    yield (
         ["All recordings", "Value", "95 % interval"],
-        ["Sensitivity", *_value_and_interval(overall.sensitivity, "%")],
-        ["False alarms a day", *_value_and_interval(overall.false_alarms_per_day)],
-        ["Median latency", *_value_and_interval(overall.latency_s, "s")],
+        ["Sensitivity", *value_and_interval(overall.sensitivity, "%")],
+        ["False alarms a day", *value_and_interval(overall.false_alarms_per_day)],
+        ["Median latency", *value_and_interval(overall.latency_s, "s")],
         ["Repeated alarms", overall.repeats, ""],
         ["Coverage", _number(overall.coverage, "%"), ""],
     )
 
 
-def _figures_table(title: str, groups: Sequence[tuple[str, Figures]]) -> str:
-    return _table(
+def _figures_table(title: str, groups: Sequence[tuple[str, Figures]]) -> Table:
+    return (
         [title, "Caught", "Sensitivity, %", "Latency, s", "Hours", "False", "False a day"],
         *(
             [
@@ -147,7 +149,7 @@ def _number(value: float | None, unit: str = "") -> str:
     return f"{value:.{0 if value >= 100 else 1}f} {unit}".strip()
 
 
-def _value_and_interval(estimate: Estimate | None, unit: str = "") -> tuple[str, str]:
+def value_and_interval(estimate: Estimate | None, unit: str = "") -> tuple[str, str]:
     if estimate is None or estimate.low is None:
         return _number(estimate.value if estimate else None, unit), NOTHING
     return _number(estimate.value, unit), f"{_number(estimate.low, unit)} to {_number(estimate.high, unit)}"
@@ -161,7 +163,7 @@ def _compact(estimate: Estimate | None, show: Callable[[float], str]) -> str:
     return f"{show(estimate.value)} ({show(estimate.low)}-{show(estimate.high)})"
 
 
-def _table(*rows: Row) -> str:
+def _aligned(rows: Table) -> str:
     """Columns that are never cut or wrapped, whatever the terminal's width: names left, figures right."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
