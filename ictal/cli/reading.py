@@ -10,7 +10,7 @@ from ictal.errors import UsageError
 if TYPE_CHECKING:
     from ictal.replay.recording import ReadOptions
 
-Labels = Annotated[tuple[str, ...], Parameter(negative=())]
+Labels = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
 
 @Parameter(name="*", group="Reading")
@@ -21,11 +21,11 @@ class Reading:
     unit: str | None = None
     """The unit of the EEG (V, mV, uV or nV), where the file gives none or a wrong one."""
     eeg: Labels = ()
-    """The labels of the EEG channels, separated by commas, in place of those that ictal would choose."""
+    """The EEG channels, in place of those that ictal would choose: labels or numbers, as in Fp1,Fp2 or 1-8."""
     ecg: Labels = ()
-    """The labels of the ECG channels, likewise."""
+    """The ECG channels, likewise."""
     stream: str | None = None
-    """The name of the stream to read, in an XDF that has several."""
+    """The name or number of the stream to read, in an XDF that has several."""
 
     def options(self) -> "ReadOptions":
         from ictal.replay.recording import ReadOptions
@@ -33,11 +33,7 @@ class Reading:
 
         if self.rate is not None and not 0 < self.rate <= MAX_RATE_HZ:
             raise UsageError(f"--rate {self.rate:g} is no sampling rate; give one above 0 and up to {MAX_RATE_HZ} Hz")
-        return ReadOptions(self.rate, self.unit, _split(self.eeg), _split(self.ecg), self.stream)
+        return ReadOptions(self.rate, self.unit, self.eeg, self.ecg, self.stream)
 
 
 DEFAULT_READING = Reading()
-
-
-def _split(values: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(label.strip() for value in values for label in value.split(","))

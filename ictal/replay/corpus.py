@@ -1,11 +1,9 @@
 """Recordings with their seizures, for training and evaluation."""
 
 import hashlib
-import logging
 import os
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,10 +11,11 @@ import numpy as np
 
 from ictal.errors import InputError
 from ictal.replay.annotations import AnnotationFinder
-from ictal.replay.files import NoRecordingError, Tell, find_recordings, find_runs
+from ictal.replay.files import Tell, find_recordings, find_runs
 from ictal.replay.recording import DEFAULT_OPTIONS, ReadOptions, Recording, RecordingFile, blaming
 from ictal.replay.seizures import UnannotatedError
 from ictal.runs.marks import ReviewedClip, Span, reviewed_clips
+from ictal.stream.console import say
 
 _FINGERPRINT_SAMPLES = 16384
 _BONN_BYTES = 1 << 16
@@ -43,7 +42,7 @@ class Annotated:
 def load_corpus(
     paths: Iterable[str | Path],
     options: ReadOptions = DEFAULT_OPTIONS,
-    tell: Tell = logging.getLogger("ictal").warning,
+    tell: Tell = say,
 ) -> list[Annotated]:
     """The annotated recordings under `paths`. `tell` hears of each one that is left out, and of what was assumed."""
     paths = list(paths)
@@ -94,9 +93,7 @@ def _has_more(path: str | Path, runs: list[Path]) -> bool:
     """Whether to look for recordings at `path` besides these runs, whose clips hold only the detector's own word."""
     if not runs:
         return True
-    with suppress(NoRecordingError):
-        return not Path(path).absolute().is_relative_to(runs[0]) and bool(find_recordings([path]))
-    return False
+    return not Path(path).absolute().is_relative_to(runs[0]) and bool(find_recordings([path], refuse=lambda _: None))
 
 
 def _without_copies(files: list[RecordingFile]) -> list[RecordingFile]:

@@ -1,5 +1,6 @@
 """Finding recordings among the paths that a user gives."""
 
+import glob
 import os
 import re
 import zipfile
@@ -26,23 +27,27 @@ _LATER_PART = re.compile(r"(.*)-\d+(\.fif)|(.*_split-)(?!0*1_)\d+_.*\.fif")
 _BIDS_EXTRAS = {"code", "derivatives", "sourcedata", "stimuli"}
 
 
-class NoRecordingError(InputError):
-    """A folder or a zip holds nothing that ictal reads."""
+def _refuse(error: InputError) -> None:
+    raise error
 
 
-def find_recordings(paths: Iterable[str | Path], tell: Tell = lambda _: None) -> list[RecordingFile]:
+def find_recordings(
+    paths: Iterable[str | Path], tell: Tell = lambda _: None, refuse: Callable[[InputError], object] = _refuse
+) -> list[RecordingFile]:
     """The recordings in these files, folders and zips, each once: in the order given, and by name within each.
 
     `tell` hears of text files in a folder that were passed over, though they might have been meant as recordings.
+    `refuse` gets the error for a path that is missing or holds no recording; by default that is raised.
     """
     files: dict[object, RecordingFile] = {}
     for path in paths:
-        with blaming(path):
-            found = list(_given(os.fspath(path), tell))
-            if not found:
-                raise NoRecordingError(
-                    "it holds no recording; give EEG files, a folder of them, or a zip of Bonn files"
-                )
+        try:
+            with blaming(path):
+                if not (found := list(_given(os.fspath(path), tell))):
+                    raise InputError("it holds no recording; give EEG files, a folder of them, or a zip of Bonn files")
+        except InputError as error:
+            refuse(error)
+            continue
         for file in found:
             files.setdefault((os.path.realpath(file.path.parent), file.path.name, file.members), file)
     return list(files.values())
@@ -61,6 +66,13 @@ def find_runs(path: str | Path) -> list[Path]:
     path = Path(path).absolute()
     around = [folder for folder in (path, *path.parents[:2]) if RunFolder.holds_run(folder)]
     return around or sorted(file.parent for file in path.glob("**/run.json") if RunFolder.holds_run(file.parent))
+
+
+def parts_of(file: RecordingFile) -> list[Path]:
+    """The file, and those of its name that a header may point to."""
+    if reader_of(file.path.name) not in ("mne", "wfdb"):
+        return [file.path]
+    return sorted({file.path, *file.path.parent.glob(f"{glob.escape(file.path.stem)}.*")})
 
 
 def _given(name: str, tell: Tell) -> Iterable[RecordingFile]:

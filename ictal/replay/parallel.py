@@ -1,11 +1,10 @@
 """Where joblib's work runs: on this machine's cores, or on a Dask cluster."""
 
 from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 
 from ictal.errors import InputError
-
-_CONNECT_S = 10
 
 
 @contextmanager
@@ -14,16 +13,16 @@ def workers(cluster: str | None = None) -> Iterator[None]:
     import joblib
 
     if cluster is None:
-        with joblib.parallel_config(n_jobs=-1):
-            yield
+        try:
+            with joblib.parallel_config(n_jobs=-1):
+                yield
+        except BrokenExecutor:
+            remedy = "set LOKY_MAX_CPU_COUNT to fewer cores, and run again"
+            raise InputError(f"a worker process was killed, perhaps for want of memory; {remedy}") from None
         return
     try:
-        from distributed import Client
+        from ictal.replay.cluster import connect
     except ImportError:
-        raise InputError("--cluster needs Dask; install it with: pip install 'ictal[cluster]'") from None
-    try:
-        client = Client(cluster, timeout=_CONNECT_S)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{cluster}: no Dask scheduler answers there; give the address that it printed") from error
-    with client, joblib.parallel_config(backend="dask", n_jobs=-1):
+        raise InputError("--cluster needs Dask; install ictal with its extra, as ictal[cluster]") from None
+    with connect(cluster) as backend, joblib.parallel_config(backend=backend, n_jobs=-1):
         yield

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
 from pathlib import Path, PurePath
 from typing import IO
@@ -83,7 +83,7 @@ class RecordingFile:
     members: tuple[str, ...] = ()
     """Its name inside that zip; or an inner zip's name, and then its name in there."""
 
-    @property
+    @cached_property
     def filename(self) -> PurePath:
         return PurePath(PurePath(self.members[-1]).name if self.members else self.path.name)
 
@@ -92,7 +92,7 @@ class RecordingFile:
         """The name with no suffix and, as BIDS names the files that go with a recording, no `_eeg`."""
         return re.sub(r"(?i)(_i?eeg)?\.[^.]+(\.gz)?$", "", self.filename.name)
 
-    @property
+    @cached_property
     def bonn_set(self) -> str | None:
         """Z, O, N, F or S, for a file named as those of the Bonn data set are."""
         return bonn_set_of(self.filename.name)

@@ -121,7 +121,9 @@ def _head(file: RecordingFile) -> list[str]:
 
 def _is_numeric(cells: list[str]) -> bool:
     present = [cell for cell in cells if not tables.is_missing(cell)]
-    numbers = sum(1 for cell in present if tables.NUMBER.fullmatch(cell) or _is_written_time(cell) and len(cells) == 2)
+    numbers = sum(
+        1 for cell in present if tables.NUMBER.fullmatch(cell) or (_is_written_time(cell) and len(cells) == 2)
+    )
     return 2 * numbers > len(present)
 
 
@@ -196,7 +198,7 @@ def _is_time(heading: str, values: Floats | None, cells: list[str], column: int)
     if heading:
         return not re.search(r"\d", heading) and bool(_TIME.fullmatch(tables.time_heading(heading)[0] or "?"))
     steps = np.diff(values)
-    steady = len(steps) > 4 and 0 < steps.min() and steps.max() < 2.01 * steps.min()
+    steady = len(steps) > 4 and steps.min() > 0 and steps.max() < 2.01 * steps.min()
     return column == 0 and steady and not _counts(values)
 
 

@@ -1,0 +1,35 @@
+"""`ictal replay`."""
+
+import math
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.cli.watch import DEFAULT_WATCH, Speed, Watch
+
+
+def replay(
+    *paths: Annotated[str, Parameter(name="PATH", required=True)],
+    speed: Speed = math.inf,
+    cluster: str | None = None,
+    options: Watch = DEFAULT_WATCH,
+    reading: Reading = DEFAULT_READING,
+) -> int:
+    """Run recordings through the detector.
+
+    Several run at once, on all cores. With --out, each also gets an SzCORE events.tsv and annotations for MNE and
+    EDFbrowser, and a second run goes on where the first one stopped.
+
+    Parameters
+    ----------
+    paths
+        Recordings, folders of them, or zips of Bonn files.
+    speed
+        Seconds of signal for each second: 1 is real time, and max is as fast as possible.
+    cluster
+        The address of a Dask scheduler to send the work to. Its workers need the same paths.
+    """
+    from ictal.cli.batch import replay_all
+
+    return 0 if replay_all(paths, options, reading.options(), speed, cluster) else 1

@@ -1,0 +1,75 @@
+"""The whole detector over a recording, in one call."""
+
+import os
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ictal.events import Event
+from ictal.model.file import load_model
+from ictal.model.recipe import Model, Sensitivity
+from ictal.replay.files import open_recording
+from ictal.replay.player import play
+from ictal.replay.recording import ReadOptions, Recording, blaming
+from ictal.sink import Sink
+from ictal.stream.pipeline import Collector, Pipeline
+
+if TYPE_CHECKING:
+    from mne.io import BaseRaw
+
+
+def detect(
+    recording: "str | os.PathLike[str] | BaseRaw",
+    model: Model | str | os.PathLike[str] | None = None,
+    *,
+    sensitivity: Sensitivity = "normal",
+    rate: float | None = None,
+    unit: str | None = None,
+    eeg: Sequence[str] = (),
+    ecg: Sequence[str] = (),
+    stream: str | None = None,
+) -> list[Event]:
+    """The events that `ictal replay` gives for a file or an MNE `Raw`, the summary last.
+
+    `model` is a model, a shipped one's name or a path: by default `scalp`, and `bonn` for a Bonn file. The other
+    arguments are the command's options of the same names. A `Raw` is left unchanged, and its bad channels are not
+    watched. Raises `InputError` for a recording or a model that cannot be used.
+    """
+    options = ReadOptions(rate, unit, _labels(eeg), _labels(ecg), stream)
+    if isinstance(recording, str | os.PathLike):
+        opened = open_recording(os.fspath(recording), options)
+    else:
+        opened = _from_raw(recording, options)
+    if not isinstance(model, Model):
+        model = load_model(default_model(opened) if model is None else model)
+    collector = Collector()
+    pipeline = Pipeline(model, [collector], name=opened.layout.source, sensitivity=sensitivity, sidecar=_sidecar)
+    with pipeline.closing():
+        pipeline.run(play(opened), threading.Event())
+    return collector.events
+
+
+def default_model(recording: Recording) -> str:
+    return "bonn" if recording.contents.bonn else "scalp"
+
+
+def _sidecar() -> Sink:
+    from ictal.ecg.sidecar import Sidecar
+
+    return Sidecar(realtime=False)
+
+
+def _from_raw(raw: "BaseRaw", options: ReadOptions) -> Recording:
+    from mne.io import BaseRaw
+
+    from ictal.replay.formats.mne import contents_of
+
+    if not isinstance(raw, BaseRaw):
+        raise TypeError(f"detect takes a path or an MNE Raw, not {type(raw).__name__}; arrays go to ictal.Detector")
+    name = str(next(filter(None, raw.filenames), "raw"))
+    with blaming(name):
+        return Recording(name, contents_of(raw), options)
+
+
+def _labels(labels: Sequence[str]) -> tuple[str, ...]:
+    return (labels,) if isinstance(labels, str) else tuple(labels)
