@@ -1,0 +1,83 @@
+"""The command line. Each command is the function NAME of `cli/NAME.py`, imported only when it is called."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from ictal.cli import stopping
+from ictal.errors import InputError, UsageError
+from ictal.stream.console import complain
+
+COMMANDS = {
+    "demo": "Watch simulated EEG with a seizure in it. Start here.",
+    "live": "Watch an LSL amplifier.",
+    "replay": "Run recordings through the detector.",
+    "play": "Serve a recording as an LSL amplifier.",
+    "streams": "List LSL streams, and how ictal would read each.",
+    "train": "Evolve a classifier from Bonn files or annotated recordings.",
+    "evaluate": "Score a model.",
+    "export": "Write a classifier as a formula, a picture, Python or C.",
+    "denoise": "Clean the ECG channels of a recording.",
+}
+
+# As a shell reports a process that SIGINT or SIGPIPE ended.
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. With no `argv`, this is the process's entry point."""
+    status = _run(sys.argv[1:] if argv is None else argv)
+    if argv is None:
+        if stopping.was_signalled():
+            os._exit(status)  # All is written, and a normal exit would wait for any thread that is stuck.
+        _discard_unwritable_output()
+    return status
+
+
+def _run(argv: Sequence[str]) -> int:
+    try:
+        with stopping.interrupting():
+            status: int = _app()(list(argv)) or 0
+    except CycloptsError as error:
+        command = f"ictal {argv[0]}" if argv[0] in COMMANDS else "ictal"
+        complain(f"{error} See `{command} --help`.")
+        return 2
+    except InputError as error:
+        complain(error)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else error)
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return status
+
+
+def _app() -> App:
+    app = App(
+        name="ictal",
+        help="A streaming seizure detector for EEG.",
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+        print_error=False,
+        exit_on_error=False,
+        suppress_keyboard_interrupt=False,
+    )
+    for order, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"ictal.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+    return app
+
+
+def _discard_unwritable_output() -> None:
+    """Python flushes once more as it exits, and would print a traceback if the reader has gone."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

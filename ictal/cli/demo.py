@@ -1,0 +1,27 @@
+"""`ictal demo`"""
+
+import math
+import sys
+from contextlib import suppress
+from dataclasses import replace
+
+from ictal.cli.watch import DEFAULT_WATCH, Speed, Watch, watch
+
+
+def demo(*, speed: Speed = 3.0, options: Watch = DEFAULT_WATCH) -> None:
+    """Watch simulated EEG with a seizure in it. In a terminal, it opens the monitor in your browser.
+
+    Parameters
+    ----------
+    speed
+        Seconds of signal for each second: 1 is real time, and max does not wait.
+    """
+    from ictal.replay.player import play
+    from ictal.replay.simulator import Simulation
+
+    paced = math.isfinite(speed)
+    if paced and sys.stdout.isatty() and not options.json:
+        options = replace(options, monitor=True)
+    simulation = Simulation()
+    with suppress(KeyboardInterrupt):  # Having seen enough is no failure.
+        watch(play(simulation, speed), options, name=simulation.layout.source, paced=paced, browser=True)

@@ -1,0 +1,214 @@
+"""One run of a watching command: assembling its sinks, and ending it in time whatever state it is in."""
+
+import os
+import sys
+import webbrowser
+from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+from threading import Event as Flag
+from typing import TYPE_CHECKING, Any
+
+from ictal.cli.stopping import Stopper, start
+from ictal.errors import InputError
+from ictal.events import Event, Summary
+from ictal.stream.console import complain, say
+from ictal.stream.failures import failure_of
+
+if TYPE_CHECKING:
+    from ictal.cli.keeper import Keeper
+    from ictal.cli.watch import Watch
+    from ictal.model.recipe import Model, Sensitivity
+    from ictal.sink import Sink
+    from ictal.stream.pipeline import Pipeline, Source
+
+# Seconds after a signal by which each step is given up.
+SUMMARY_BY = 0.7
+ABANDON_BY = 0.85
+FILES_BY = 1.2
+EXIT_BY = 1.75
+
+
+class Session:
+    """The main thread only waits, so that it hears a signal even while another compiles or is stuck in a write."""
+
+    def __init__(self, options: "Watch", *, name: str, live: bool, realtime: bool, stop: Flag) -> None:
+        self._options, self._name, self._live, self._realtime = options, name, live, realtime
+        self._stopper = Stopper(stop)
+        self._sinks: list[Sink] = []
+        self._keeper: Keeper | None = None
+        self._pipeline: Pipeline | None = None
+        self._background: list[Future[Any]] = []
+        self._output_errors: list[OSError] = []
+
+    def watch(
+        self,
+        source: "Source",
+        model: "Model | None",
+        sinks: "Sequence[Sink]",
+        *,
+        folder: Path | None,
+        record: bool,
+        browser: bool,
+        review: bool,
+    ) -> Summary:
+        at_terminal = self._options.monitor and sys.stderr.isatty()
+
+        def work() -> Summary:
+            chosen = model or self._options.load_model()
+            self._assemble(chosen, folder, record=record, browser=browser and at_terminal)
+            return self._run(source, chosen, sinks)
+
+        with self._stopper.listening():
+            try:
+                summary = self._await_summary(start(work))
+                interrupted = self._stopper.signalled
+                if review and at_terminal and not self._stopper.stop.is_set():
+                    self._await_review()
+            finally:
+                failures = self._close()
+        if self._live:
+            for failure in failures:
+                complain(failure)
+        elif self._output_errors:
+            raise self._output_errors[0]
+        elif interrupted:
+            raise KeyboardInterrupt
+        elif failures:
+            raise InputError(failures[0])
+        return summary
+
+    def _assemble(self, model: "Model", path: Path | None, *, record: bool, browser: bool) -> None:
+        """Whatever may refuse comes before the folder is touched. The journal is first among the sinks."""
+        from ictal.stream.terminal import LiveTerminal, Terminal
+
+        options = self._options
+        if options.publish:
+            from ictal.stream.lsl.outlets import Publisher
+
+            self._sinks.append(Publisher(label=options.label))
+        if options.notify or options.on_alarm:
+            from ictal.stream.routes import routes
+
+            self._sinks += routes(notify=options.notify, on_alarm=options.on_alarm, label=options.label)
+        if path or options.out or options.monitor or self._live:
+            self._keep(model, path, record=record)
+        if self._keeper and options.monitor:
+            from ictal.monitor.server import Monitor
+
+            monitor = Monitor(
+                self._keeper.clips, host=options.host, port=options.port, token=options.token, label=options.label
+            )
+            self._sinks.append(monitor)
+            say(f"The monitor is at {monitor.url}")
+            if browser:
+                start(partial(_open_page, monitor.url))
+        if self._live:
+            self._sinks.append(LiveTerminal(as_json=options.json, label=options.label))
+        else:
+            self._sinks.append(Terminal(self._lose_output, as_json=options.json, label=options.label))
+
+    def _keep(self, model: "Model", path: Path | None, *, record: bool) -> None:
+        from ictal.cli.keeper import Keeper
+        from ictal.cli.watch import DEFAULT_OUT
+        from ictal.runs.folder import About, RunFolder
+
+        options = self._options
+        folder = RunFolder.renew(path) if path else RunFolder.create(options.out or DEFAULT_OUT)
+        about = About(source=self._name, label=options.label, model=model.name, sensitivity=options.sensitivity)
+        self._keeper = Keeper(folder, about, realtime=self._realtime or options.monitor, record=record)
+        self._sinks[:0] = self._keeper.sinks
+        if self._live:
+            say(f"Keeping this run in {folder.path}")
+
+    def _run(self, source: "Source", model: "Model", sinks: "Sequence[Sink]") -> Summary:
+        from ictal.stream.pipeline import Pipeline, warm_up
+
+        if self._realtime:
+            self._background.append(start(partial(warm_up, model)))
+        self._pipeline = Pipeline(
+            model,
+            [*self._sinks, *sinks],
+            name=self._name,
+            sensitivity=self._options.sensitivity,
+            live=self._live,
+            sidecar=partial(_sidecar, realtime=self._realtime),
+        )
+        self._sinks = self._pipeline.sinks
+        return self._pipeline.run(source, self._stopper.stop)
+
+    def _lose_output(self, error: OSError) -> None:
+        self._output_errors.append(error)
+        self._stopper.stop.set()
+
+    def _await_summary(self, running: Future[Summary]) -> Summary:
+        if self._stopper.wait(running, grace=SUMMARY_BY):
+            return running.result()
+        if self._pipeline:
+            abandoning = start(self._pipeline.abandon)
+            self._stopper.wait(abandoning, grace=ABANDON_BY)
+            if self._pipeline.summary:
+                return self._pipeline.summary
+        say("Stopped before anything was monitored.")
+        raise KeyboardInterrupt
+
+    def _await_review(self) -> None:
+        assert self._keeper
+        self._keeper.clips.save_now()
+        say("The page stays up for review. Press Ctrl-C to end.")
+        self._stopper.wait(Future(), grace=0)
+
+    def _close(self) -> list[str]:
+        """Close all sinks side by side, so that a slow one costs the others nothing. Returns what went wrong."""
+        closing = {sink: start(sink.close) for sink in self._sinks}
+        tasks: dict[object, Future[Any]] = dict(closing.items())
+        if keeper := self._keeper:
+            self._stopper.wait(*(closing[sink] for sink in keeper.sinks), grace=FILES_BY)
+            tasks[keeper] = start(partial(_report, keeper))
+        self._stopper.wait(*tasks.values(), grace=EXIT_BY)
+        self._stopper.wait(*self._background, grace=0)
+        errors = [(part, task.exception()) for part, task in tasks.items() if task.done()]
+        late = [type(part).__name__ for part, task in tasks.items() if not task.done()]
+        if late:
+            say(f"Stopped without waiting for: {', '.join(late)}")
+        return list(dict.fromkeys(failure_of(part, error)[1] for part, error in errors if error))
+
+
+def watch_quietly(
+    source: "Source", model: "Model", *, name: str, sensitivity: "Sensitivity", folder: Path | None
+) -> list[Event]:
+    from ictal.stream.pipeline import Collector, Pipeline
+
+    keeper = None
+    if folder:
+        from ictal.cli.keeper import Keeper
+        from ictal.runs.folder import About, RunFolder
+
+        about = About(source=name, model=model.name, sensitivity=sensitivity)
+        keeper = Keeper(RunFolder.renew(folder), about, realtime=False)
+    collector = Collector()
+    sinks = [*(keeper.sinks if keeper else ()), collector]
+    pipeline = Pipeline(model, sinks, name=name, sensitivity=sensitivity, sidecar=partial(_sidecar, realtime=False))
+    with pipeline.closing():
+        pipeline.run(source, Flag())
+    if keeper:
+        keeper.write_report()
+    return collector.events
+
+
+def _sidecar(*, realtime: bool) -> "Sink":
+    from ictal.ecg.sidecar import Sidecar
+
+    return Sidecar(realtime=realtime)
+
+
+def _report(keeper: "Keeper") -> None:
+    if keeper.write_report():
+        say(f"The report is {keeper.folder.report}")
+
+
+def _open_page(url: str) -> None:
+    # With no desktop, `webbrowser` would start a text browser over our own output.
+    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "WSL_DISTRO_NAME"}:
+        webbrowser.open(url)

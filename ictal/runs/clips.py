@@ -1,0 +1,213 @@
+"""The sink that saves the signal around each seizure."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from threading import Lock
+
+from ictal.errors import InputError
+from ictal.events import Event, SeizureEnd, SeizureStart
+from ictal.runs.clip import Kind, write_clip
+from ictal.runs.folder import RunFolder
+from ictal.runs.recent import Excerpt, Held, Recent
+from ictal.signals import Chunk, CleanEcg, Layout
+from ictal.sink import Sink
+
+MARGIN_S = 60.0
+"""What a clip holds on each side of its seizure."""
+SIDECAR_LAG_S = 15.0
+"""A clip waits for this much more signal, so that it has the clean ECG to its end."""
+REWRITE_S = 10.0
+"""By the wall clock: how often a growing clip is saved, and one that failed is tried again."""
+MOST_WAITING = 4
+"""How many clips may wait in memory for a disk that is full."""
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    """A clip whose signal has not all come yet."""
+
+    kind: Kind
+    onset: float
+    start: float
+    offset: float | None = None
+    end: float = math.inf
+    next_save: float = 0.0
+
+
+@dataclass(frozen=True)
+class _Job:
+    path: Path
+    wanted: _Wanted
+    signal: Held
+    clock: datetime | None
+    """At time 0."""
+    final: bool
+
+
+class Clips(Sink):
+    """Keeps the last minutes of signal, and writes clips from them on a thread of its own.
+
+    A clip is saved at the alarm and again as it grows, so that a crash leaves all but its last seconds. One that would
+    outgrow the buffer, or whose amplifier changes, goes on in another file. `excerpt` and `save_missed` are for any
+    thread. Unless `realtime`, a slow disk holds the run up instead of costing a clip.
+    """
+
+    def __init__(self, folder: RunFolder, *, realtime: bool = True, on_saved: Callable[[], None] | None = None) -> None:
+        self.folder = folder
+        self._realtime, self._on_saved = realtime, on_saved
+        self._recent: Recent | None = None
+        self._layout: Layout | None = None
+        self._clock: datetime | None = None
+        self._now = 0.0
+        self._wanted: list[_Wanted] = []
+        self._lock = Lock()
+        self._writer = ThreadPoolExecutor(1, "clips")
+        self._writing: Future[None] | None = None
+        self._jobs: dict[Path, _Job] = {}
+        self._error: BaseException | None = None
+        self._retry_at = 0.0
+
+    def excerpt(self, start: float, end: float) -> Excerpt | None:
+        """The recent signal between two times, cut down to what is still at hand."""
+        held = self._recent.hold(start, end) if self._recent else None
+        return held.excerpt() if held else None
+
+    def save_missed(self, onset: float, offset: float) -> None:
+        """Save a clip of a seizure that raised no alarm."""
+        with self._lock:
+            if not (self._recent and self._recent.hold(onset, onset + 1)):
+                raise InputError("the signal of that time is no longer at hand; only the last minutes can be marked")
+            self._wanted.append(_Wanted("missed", onset, onset - MARGIN_S, offset, offset + MARGIN_S))
+            self._advance()
+
+    def save_now(self) -> None:
+        """Save the unfinished clips as they stand."""
+        with self._lock:
+            for wanted in self._wanted:
+                self._queue(wanted, wanted.end, final=False)
+            self._advance()
+
+    def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
+        earlier, self._layout = self._layout, layout
+        if earlier and (earlier.sampling_rate, earlier.channels) == (layout.sampling_rate, layout.channels):
+            return
+        with self._lock:
+            for wanted in self._wanted:
+                self._queue(wanted, self._now, final=True)
+            self._wanted = [replace(wanted, start=self._now) for wanted in self._wanted]
+            self._recent = Recent(layout)
+            self._clock = self._clock or layout.started
+
+    def on_chunk(self, chunk: Chunk) -> None:
+        assert self._recent
+        with self._lock:
+            # After a long gap, the new chunk would push out signal that a clip still needs.
+            self._now = chunk.start
+            self._advance()
+            self._recent.add(chunk)
+            self._now += chunk.samples.shape[1] / self._recent.layout.sampling_rate
+
+    def on_clean_ecg(self, block: CleanEcg) -> None:
+        if self._recent:
+            self._recent.add_clean_ecg(block.chunk)
+
+    def on_event(self, event: Event) -> None:
+        with self._lock:
+            if isinstance(event, SeizureStart):
+                self._wanted.append(_Wanted("alarm", event.onset, event.onset - MARGIN_S))
+                if event.utc:
+                    self._clock = datetime.fromisoformat(event.utc) - timedelta(seconds=event.time)
+            elif isinstance(event, SeizureEnd):
+                self._wanted = [
+                    replace(wanted, offset=event.offset, end=event.time + MARGIN_S) if wanted.offset is None else wanted
+                    for wanted in self._wanted
+                ]
+
+    def poll(self) -> list[Event | CleanEcg]:
+        with self._lock:
+            self._advance()
+        if not self._realtime and self._writing and len(self._jobs) > 1:
+            self._writing.exception()
+        if self._error:
+            raise self._error.with_traceback(None)
+        return []
+
+    def close(self) -> None:
+        with self._lock:
+            self._advance()
+            for wanted in self._wanted:
+                self._queue(wanted, wanted.end, final=True)
+            self._wanted, self._on_saved = [], None
+        self._writer.submit(self._write_all)
+        self._writer.shutdown()
+        if self._error:
+            raise self._error
+
+    def _advance(self) -> None:
+        """Queue whatever is due, and wake the writer."""
+        if not self._recent or not (self._wanted or self._jobs):
+            return
+        longest = self._recent.seconds - 2 * SIDECAR_LAG_S
+        moment = time.monotonic()
+        due, self._wanted = deque(self._wanted), []
+        while due:
+            wanted = due.popleft()
+            end = min(wanted.end, wanted.start + longest)
+            if self._now >= end + SIDECAR_LAG_S:
+                self._queue(wanted, end, final=True)
+                if end < wanted.end:
+                    due.append(replace(wanted, start=end))
+                continue
+            if self._realtime and moment >= wanted.next_save:
+                self._queue(wanted, end, final=False)
+                wanted = replace(wanted, next_save=moment + REWRITE_S)
+            self._wanted.append(wanted)
+        if self._jobs and moment >= self._retry_at and (self._writing is None or self._writing.done()):
+            self._writing = self._writer.submit(self._write_all)
+
+    def _queue(self, wanted: _Wanted, end: float, *, final: bool) -> None:
+        if not self._recent or not (signal := self._recent.hold(wanted.start, end)):
+            return
+        name = f"{wanted.kind}_{_stamp(wanted.onset)}"
+        if wanted.start > wanted.onset - MARGIN_S:
+            name += f"_from_{_stamp(wanted.start)}"
+        path = self.folder.clip_folder / f"{name}.edf"
+        self._jobs[path] = _Job(path, wanted, signal, self._clock, final)
+        if self._error and len(self._jobs) > MOST_WAITING:
+            del self._jobs[next(iter(self._jobs))]
+
+    def _write_all(self) -> None:
+        while job := self._next_job():
+            wanted, excerpt = job.wanted, job.signal.excerpt()
+            started = job.clock + timedelta(seconds=excerpt.start) if job.clock else None
+            if started and started.tzinfo:
+                started = started.astimezone()  # EDF's clock is local.
+            try:
+                write_clip(
+                    job.path, excerpt, kind=wanted.kind, onset=wanted.onset, offset=wanted.offset, started=started
+                )
+            except Exception as error:
+                self._error, self._retry_at = error, time.monotonic() + REWRITE_S
+                return
+            with self._lock:
+                if self._jobs.get(job.path) is job:
+                    del self._jobs[job.path]
+            self._error = None
+            if job.final and self._on_saved:
+                self._on_saved()
+
+    def _next_job(self) -> _Job | None:
+        with self._lock:
+            return next(iter(self._jobs.values()), None)
+
+
+def _stamp(seconds: float) -> str:
+    """A time of the run as part of a file's name, such as 01h02m03s."""
+    minutes, second = divmod(int(max(seconds, 0)), 60)
+    return f"{minutes // 60:02}h{minutes % 60:02}m{second:02}s"

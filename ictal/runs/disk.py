@@ -1,0 +1,71 @@
+"""Writing that survives a full disk and a killed process."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from io import FileIO
+from pathlib import Path
+
+from ictal.atomic import replacing
+from ictal.errors import InputError
+
+PRIVATE_FOLDER = 0o700
+PRIVATE_FILE = 0o600
+
+
+class DiskError(InputError):
+    """A file of the run cannot be written. It becomes the fault `disk`."""
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Around any write to `path`. Its folder is made first, for a disk that was full when the run began."""
+    try:
+        path.parent.mkdir(PRIVATE_FOLDER, exist_ok=True)
+        yield
+    except OSError as error:
+        reason = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or error
+        raise DiskError(f"cannot write {path}: {reason}; free some space, or choose another --out") from None
+
+
+@contextmanager
+def rewriting(path: Path) -> Iterator[Path]:
+    """Yield a private draft, which replaces `path` once it is whole."""
+    with writing(path), replacing(path) as draft:
+        draft.touch(PRIVATE_FILE)
+        yield draft
+
+
+class GrowingFile:
+    """A file that grows by whole pieces: one that does not fit is taken back. Nothing waits in a buffer."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file: FileIO | None = None
+
+    def append(self, piece: bytes | bytearray) -> None:
+        with writing(self.path):
+            if self._file is None:
+                self.path.touch(PRIVATE_FILE)
+                self._file = FileIO(self.path, "a")
+            size = self._file.seek(0, os.SEEK_END)
+            try:
+                written = 0
+                while written < len(piece):
+                    written += self._file.write(piece[written:])
+            except OSError:
+                with suppress(OSError):
+                    self._file.truncate(size)
+                raise
+
+    def sync(self) -> None:
+        """What was appended outlives the process already; after this it outlives a power cut."""
+        if self._file:
+            with writing(self.path):
+                os.fsync(self._file.fileno())
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None

@@ -1,0 +1,152 @@
+"""A run's folder: where each thing is, and reading it back, also during the run or after a crash."""
+
+import errno
+import json
+import shutil
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+import numpy as np
+
+from ictal.errors import InputError
+from ictal.events import Event
+from ictal.runs.clip import Clip
+from ictal.runs.disk import PRIVATE_FOLDER, rewriting
+from ictal.runs.encoding import from_json
+from ictal.signals import Floats
+
+SCORE_COLUMNS = ("time", "score", "threshold", "seizure")
+
+Saved = TypeVar("Saved")
+
+
+@dataclass(frozen=True, kw_only=True)
+class About:
+    """What was watched, and with what."""
+
+    source: str
+    origin: str = "recording"
+    label: str = ""
+    model: str = ""
+    sensitivity: str = "normal"
+    derivations: tuple[str, ...] = ()
+    started: datetime | None = None
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def create(cls, parent: Path) -> Self:
+        """A new folder in `parent`, named after the present moment."""
+        stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
+        paths = (parent / (stem if number == 1 else f"{stem}_{number}") for number in count(1))
+        return cls(next(path for path in paths if _make(path)))
+
+    @classmethod
+    def renew(cls, path: Path) -> Self:
+        """The folder `path`, rid of any earlier run. One that somebody has reviewed is moved aside instead."""
+        folder = cls(path)
+        if folder.marks.exists():
+            asides = (path.with_name(f"{path.name}.reviewed-{number}") for number in count(1))
+            path.rename(next(aside for aside in asides if not aside.exists()))
+        if not _make(path) and cls.holds_run(path):
+            shutil.rmtree(folder.clip_folder, ignore_errors=True)
+            for file in (folder.report, folder.trace, folder.journal, folder._about):
+                file.unlink(missing_ok=True)
+        return folder
+
+    @classmethod
+    def holds_run(cls, path: Path) -> bool:
+        return cls(path)._about.is_file() and cls(path).trace.is_file()
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "events.jsonl"
+
+    @property
+    def trace(self) -> Path:
+        return self.path / "scores.tsv"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def clip_folder(self) -> Path:
+        return self.path / "clips"
+
+    @property
+    def marks(self) -> Path:
+        return self.clip_folder / "marks.json"
+
+    @property
+    def _about(self) -> Path:
+        return self.path / "run.json"
+
+    def recording(self, number: int = 1) -> Path:
+        """What `--record` writes. A changed amplifier begins the next number."""
+        return self.path / ("recording.xdf" if number == 1 else f"recording-{number}.xdf")
+
+    def about(self) -> About:
+        if not self._about.exists():
+            return About(source=self.path.name)
+        return _read_json(self._about, About)
+
+    def save_about(self, about: About) -> None:
+        with rewriting(self._about) as draft:
+            draft.write_text(json.dumps(msgspec.to_builtins(about), indent=2) + "\n", "ascii")
+
+    def events(self) -> list[Event]:
+        try:
+            return [from_json(line) for line in _whole_lines(self.journal)]
+        except ValueError as error:
+            raise _damaged(self.journal, error) from None
+
+    def scores(self) -> Floats:
+        """One row for each judged window: time, score, threshold, and 1 while the alarm stands."""
+        try:
+            return np.array(b" ".join(_whole_lines(self.trace)[1:]).split(), float).reshape(-1, len(SCORE_COLUMNS))
+        except ValueError as error:
+            raise _damaged(self.trace, error) from None
+
+    def clips(self) -> list[Clip]:
+        """The clips, in order of time."""
+        saved = [path for path in self.clip_folder.glob("[!.]*.edf") if path.with_suffix(".json").exists()]
+        clips = [_read_json(path.with_suffix(".json"), Clip, path=path) for path in saved]
+        return sorted(clips, key=lambda clip: (clip.start, clip.onset))
+
+
+def _make(path: Path) -> bool:
+    """Make a private folder, and tell whether it is new. A full disk is left for the journal to report."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.mkdir(PRIVATE_FOLDER)
+    except OSError as error:
+        if isinstance(error, FileExistsError) and path.is_dir():
+            return False
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            cause = "a file has that name" if isinstance(error, FileExistsError) else error.strerror
+            raise InputError(f"cannot make the folder {error.filename}: {cause}; choose another with --out") from None
+    return True
+
+
+def _whole_lines(path: Path) -> list[bytes]:
+    """Leaves out a last line that is still being written, or that a power cut tore."""
+    return [line for line in path.read_bytes().split(b"\n")[:-1] if line.strip()] if path.exists() else []
+
+
+def _read_json(file: Path, kind: type[Saved], **more: Any) -> Saved:
+    try:
+        return msgspec.convert(json.loads(file.read_bytes()) | more, kind, dec_hook=lambda kind, value: kind(value))
+    except (ValueError, TypeError) as error:
+        raise _damaged(file, error) from None
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is not as ictal wrote it ({error}); restore it from a copy")

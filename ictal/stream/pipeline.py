@@ -1,0 +1,226 @@
+"""From a source, through the detector, to the sinks."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from threading import Event as Flag
+from typing import Any
+
+import numpy as np
+
+from ictal.errors import InputError
+from ictal.events import Event, FaultStart, Summary, Verdict
+from ictal.model.recipe import Model, Sensitivity
+from ictal.signals import Chunk, CleanEcg, Layout, Tick
+from ictal.sink import Sink
+from ictal.stream.console import complain
+from ictal.stream.detector import Detector
+from ictal.stream.failures import Failures, failure_of
+
+Item = Layout | Chunk | Tick | Event
+Source = Iterable[Item]
+"""A layout comes before any chunk. The events are the source's own faults and notes."""
+
+
+class Collector(Sink):
+    """Keeps the events."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+
+    def on_event(self, event: Event) -> None:
+        self.events.append(event)
+
+
+def run(
+    source: Source,
+    model: Model,
+    sinks: Iterable[Sink],
+    *,
+    name: str,
+    sensitivity: Sensitivity = "normal",
+    stop: Flag | None = None,
+) -> Summary:
+    """Watch a source until it ends or `stop` is set, then close the sinks."""
+    pipeline = Pipeline(model, sinks, name=name, sensitivity=sensitivity)
+    with pipeline.closing():
+        return pipeline.run(source, stop or Flag())
+
+
+def warm_up(model: Model) -> None:
+    """Compile or load what the detector needs, so that the first real window does not wait for it."""
+    recipe = model.recipe
+    noise = np.random.default_rng(0).normal(0, 20, (2, recipe.window + 8 * recipe.hop))
+    Detector(model, recipe.sampling_rate, ["F7", "T3"]).push(noise)
+    model.classifier.drivers(np.ones(len(model.classifier.inputs)))
+
+
+class Pipeline:
+    """One source's run. Sinks are called in their order, and one that raises becomes a fault for the others.
+
+    With `live`, events carry the wall clock; otherwise the source's own clock, where it has one.
+    `sidecar` makes a sink that joins the others as soon as there is an ECG channel.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        sinks: Iterable[Sink],
+        *,
+        name: str,
+        sensitivity: Sensitivity = "normal",
+        live: bool = False,
+        sidecar: Callable[[], Sink] | None = None,
+    ) -> None:
+        self.sinks = list(sinks)
+        self._model, self._name, self._sensitivity = model, name, sensitivity
+        self._live, self._sidecar = live, sidecar
+        self._detector: Detector | None = None
+        self._layout: Layout | None = None
+        self._now = 0.0
+        self._begun = False
+        self.summary: Summary | None = None
+        self._failures = Failures()
+
+    def run(self, source: Source, stop: Flag) -> Summary:
+        """Watch until the source ends or `stop` is set. A run that has begun ends with a summary, even if it raises."""
+        items = iter(source)
+        try:
+            for item in items:
+                self._take(item)
+                self._poll()
+                if stop.is_set():
+                    break
+        except Exception as error:
+            if self._begun:
+                cause = str(error) if isinstance(error, InputError) else repr(error)
+                self._tell(FaultStart(source=self._name, time=self._now, kind="stopped", message=cause))
+                self._finish()
+            raise
+        finally:
+            if isinstance(items, Generator):
+                items.close()
+        return self._finish()
+
+    @contextmanager
+    def closing(self) -> Iterator[None]:
+        """Close every sink on the way out, also if one of them raises."""
+        with ExitStack() as closers:
+            try:
+                yield
+            finally:
+                for sink in reversed(self.sinks):
+                    closers.callback(sink.close)
+
+    def abandon(self) -> Summary:
+        """End a run that is stuck, from another thread. The sinks get the summary, and nothing after it."""
+        return self._conclude(self._detector.summary(self._now) if self._detector else self._nothing_seen())
+
+    def _take(self, item: Item) -> None:
+        if isinstance(item, Layout):
+            self._configure(item)
+        elif isinstance(item, Chunk):
+            self._judge(item)
+        elif isinstance(item, Tick):
+            self._now = item.time
+        else:
+            self._tell(item)
+        self._begun = True
+
+    def _configure(self, layout: Layout) -> None:
+        rate, channels, earlier = layout.sampling_rate, layout.channels, self._layout
+        if self._detector is None or earlier is None:
+            self._detector = Detector(self._model, rate, channels, source=layout.source, sensitivity=self._sensitivity)
+        elif (rate, channels) != (earlier.sampling_rate, earlier.channels):
+            self._detector.reconfigure(rate, channels)
+        self._layout, self._name = layout, layout.source
+        if self._sidecar and layout.rows("ecg"):
+            make, self._sidecar = self._sidecar, None
+            try:
+                self.sinks.append(make())
+            except Exception as error:
+                message = f"the ECG sidecar did not start: {error!r}"
+                self._tell(FaultStart(source=self._name, time=self._now, kind="ecg", message=message))
+        self._broadcast("on_layout", layout, tuple(self._detector.derivations))
+
+    def _judge(self, chunk: Chunk) -> None:
+        assert self._detector and self._layout, "a source sends its layout first"
+        self._now = chunk.start + chunk.samples.shape[1] / self._layout.sampling_rate
+        self._broadcast("on_chunk", chunk)
+        events = self._detector.push(chunk.samples, chunk.start)
+        self._report(self._detector.verdicts, events)
+
+    def _report(self, verdicts: Iterable[Verdict], events: Iterable[Event]) -> None:
+        """Pass on both in order of time, each verdict ahead of the events that it caused."""
+        waiting = deque(verdicts)
+        for event in events:
+            while waiting and waiting[0].time <= event.time:
+                self._broadcast("on_verdict", waiting.popleft())
+            self._tell(event)
+        for verdict in waiting:
+            self._broadcast("on_verdict", verdict)
+
+    def _poll(self) -> None:
+        for sink in self.sinks:
+            for news in self._call(sink, "poll") or ():
+                if isinstance(news, CleanEcg):
+                    self._broadcast("on_clean_ecg", news)
+                else:
+                    self._tell(news)
+        for fault in self._failures.news(self._name, self._now):
+            self._tell(fault)
+
+    def _finish(self) -> Summary:
+        summary: Event = self._nothing_seen()
+        if self._detector:
+            *events, summary = self._detector.finish(self._now)
+            self._report((), events)
+        self._broadcast("drain")
+        self._poll()
+        assert isinstance(summary, Summary)
+        return self._conclude(summary)
+
+    def _conclude(self, summary: Summary) -> Summary:
+        if self.summary is None:
+            self.summary = replace(summary, **self._clock(summary.time))
+            for sink in self.sinks:
+                try:
+                    sink.on_event(self.summary)
+                except Exception as error:
+                    complain(failure_of(sink, error)[1])
+        return self.summary
+
+    def _nothing_seen(self) -> Summary:
+        return Summary(source=self._name, time=self._now, duration=self._now, monitored=0.0, seizures=0, channels=())
+
+    def _tell(self, event: Event) -> None:
+        self._broadcast("on_event", replace(event, **self._clock(event.time)))
+
+    def _clock(self, time: float) -> dict[str, Any]:
+        # A live amplifier's rate drifts, so its count of samples is no wall clock.
+        if self._live:
+            moment = datetime.now(UTC)
+        elif self._layout and self._layout.started:
+            moment = self._layout.started + timedelta(seconds=time)
+        else:
+            return {}
+        if moment.tzinfo is None:
+            return {"local_time": moment.isoformat(timespec="milliseconds")}
+        return {"utc": moment.astimezone(UTC).isoformat(timespec="milliseconds")}
+
+    def _broadcast(self, hook: str, *arguments: object) -> None:
+        for sink in self.sinks:
+            self._call(sink, hook, *arguments)
+
+    def _call(self, sink: Sink, hook: str, *arguments: object) -> Any:
+        if self.summary:
+            return None
+        try:
+            result = getattr(sink, hook)(*arguments)
+        except Exception as error:
+            self._failures.failed(sink, hook, error)
+            return None
+        self._failures.worked(sink, hook, self._now)
+        return result

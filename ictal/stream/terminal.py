@@ -1,0 +1,161 @@
+"""Events on standard output: in words, or as JSON."""
+
+import sys
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from datetime import datetime
+
+from ictal import events
+from ictal.events import Event
+from ictal.runs.encoding import to_json
+from ictal.signals import CleanEcg
+from ictal.sink import Sink
+from ictal.stream.console import complain, printable, say
+
+__all__ = ["LiveTerminal", "Terminal", "clock", "complain", "describe", "printable", "say", "show", "span"]
+
+_BELL = "\a"
+_STYLES = {"seizure_start": "1;31", "seizure_ongoing": "1;31", "fault_start": "33", "summary": "1"}
+_NAMED_CHANNELS = 6
+
+
+def clock(seconds: float) -> str:
+    """A moment of a recording, such as 0:01:12."""
+    minutes, second = divmod(int(max(seconds, 0)), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+
+
+def span(seconds: float) -> str:
+    """A length of time, such as 23.6 s, 2 min 05 s or 1 h 02 min."""
+    if round(seconds, 1) < 60:
+        return f"{round(seconds, 1):g} s"
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes} min {second:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
+
+
+def describe(event: Event) -> str:
+    """The event in words, without its time or source."""
+    match event:
+        case events.SeizureStart():
+            more = len(event.channels) - _NAMED_CHANNELS
+            where = ", ".join(event.channels[:_NAMED_CHANNELS]) + (f" and {more} more" if more > 0 else "")
+            return f"SEIZURE on {where}; began about {span(event.time - event.onset)} ago (score {event.score:.2f})"
+        case events.SeizureOngoing():
+            return f"SEIZURE still going on after {span(event.time - event.onset)}"
+        case events.SeizureEnd(reason="ended"):
+            return f"Seizure ended after about {span(event.offset - event.onset)}"
+        case events.SeizureEnd():
+            return f"The signal ended during the seizure, {span(event.offset - event.onset)} into it"
+        case events.FaultStart():
+            return f"FAULT ({event.kind}): {event.message}"
+        case events.FaultEnd():
+            return f"Fault over ({event.kind}): {event.message}"
+        case events.ChannelOut():
+            return f"Electrode {event.channel} is left out: {event.reason}"
+        case events.ChannelBack():
+            return f"Electrode {event.channel} is back"
+        case events.HeartRate():
+            before, during = ("unknown" if x is None else f"{x:.0f}/min" for x in (event.before, event.during))
+            return f"Heart rate: {before} before the seizure, {during} during it"
+        case events.Note():
+            return event.message
+        case events.Summary():
+            return _describe_summary(event)
+    return event.event.replace("_", " ").capitalize()
+
+
+def _describe_summary(summary: events.Summary) -> str:
+    if not summary.monitored and not summary.seizures:
+        return f"NOT MONITORED: none of {span(summary.duration)} could be judged, so a seizure cannot be ruled out"
+    found = {0: "No alarm", 1: "1 seizure"}.get(summary.seizures, f"{summary.seizures} seizures")
+    missed = summary.duration - summary.monitored
+    rest = f"; {span(missed)} not monitored" if missed >= 0.05 else ", which is all of it"
+    return f"{found} in {span(summary.monitored)} monitored{rest}"
+
+
+def line(event: Event, label: str = "") -> str:
+    """The event as one line: its clock where it has one, its time, its source and what happened."""
+    moment = clock(event.time)
+    if event.utc:
+        moment = f"{datetime.fromisoformat(event.utc).astimezone():%H:%M:%S}  {moment}"
+    return printable(f"{moment}  {label or event.source}  {describe(event)}")
+
+
+def show(event: Event, *, as_json: bool, label: str = "") -> None:
+    """Print an event. In words, a note is no result, so it goes to standard error."""
+    if isinstance(event, events.Note):
+        say(f"{label or event.source}: {event.message}")
+        if not as_json:
+            return
+    text = to_json(event) if as_json else line(event, label)
+    if not as_json and event.event in _STYLES and _in_colour():
+        text = f"\x1b[{_STYLES[event.event]}m{text}\x1b[0m"
+    encoding = sys.stdout.encoding or "utf-8"
+    sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    sys.stdout.flush()
+
+
+def _in_colour() -> bool:
+    if not sys.stdout.isatty():
+        return False
+    from rich.console import Console
+
+    console = Console()
+    return bool(console.color_system) and not console.no_color and not console.legacy_windows
+
+
+def _ring(event: Event) -> None:
+    if isinstance(event, events.SeizureStart | events.SeizureOngoing):
+        for stream in (sys.stderr, sys.stdout):
+            if stream.isatty():
+                with suppress(OSError):
+                    print(_BELL, end="", file=stream, flush=True)
+                return
+
+
+class Terminal(Sink):
+    """Prints the events of a recording, and calls `lost` if nobody reads them any more."""
+
+    def __init__(self, lost: Callable[[OSError], None], *, as_json: bool = False, label: str = "") -> None:
+        self._lost, self._as_json, self._label = lost, as_json, label
+
+    def on_event(self, event: Event) -> None:
+        try:
+            show(event, as_json=self._as_json, label=self._label)
+        except OSError as error:
+            self._lost(error)
+        _ring(event)
+
+
+class LiveTerminal(Sink):
+    """Prints from a thread of its own, since a paused terminal or a full pipe must not hold up detection."""
+
+    def __init__(self, *, as_json: bool = False, label: str = "") -> None:
+        self._as_json, self._label = as_json, label
+        self._printer = ThreadPoolExecutor(1, "terminal")
+        self._printing: deque[Future[None]] = deque()
+        self._error: BaseException | None = None
+
+    def on_event(self, event: Event) -> None:
+        self._printing.append(self._printer.submit(self._print, event))
+
+    def poll(self) -> list[Event | CleanEcg]:
+        while self._printing and self._printing[0].done():
+            self._error = self._printing.popleft().exception()
+        if self._error:
+            raise self._error.with_traceback(None)
+        return []
+
+    def close(self) -> None:
+        self._printer.shutdown()
+
+    def _print(self, event: Event) -> None:
+        try:
+            show(event, as_json=self._as_json, label=self._label)
+        except OSError:
+            say(line(event, self._label))
+            raise
+        finally:
+            _ring(event)
