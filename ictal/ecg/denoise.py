@@ -3,28 +3,104 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ictal.signals import Floats
+from ictal.ecg.baseline import Baseline
+from ictal.ecg.frames import Frame, ramp
+from ictal.ecg.lead import LeadFilter
+from ictal.ecg.shared_noise import SharedNoise
+from ictal.errors import InputError
+from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Floats
+
+CROSSFADE_S = 0.2
+PIECE_S = 60
+
+
+def denoise_ecg(leads: ArrayLike, sampling_rate: float, *, ica: bool = True) -> Floats:
+    """Clean one lead, or several as `(leads, samples)`, into an array of the same shape, unit and timing.
+
+    It is what the sidecar would give for the same samples, so the first ten seconds are cleaned less than the rest.
+    A lead that is clean loses only its baseline wander, and a missing sample (NaN) stays missing.
+    `ica=False` cleans each lead without SIIO-ICA.
+    """
+    given = np.asarray(leads)
+    if given.ndim not in (1, 2) or given.dtype.kind not in "iuf":
+        raise InputError(
+            f"an array of {given.dtype} and shape {given.shape} is no ECG; give (leads, samples) of numbers"
+        )
+    rows = np.atleast_2d(given)
+    if len(rows) > rows.shape[1] > 0:
+        raise InputError(f"an ECG of shape {given.shape} has more leads than samples; transpose it to (leads, samples)")
+    denoiser = Denoiser(len(rows), sampling_rate, ica=ica)
+    if not rows.size:
+        return given.astype(float)
+    step = round(PIECE_S * sampling_rate)
+    blocks = [
+        block for start in range(0, rows.shape[1], step) for block in denoiser.push(rows[:, start : start + step])
+    ]
+    return np.concatenate(blocks + denoiser.flush(), axis=1).reshape(given.shape)
 
 
 class Denoiser:
-    def __init__(self, n_leads: int, sampling_rate: float) -> None:
-        self._waiting = np.empty((n_leads, 0))
-        self._hop = round(sampling_rate)
+    """Takes `(leads, samples)` cut in any way, and gives the same clean blocks, each at most 2.5 s late."""
+
+    def __init__(self, n_leads: int, sampling_rate: float, *, ica: bool = True) -> None:
+        if not MIN_RATE_HZ <= sampling_rate <= MAX_RATE_HZ:
+            raise InputError(
+                f"an ECG at {sampling_rate:g} Hz cannot be cleaned; it takes {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz"
+            )
+        if n_leads > MAX_CHANNELS:
+            raise InputError(f"{n_leads} leads are too many to clean; give at most {MAX_CHANNELS}, as (leads, samples)")
+        self._frame = Frame(sampling_rate)
+        self._baseline = Baseline(self._frame)
+        self._shared = SharedNoise(self._frame) if ica and n_leads > 1 else None
+        self._filters = [LeadFilter(self._frame) for _ in range(n_leads)]
+        fade = self._frame.samples(CROSSFADE_S)
+        self._fade_in = ramp(np.arange(fade, dtype=float), -1, fade)
+        self._past = self._baseline.span - self._frame.hop - self._frame.ahead
+        self._restart()
 
     def push(self, leads: Floats) -> list[Floats]:
-        self._waiting = np.concatenate([self._waiting, leads], axis=1)
-        blocks: list[Floats] = []
-        while self._waiting.shape[1] >= 2 * self._hop:
-            blocks.append(self._waiting[:, : self._hop] - self._waiting[:, : 2 * self._hop].mean(axis=1, keepdims=True))
-            self._waiting = self._waiting[:, self._hop :]
+        self._raw = np.concatenate([self._raw, leads], axis=1, dtype=float)
+        blocks = []
+        while self._raw.shape[1] >= self._baseline.span:
+            blocks.append(self._clean_block(self._raw[:, : self._baseline.span]))
+            self._raw = self._raw[:, self._frame.hop :]
         return blocks
 
     def flush(self) -> list[Floats]:
-        rest, self._waiting = self._waiting, self._waiting[:, :0]
-        return [rest - rest.mean(axis=1, keepdims=True)] if rest.size else []
+        """Give the samples that are held back. What was learnt of heart and noise is kept for any that follow."""
+        owed = self._raw.shape[1] - self._past
+        blocks = self.push(np.full((len(self._filters), self._frame.hop + self._frame.ahead - 1), np.nan))
+        self._restart()
+        return [np.concatenate(blocks, axis=1)[:, :owed]] if blocks else []
+
+    def _restart(self) -> None:
+        self._raw: Floats = np.full((len(self._filters), self._past), np.nan)
+        self._fading_out: Floats | None = None
+
+    def _clean_block(self, raw: Floats) -> Floats:
+        present = np.isfinite(raw)
+        leads = raw if present.all() else np.array([_bridge(*row) for row in zip(raw, present, strict=True)])
+        clean, kept_wander = self._baseline.split(leads)
+        if self._shared:
+            noisy = any(lead.gate.opening for lead in self._filters)
+            if (projection := self._shared.projection(clean, present.all(axis=0), noisy)) is not None:
+                clean, kept_wander = self._baseline.split(leads - projection @ leads)
+        neighbour_power = max(lead.gate.clean_power for lead in self._filters)
+        for row, lead in zip(clean, self._filters, strict=True):
+            row -= lead.noise_in(row, neighbour_power)
+
+        hop, fade = self._frame.hop, len(self._fade_in)
+        block = (clean + kept_wander)[:, self._frame.block.start : self._frame.block.stop + fade]
+        if self._fading_out is not None:
+            block[:, :fade] += (1 - self._fade_in) * (self._fading_out - block[:, :fade])
+        self._fading_out = block[:, hop:]
+        return np.where(present[:, self._past : self._past + hop], block[:, :hop], np.nan)
 
 
-def denoise_ecg(leads: ArrayLike, sampling_rate: float) -> Floats:
-    rows = np.atleast_2d(leads)
-    denoiser = Denoiser(len(rows), sampling_rate)
-    return np.concatenate(denoiser.push(rows) + denoiser.flush(), axis=1).reshape(np.shape(leads))
+def _bridge(lead: Floats, present: Floats) -> Floats:
+    """Straight lines across missing samples, and the lead's usual level before the first and after the last."""
+    known = np.flatnonzero(present)
+    if not len(known):
+        return np.zeros_like(lead)
+    values, near = lead[known], len(lead) // 6
+    return np.interp(np.arange(len(lead)), known, values, values[:near].mean(), values[-near:].mean())
