@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ictal.compiled import kernel
 from ictal.events import Driver
-from ictal.model.trees import ADD, BLOCK, CONSTANT, MAX_DEPTH, NODE, Floats, Nodes, Tree, evaluate, parse_tree
+from ictal.model.trees import ADD, BLOCK, CONSTANT, INPUT, MAX_DEPTH, NODE, Floats, Nodes, Tree, evaluate, parse_tree
 
 MAX_INPUTS = 2000
 MAX_TREES = 5000
@@ -76,6 +76,11 @@ class Classifier(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
     @cached_property
     def _table(self) -> Floats:
         return scaling_table(self.scaling)
+
+    def used_inputs(self) -> dict[int, Input]:
+        """The inputs that some tree reads, by column."""
+        columns = np.unique(self._program["input"][self._program["op"] == INPUT])
+        return {column: self.scaling[column] for column in columns.tolist()}
 
     def log_odds(self, X: ArrayLike) -> NDArray[np.float64]:
         """The log-odds of each row of `X`, `(rows, inputs)`. A row that holds a NaN gives NaN."""

@@ -1,0 +1,115 @@
+"""The classifier as source code that needs only the standard library."""
+
+from ictal.model.classifier import Classifier
+from ictal.model.export.preamble import preamble
+from ictal.model.recipe import Model
+from ictal.model.trees import format_tree
+
+PYTHON = '''\
+{preamble}
+import math
+
+INPUTS = (
+{names})
+THRESHOLD = {threshold!r}
+
+
+def scaled(value, low, high, log, centre, spread):
+    value = min(max(float(value), low), high)
+    return ((math.log(value) if log else value) - centre) / spread
+
+
+def ramp(value, start, end):
+    return min(max((value - start) / (end - start), 0.0), 1.0)
+
+
+def log_odds(x):
+    """The log-odds of a seizure for one window's inputs, in the order of INPUTS. NaN if any is NaN."""
+    if len(x) != len(INPUTS):
+        raise ValueError(f"expected {{len(INPUTS)}} inputs, not {{len(x)}}")
+    if any(math.isnan(value) for value in x):
+        return math.nan
+{statements}
+    return total
+
+
+def score(x):
+    """The score of one window's inputs, from 0 to 1."""
+    return 1.0 / (1.0 + math.exp(min(-log_odds(x), 700.0)))
+'''
+
+C = """\
+{preamble}
+#include <math.h>
+
+#define ICTAL_INPUTS {count}
+#define ICTAL_THRESHOLD {threshold!r}
+
+extern const char *const ictal_input_names[ICTAL_INPUTS];
+double ictal_log_odds(const double x[ICTAL_INPUTS]);
+double ictal_score(const double x[ICTAL_INPUTS]);
+
+const char *const ictal_input_names[ICTAL_INPUTS] = {{
+{names}}};
+
+static inline double ramp(double value, double start, double end)
+{{
+    return fmin(fmax((value - start) / (end - start), 0.0), 1.0);
+}}
+
+static inline double scaled(double value, double low, double high, int take_log, double centre, double spread)
+{{
+    value = fmin(fmax(value, low), high);
+    return ((take_log ? log(value) : value) - centre) / spread;
+}}
+
+// The log-odds of a seizure for one window's inputs, in the order of ictal_input_names. NaN if any is NaN.
+double ictal_log_odds(const double x[ICTAL_INPUTS])
+{{
+    for (int i = 0; i < ICTAL_INPUTS; i++)
+        if (isnan(x[i]))
+            return NAN;
+{statements}
+    return total;
+}}
+
+// The score of one window's inputs, from 0 to 1.
+double ictal_score(const double x[ICTAL_INPUTS])
+{{
+    return 1.0 / (1.0 + exp(-ictal_log_odds(x)));
+}}
+"""
+
+
+def python_source(model: Model) -> str:
+    """A module with `score(x)` and `log_odds(x)`."""
+    return _fill(PYTHON, model, "#", _statements(model.classifier, ""))
+
+
+def c_source(model: Model) -> str:
+    """C99 with `ictal_score(x)` and `ictal_log_odds(x)`."""
+    statements = _statements(model.classifier, "double ")
+    return _fill(C, model, "//", [line.replace("min(", "fmin(").replace("max(", "fmax(") + ";" for line in statements])
+
+
+def _statements(classifier: Classifier, declaration: str) -> list[str]:
+    variables = [f"z_{name}" for name in classifier.inputs]  # The prefix keeps clear of both languages' own names.
+    return [
+        *(
+            f"{declaration}{variables[i]} = "
+            f"scaled(x[{i}], {it.low!r}, {it.high!r}, {int(it.log)}, {it.centre!r}, {it.spread!r})"
+            for i, it in classifier.used_inputs().items()
+        ),
+        f"{declaration}total = {classifier.bias!r}",
+        *(f"total += {format_tree(tree, variables)}" for tree in classifier.parsed_trees),
+    ]
+
+
+def _fill(template: str, model: Model, comment: str, statements: list[str]) -> str:
+    return template.format(
+        preamble=preamble(model, comment),
+        count=len(model.classifier.inputs),
+        names="".join(f'    "{name}",\n' for name in model.classifier.inputs),
+        threshold=model.thresholds.normal,
+        statements="\n".join(f"    {statement}" for statement in statements),
+    )
