@@ -94,12 +94,7 @@ def _alarm_tables(result: AlarmResult) -> Iterator[Table]:
             for name, figures in result.szcore.items()
         ),
     )
-    points = [("", point) for point in result.curve[2::4] if point.threshold != result.settings["normal"].threshold]
-    points = sorted([*points, *result.settings.items()], key=lambda named: named[1].threshold)
-    yield (
-        ["--sensitivity", "Threshold", "Sensitivity", "False alarms a day", "Latency"],
-        *(_point_row(name, point) for name, point in points),
-    )
+    yield _curve_table(result)
     multichannel = [("Multichannel", result.multichannel)] if result.multichannel else []
     yield _figures_table("Set", [*result.sets.items(), *multichannel, ("All", result.overall)])
     overall = result.overall
@@ -122,7 +117,7 @@ def _figures_table(title: str, groups: Sequence[tuple[str, Figures]]) -> Table:
                 f"{figures.caught}/{figures.seizures}" if figures.seizures else NOTHING,
                 _compact(figures.sensitivity, lambda share: f"{100 * share:.0f}"),
                 _compact(figures.latency_s, _number),
-                f"{figures.hours:.1f}",
+                f"{figures.hours:.2f}",
                 figures.false_alarms,
                 _compact(figures.false_alarms_per_day, _number),
             ]
@@ -131,14 +126,19 @@ def _figures_table(title: str, groups: Sequence[tuple[str, Figures]]) -> Table:
     )
 
 
-def _point_row(name: str, point: OperatingPoint) -> Row:
-    return [
-        name,
-        f"{point.threshold:.4f}",
-        _number(point.sensitivity, "%"),
-        _number(point.false_alarms_per_day),
-        _number(point.latency_s, "s"),
-    ]
+def _curve_table(result: AlarmResult) -> Table:
+    """The three settings, among those points of the curve, a unit of log-odds apart, that add something."""
+
+    def cells(point: OperatingPoint) -> tuple[str, ...]:
+        return _number(point.sensitivity, "%"), _number(point.false_alarms_per_day), _number(point.latency_s, "s")
+
+    named = {cells(point) for point in result.settings.values()}
+    others = {cells(point): ("", point) for point in result.curve[2::4] if cells(point) not in named}
+    points = sorted([*others.values(), *result.settings.items()], key=lambda entry: entry[1].threshold)
+    return (
+        ["--sensitivity", "Threshold", "Sensitivity", "False alarms a day", "Latency"],
+        *([name, f"{point.threshold:.4f}", *cells(point)] for name, point in points),
+    )
 
 
 def _number(value: float | None, unit: str = "") -> str:
