@@ -1,60 +1,38 @@
-"""Empirical mode decomposition with a fixed number of sifts."""
+"""Empirical mode decomposition (Huang et al. 1998) with a fixed number of sifts."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ictal.compiled import kernel
+from ictal.features.batches import as_signals, for_blocks, require_count
+from ictal.features.extrema import START
+from ictal.features.lanes import Array
+from ictal.features.sifting import decompose, workspace
 
-Floats = NDArray[np.float64]
+
+def emd(signal: ArrayLike, n_imfs: int = 5, sifts: int = 8) -> NDArray[np.float64]:
+    """The first intrinsic mode functions (IMFs) of each signal, fastest first: `(..., n)` to `(..., n_imfs, n)`.
+
+    An IMF that the signal does not have is all zeros, and the residue is never returned. Each IMF is sifted exactly
+    `sifts` times, so the time is bounded and the result does not depend on the signal's unit. It is that of
+    `PyEMD.EMD(FIXE=sifts, range_thr=0, total_power_thr=0)`.
+    """
+    signals = as_signals(signal)
+    n_imfs, sifts = require_count("n_imfs", n_imfs), require_count("sifts", sifts)
+    samples = signals.shape[-1]
+
+    def fill(block: Array, imfs: Array) -> None:
+        _decompose_each(block, sifts, *workspace(samples, n_imfs, np.float64), imfs)
+
+    return for_blocks(fill, signals, (n_imfs, samples))
 
 
 @kernel()
-def _subtract_envelope(t: Floats, y: Floats, out: Floats) -> None:
-    m = len(t)
-    upper, curve = np.zeros(m), np.zeros(m)
-    for k in range(1, m - 1):
-        a, c = t[k] - t[k - 1], t[k + 1] - t[k]
-        pivot = 2 * (a + c) - a * upper[k - 1]
-        upper[k] = c / pivot
-        curve[k] = ((y[k + 1] - y[k]) / c - (y[k] - y[k - 1]) / a - a * curve[k - 1]) / pivot
-    for k in range(m - 2, 0, -1):
-        curve[k] -= upper[k] * curve[k + 1]
-    for k in range(m - 1):
-        h = t[k + 1] - t[k]
-        slope, cubic = (y[k + 1] - y[k]) / h - h * (2 * curve[k] + curve[k + 1]), (curve[k + 1] - curve[k]) / h
-        for i in range(int(t[k]), int(t[k + 1])):
-            u = i - t[k]
-            out[i] -= 0.5 * (y[k] + u * (slope + u * (3 * curve[k] + u * cubic)))
-
-
-@kernel()
-def _sift(x: Floats) -> bool:
-    n = len(x)
-    t, y, m = np.zeros((2, n)), np.zeros((2, n)), np.ones(2, np.int64)
-    for i in range(1, n - 1):
-        if (x[i] > x[i - 1]) != (x[i + 1] > x[i]):
-            side = int(x[i] > x[i - 1])
-            t[side, m[side]], y[side, m[side]] = i, x[i]
-            m[side] += 1
-    if m[0] + m[1] < 5:
-        return False
-    for side in range(2):
-        k = m[side]
-        t[side, k], y[side, k], y[side, 0] = n, y[side, k - 1], y[side, 1]
-        _subtract_envelope(t[side, : k + 1], y[side, : k + 1], x)
-    return True
-
-
-def emd(signal: ArrayLike, n_imfs: int = 5, sifts: int = 8) -> Floats:
-    """The first intrinsic mode functions: `(..., n)` to `(..., n_imfs, n)`."""
-    x = np.array(signal, np.float64)
-    rows = x.reshape(-1, x.shape[-1])
-    imfs = np.zeros((len(rows), n_imfs, x.shape[-1]))
-    for residue, out in zip(rows, imfs, strict=True):
-        for k in range(n_imfs):
-            imf = residue.copy()
-            if not all(_sift(imf) for _ in range(sifts)):
-                break
-            out[k] = imf
-            residue -= imf
-    return imfs.reshape(*x.shape[:-1], n_imfs, x.shape[-1])
+def _decompose_each(signals: Array, sifts: int, modes: Array, marks: Array, knots: Array, imfs: Array) -> None:
+    samples = signals.shape[1]
+    for row in range(len(signals)):
+        for i in range(samples):
+            modes[0, START + i] = signals[row, i]
+        for imf in range(decompose(modes, samples, sifts, marks, knots)):
+            for i in range(samples):
+                imfs[row, imf, i] = modes[imf, START + i]
