@@ -21,7 +21,7 @@ _OTHER = _words(
     alone="hr bpm ibi mk sti dig dc ain erg gsr eda co2 etco2 temp temperature time times sample packet loc roc leg "
     "vns lux mag grad meg bio osat bursts suppr cq not.used",
 )
-_OTHER_WHOLE = re.compile(r"[-.]+\d*|hl|vb|(re)?ref(.eeg.*)?|gnd|cms|drl|sec|seconds|pol \$.*")
+_OTHER_WHOLE = re.compile(r"[-.]+\d*|hl|vb|(re)?ref(.eeg.*)?|other|lue-rae|pol e|gnd|cms|drl|sec|seconds|pol \$.*")
 _EXTERNAL = re.compile(r"exg? ?\d")  # BioSemi's sockets for loose electrodes, which mostly hold eyes, chin or heart
 _RANGE = re.compile(r"([0-9]{1,4})(?:-([0-9]{1,4}))?")
 

@@ -15,7 +15,7 @@ USUAL_UV = (1.0, 1000.0)
 """Amplitudes at which a unit may be guessed. Units lie a thousandfold apart, so at most one fits."""
 
 _PREFIXES = {"": 1e6, "m": 1e3, "milli": 1e3, "u": 1.0, "μ": 1.0, "micro": 1.0, "mu": 1.0, "n": 1e-3, "nano": 1e-3}
-_VOLTAGE = re.compile(rf"([0-9]*\.?[0-9]{{1,12}}(?:e-?[0-9]{{1,2}})?)? ?({'|'.join(_PREFIXES)})[ -]?v(?:olts?)?")
+_VOLTAGE = re.compile(rf"([0-9]*\.?[0-9]{{1,12}}(?:e[-+]?[0-9]{{1,2}})?)? ?({'|'.join(_PREFIXES)})[ -]?v(?:olts?)?")
 _POWERS_OF_TEN = {"0": 1e6, "-3": 1e3, "-6": 1.0, "-9": 1e-3}  # as mne-lsl writes volts to nanovolts
 _GUESSES = {"microvolts": 1.0, "millivolts": 1e3, "volts": 1e6}
 

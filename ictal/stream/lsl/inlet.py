@@ -1,0 +1,113 @@
+"""Finding streams and reading one. No call here waits long: liblsl's own time-outs ignore Ctrl-C."""
+
+import math
+import time
+from contextlib import suppress
+from queue import Empty, Full, Queue
+from threading import Event, Thread
+from typing import Any
+
+import numpy as np
+
+from ictal.errors import InputError
+from ictal.stream.lsl.description import Description, describe
+from ictal.stream.lsl.intake import Batch
+from ictal.stream.lsl.library import LostError, NoAnswerError, pylsl
+
+SEARCH_S = 1.0  # a shorter search hears only the quickest of several streams
+ANSWER_S = 1.0
+_POLL_S = 0.1
+_GATHER_S = 0.02  # samples that come one by one are gathered this long, since each chunk has a fixed cost
+_QUEUED_BATCHES = 1500
+_BUFFER_S = 120  # liblsl's own queue, behind ours; when that is full too, the oldest samples become a gap
+
+
+class Inlet:
+    """A stream that was found. It receives no samples until it is opened."""
+
+    def __init__(self, found: Any) -> None:
+        self.description: Description = describe(found.as_xml())
+        """Without the channels' details until `ask` has succeeded."""
+        self.created: float = found.created_at()
+        self._found = found
+        self._inlet: Any = None
+        self._queue: Queue[Batch] = Queue(_QUEUED_BATCHES)
+        self._closing = Event()
+
+    def ask(self) -> bool:
+        """Fetch the whole description. False if the stream does not answer."""
+        # With recovery, liblsl would hide a restart and go on giving the old rate and labels.
+        self._inlet = self._inlet or pylsl.StreamInlet(self._found, _BUFFER_S, recover=False)
+        try:
+            self.description = describe(self._inlet.info(ANSWER_S).as_xml())
+        except (LostError, NoAnswerError):
+            return False
+        except UnicodeDecodeError:
+            raise InputError(f"{self.description.name!r} describes itself in text that is not UTF-8") from None
+        return True
+
+    def open(self) -> bool:
+        """Subscribe to the samples, after `ask`. False if the stream does not answer."""
+        try:
+            self._inlet.open_stream(ANSWER_S)
+        except (LostError, NoAnswerError):
+            return False
+        self._reader = Thread(target=self._read, name="lsl-inlet", daemon=True)
+        self._reader.start()
+        return True
+
+    def pull(self, timeout: float) -> Batch | None:
+        """About a second of what has arrived, at most; None if nothing comes in time. Raises LostError."""
+        parts: list[Batch] = []
+        ended = not self._reader.is_alive()
+        with suppress(Empty):
+            while sum(len(part.stamps) for part in parts) < self.description.rate:
+                parts.append(self._queue.get(block=not parts and not ended, timeout=timeout))
+        if not parts:
+            if ended:
+                raise LostError
+            return None
+        samples, stamps = np.hstack([p.samples for p in parts]), np.concatenate([p.stamps for p in parts])
+        return Batch(samples, stamps, parts[-1].arrived, more=parts[-1].more or not self._queue.empty())
+
+    def close(self) -> None:
+        """Let go of a stream that was opened."""
+        self._closing.set()
+        self._reader.join()
+        self._inlet = None
+
+    def _read(self) -> None:
+        """Keep liblsl's own queue empty, since it throws that away when the amplifier goes."""
+        most = math.ceil(self.description.rate * _POLL_S)
+        with suppress(LostError):
+            while not self._closing.is_set():
+                samples, stamps = self._inlet.pull_chunk(_POLL_S, max_samples=most, min_samples=1, as_numpy=True)
+                more = bool(self._inlet.samples_available())
+                if len(stamps):
+                    floats = samples.T.astype(np.result_type(samples, np.float32), copy=False)
+                    self._hand_over(Batch(floats, stamps, time.monotonic(), more))
+                    time.sleep(0 if len(stamps) == most else _GATHER_S)
+
+    def _hand_over(self, batch: Batch) -> None:
+        while not self._closing.is_set():
+            with suppress(Full):
+                return self._queue.put(batch, timeout=_POLL_S)
+
+
+class Search:
+    """One look at the network, which runs in liblsl's own thread."""
+
+    def __init__(self) -> None:
+        self._resolver = pylsl.ContinuousResolver()
+        self._ends = time.monotonic() + SEARCH_S
+
+    def done(self) -> bool:
+        return time.monotonic() >= self._ends
+
+    def found(self) -> list[Inlet]:
+        """The streams that have answered, by name. Those that ictal cannot even describe are passed over."""
+        inlets = []
+        for info in self._resolver.results():
+            with suppress(InputError, UnicodeDecodeError):
+                inlets.append(Inlet(info))
+        return sorted(inlets, key=lambda inlet: str(inlet.description))

@@ -1,0 +1,233 @@
+"""From what an amplifier sends, whenever it sends it, to a detector's source. No I/O: the caller tells the time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from ictal.errors import InputError
+from ictal.events import Event, FaultEnd, FaultStart, Note
+from ictal.features.units import Scaling, amplitudes, choose_scaling
+from ictal.signals import MIN_RATE_HZ, Channel, Chunk, Floats, Layout, Role, Tick
+from ictal.stream.lsl.clock import Clock, Stamps, Stretch
+from ictal.stream.lsl.description import Description
+
+STALL_S = 2.0
+BEHIND_S = 2.5
+PROBE_S = 1.5
+
+_RECOVERED = {
+    "no_data": "samples are arriving",
+    "behind": "the detector has caught up",
+    "clock": "the time stamps are rising steadily",
+    "wrong_rate": "samples arrive at the declared rate",
+}
+
+Items = Iterator[Layout | Chunk | Tick | Event]
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Raw `(channels, samples)`, as they came from the amplifier."""
+
+    samples: Floats
+    stamps: Stamps
+    arrived: float
+    more: bool = False
+    """Whether others are still queued behind them."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user said of the amplifier."""
+
+    stream: str | None = None
+    unit: str | None = None
+    eeg: tuple[str, ...] = ()
+    ecg: tuple[str, ...] = ()
+
+    def roles(self, description: Description) -> list[Role]:
+        """The role of each of a stream's channels, if any is EEG."""
+        roles = description.roles(self.eeg, self.ecg)
+        if "eeg" not in roles:
+            labels = ", ".join(description.labels)
+            raise InputError(f"{description.name!r} has no EEG channel among {labels}; name them with --eeg")
+        return roles
+
+
+class Gauge:
+    """Finds one connection's units from its first seconds, and looks again until two looks agree."""
+
+    def __init__(self, description: Description, choices: Choices) -> None:
+        self.roles = choices.roles(description)
+        self.scaling: Scaling | None = None
+        self.amplitudes: Floats = np.zeros(len(self.roles))
+        """Of the last look, in microvolts for EEG and ECG."""
+        self.description, self._unit = description, choices.unit
+        self._probe: list[Floats] = []
+        self._settled = False
+
+    def look(self, samples: Floats, *, last: bool = False) -> tuple[str, ...]:
+        """Take more raw samples, and return a note for anything that is newly assumed."""
+        if self._settled:
+            return ()
+        self._probe.append(samples)
+        rate, earlier = self.description.rate, self.scaling
+        if not last and sum(part.shape[1] for part in self._probe) < PROBE_S * rate:
+            return ()
+        probe, self._probe = np.hstack(self._probe), []
+        scaling = choose_scaling(probe, rate, self.roles, self.description.units, self._unit)
+        if earlier and not scaling.checked:
+            return ()
+        self.scaling, self.amplitudes = scaling, amplitudes(probe, rate) * scaling.factors
+        self._settled = earlier is not None and earlier.checked and np.array_equal(earlier.factors, scaling.factors)
+        return () if self._settled else scaling.notes
+
+    def convert(self, samples: Floats) -> Floats:
+        assert self.scaling
+        with np.errstate(over="ignore"):
+            return np.multiply(samples, self.scaling.factors[:, None], dtype=samples.dtype, order="C")
+
+
+class Intake:
+    """One run's time axis, layout and faults, across any number of connections to one amplifier."""
+
+    def __init__(self, choices: Choices, now: float) -> None:
+        self.name = choices.stream or "LSL"
+        self.gauge: Gauge | None = None
+        self._choices = choices
+        self._clock: Clock | None = None
+        self._layout: Layout | None = None
+        self._laid_out: Description | None = None
+        self._unscaled: list[Stretch] = []
+        self._time = 0.0  # just after the newest sample that was passed on
+        self._started: datetime | None = None
+        self._ticked = 0.0
+        self._arrived = self._caught_up = self._listening_since = now
+        self._silence = "no amplifier has been found yet; waiting for one"
+        self._faults: dict[str, str] = {}
+        self._told: set[str] = set()
+
+    @property
+    def begun(self) -> bool:
+        return self._layout is not None
+
+    @property
+    def silent(self) -> bool:
+        return "no_data" in self._faults
+
+    def connected(self, description: Description, now: float, date: datetime) -> None:
+        """Samples now come from this stream. Raises InputError if it cannot be watched."""
+        self.gauge = Gauge(description, self._choices)
+        self.name, self._clock = description.name, None
+        self._started = self._started if self.begun else date
+        self._caught_up = self._listening_since = now
+        self._silence = f"{self.name!r} is connected but sends no samples; check the amplifier and its app"
+
+    def lost(self) -> Items:
+        """The connection has closed."""
+        yield from self.flush()
+        self._silence = f"the connection to {self.name!r} was lost; waiting for it to come back"
+        self._faults.setdefault("no_data", self._silence)
+        yield from self._tell()
+
+    def receive(self, batch: Batch, now: float) -> Items:
+        assert self.gauge
+        wait, self._arrived = batch.arrived - self._arrived, batch.arrived
+        if self._clock is None:
+            lost = max(wait - len(batch.stamps) / self.gauge.description.rate, 0.0)
+            self._clock = Clock(self.gauge.description.rate, self._time + lost if self.begun else 0.0)
+        yield from self._check_backlog(now, more=batch.more)
+        # A recording may be played at any speed, so the wait says nothing about the length of its gaps.
+        self._unscaled += self._clock.push(
+            batch.samples, batch.stamps, math.inf if self.gauge.description.played else wait
+        )
+        yield from self._notes(self.gauge.look(batch.samples))
+        items = list(self._pass_on())
+        yield from items if any(isinstance(item, Chunk) for item in items) else [*items, self._tick(now)]
+
+    def idle(self, now: float, *, listening: bool) -> Items:
+        """Nothing came. `listening` is whether there is a connection."""
+        if listening:
+            yield from self._check_backlog(now, more=False)
+        if now - max(self._arrived, self._listening_since) > STALL_S and not self.silent:
+            yield from self.flush()
+            self._faults["no_data"] = self._silence
+            yield from self._tell()
+        yield self._tick(now)
+
+    def finish(self) -> Items:
+        """The run is over."""
+        yield from self.flush()
+        if not self.begun:
+            self._faults["no_data"] = self._silence
+            yield from self._tell()
+
+    def note(self, message: str) -> Note:
+        return Note(source=self.name, time=self._time, message=message)
+
+    def _tick(self, now: float) -> Tick:
+        """Silence counts as time that was not monitored, also before the first sample, from which time starts anew."""
+        if self.silent:
+            self._ticked = max(self._ticked, self._time + now - self._arrived)
+        return Tick(max(self._ticked, self._time))
+
+    def _notes(self, messages: tuple[str, ...]) -> Items:
+        return map(self.note, messages)
+
+    def _check_backlog(self, now: float, *, more: bool) -> Items:
+        if (delay := now - self._caught_up) > BEHIND_S:
+            self._faults["behind"] = f"the detector is {delay:.1f} s behind the amplifier, so alarms will be late"
+            self._listening_since = now  # the silence was ours
+        elif not more:
+            self._faults.pop("behind", None)
+        if not more:
+            self._caught_up = now
+        yield from self._tell()
+
+    def flush(self) -> Items:
+        """Pass on the samples that were held back."""
+        if self._clock and self.gauge:
+            self._unscaled += self._clock.flush()
+            if self._unscaled and not self.gauge.scaling:
+                yield from self._notes(self.gauge.look(self._unscaled[0].samples[:, :0], last=True))
+            yield from self._pass_on()
+
+    def _pass_on(self) -> Items:
+        assert self._clock and self.gauge
+        if not self.gauge.scaling:
+            return
+        for kind in ("clock", "wrong_rate"):
+            self._faults.pop(kind, None)
+        self._faults |= self._clock.faults
+        stretches, self._unscaled = self._unscaled, []
+        for stretch in stretches:
+            self._time, self._ticked = stretch.start, 0.0
+            self._faults.pop("no_data", None)
+            if stretch.rate >= MIN_RATE_HZ:  # else the fault `wrong_rate` stands, and nothing can be judged
+                yield from self._lay_out(stretch.rate)
+                yield from self._tell()
+                yield Chunk(self.gauge.convert(stretch.samples), stretch.start, stretch.stamps)
+            self._time += len(stretch.stamps) / stretch.rate
+        yield from self._tell()
+
+    def _lay_out(self, rate: float) -> Items:
+        assert self.gauge
+        if self._layout is None or self._layout.sampling_rate != rate or self._laid_out is not self.gauge.description:
+            self._laid_out = self.gauge.description
+            described = zip(self.gauge.description.labels, self.gauge.roles, self.gauge.description.units, strict=True)
+            channels = tuple(Channel(label, role, unit if role == "other" else "uV") for label, role, unit in described)
+            self._layout = Layout(
+                self.name, rate, channels, "recording" if self.gauge.description.played else "live", self._started
+            )
+            yield self._layout
+
+    def _tell(self) -> Items:
+        """The events that bring what was told up to the faults that stand."""
+        for kind in sorted(self._told - self._faults.keys()):
+            yield FaultEnd(source=self.name, time=self._time, kind=kind, message=_RECOVERED[kind])
+        for kind in sorted(self._faults.keys() - self._told):
+            yield FaultStart(source=self.name, time=self._time, kind=kind, message=self._faults[kind])
+        self._told = set(self._faults)

@@ -1,0 +1,100 @@
+"""An LSL amplifier as a source: it waits for one, reads it, and finds it again whenever it is lost."""
+
+import math
+import time
+from datetime import UTC, datetime
+
+from ictal.errors import InputError
+from ictal.stream.lsl.finder import Finder
+from ictal.stream.lsl.inlet import Inlet, Search
+from ictal.stream.lsl.intake import Choices, Intake, Items
+from ictal.stream.lsl.library import LostError
+
+PULL_S = 0.1
+REOPEN_S = 10.0  # a connection that is silent this long may be dead without either end knowing
+
+
+class LiveSource:
+    """Iterate over it once. It ends after `duration` seconds of the wall clock."""
+
+    def __init__(self, choices: Choices, duration: float = math.inf) -> None:
+        self.intake = Intake(choices, time.monotonic())
+        self.ran_out = False
+        self._choices, self._duration = choices, duration
+        self._finder = Finder(choices)
+        self._inlet: Inlet | None = None
+        self._search: Search | None = None
+        self._heard = time.monotonic()
+        self._said: set[str] = set()
+
+    def __iter__(self) -> Items:
+        self.intake = Intake(self._choices, time.monotonic())  # its timers start now
+        ends = time.monotonic() + self._duration
+        try:
+            while time.monotonic() < ends:
+                try:
+                    yield from self._look_for_amplifier()
+                    yield from self._read()
+                except InputError as error:
+                    if not self.intake.begun:
+                        raise
+                    # Nobody is there to start it again, so it waits under `no_data` for a stream that it can watch.
+                    self._drop_inlet()
+                    yield from self.intake.lost()
+                    yield from self._say_once(str(error))
+            self.ran_out = True
+            yield from self.intake.finish()
+        finally:
+            self._drop_inlet()
+            self._search = None
+
+    def _read(self) -> Items:
+        if self._inlet is None:
+            time.sleep(PULL_S)
+            yield from self.intake.idle(time.monotonic(), listening=False)
+            return
+        try:
+            batch = self._inlet.pull(PULL_S)
+        except LostError:
+            self._drop_inlet()
+            yield from self.intake.lost()
+            return
+        now = time.monotonic()
+        if batch is None:
+            yield from self.intake.idle(now, listening=True)
+            return
+        self._heard, self._search = now, None
+        yield from self.intake.receive(batch, now)
+
+    def _drop_inlet(self) -> None:
+        if self._inlet:
+            self._inlet.close()
+        self._inlet = None
+
+    def _look_for_amplifier(self) -> Items:
+        silent = time.monotonic() - self._heard
+        if self._inlet and not self.intake.silent:
+            return
+        self._search = self._search or Search()
+        if not self._search.done():
+            return
+        found, self._search = self._search.found(), None
+        chosen = self._finder.choose(found)
+        if chosen is None:
+            for stranger in self._finder.strangers(found):
+                yield from self._say_once(
+                    f"{stranger} is not the amplifier that was being watched, so it is left alone"
+                )
+        elif not (self._inlet and self._inlet.description.uid == chosen.description.uid and silent < REOPEN_S):
+            self._choices.roles(chosen.description)
+            if chosen.open():
+                self._drop_inlet()
+                self._inlet, self._heard = chosen, time.monotonic()
+                yield from self.intake.flush()
+                self.intake.connected(chosen.description, self._heard, datetime.now(UTC))
+                self._finder.keep_to(chosen, found)
+
+    def _say_once(self, message: str) -> Items:
+        if message not in self._said:
+            self._said.add(message)
+            yield self.intake.note(message)
