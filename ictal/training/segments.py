@@ -9,9 +9,9 @@ from joblib import delayed
 from numpy.typing import NDArray
 
 from ictal.errors import InputError
-from ictal.model.classifier import Classifier
+from ictal.model.classifier import Classifier, logistic
 from ictal.model.file import input_names
-from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, Model, Provenance, Recipe
+from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, Model, Provenance, Recipe, Thresholds
 from ictal.replay.corpus import Annotated, fingerprint
 from ictal.replay.recording import DEFAULT_OPTIONS, ReadOptions, RecordingFile
 from ictal.signals import Floats
@@ -114,6 +114,7 @@ def train_segments(
         name=f"{recipe.features}-{method}",
         recipe=recipe,
         classifier=classifier,
+        thresholds=_thresholds(classifier.log_odds(inputs), labels),
         trained_on=Provenance(
             description=f"{len(labels)} Bonn files, {labels.sum()} of them intracranial seizures. Not for scalp EEG.",
             credit=CREDIT,
@@ -144,6 +145,13 @@ def _smaller_class(labels: NDArray[np.bool_], groups: NDArray[np.intp]) -> int:
     if counts[kind] < LEAST_PER_CLASS:
         raise InputError(f"too few examples: {counts[kind]} distinct {kind}; give at least {LEAST_PER_CLASS}")
     return counts[kind]
+
+
+def _thresholds(log_odds: Floats, labels: NDArray[np.bool_]) -> Thresholds:
+    """The usual ones, unless the model is too unsure to pass them: then halfway to each class's median log-odds."""
+    usual = Thresholds()
+    low, high = logistic(np.array([np.median(log_odds[labels]), np.median(log_odds[~labels])]) / 2).round(3).tolist()
+    return Thresholds(low=min(max(low, usual.normal), usual.low), high=max(min(high, usual.normal), usual.high))
 
 
 def _inputs(signals: Floats, recipe: Recipe, progress: Progress) -> Floats:
