@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from ictal.errors import UsageError
+from ictal.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from ictal.replay.recording import ReadOptions
@@ -28,11 +28,17 @@ class Reading:
     """The name or number of the stream to read, in an XDF that has several."""
 
     def options(self) -> "ReadOptions":
+        from ictal.features.units import unit_option
         from ictal.replay.recording import ReadOptions
         from ictal.signals import MAX_RATE_HZ
 
         if self.rate is not None and not 0 < self.rate <= MAX_RATE_HZ:
             raise UsageError(f"--rate {self.rate:g} is no sampling rate; give one above 0 and up to {MAX_RATE_HZ} Hz")
+        if self.unit is not None:
+            try:
+                unit_option(self.unit)
+            except InputError as error:
+                raise UsageError(*error.args) from None
         return ReadOptions(self.rate, self.unit, self.eeg, self.ecg, self.stream)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 from ictal.errors import InputError
 from ictal.replay import tables
 from ictal.replay.contents import Annotation
+from ictal.replay.seizures import UnannotatedError
 
 MAX_TABLE_BYTES = 64 << 20
 _TITLE_LINES = 50
@@ -17,7 +18,7 @@ _HEADINGS = {
     "duration": r"(seizure|sz|event)?(duration|length|dur)",
     "end": r"(seizure|sz|event)?(end|stop|offset)(time)?|to",
     "file": r"(edf)?(file(name)?|recording|record|path|edf)",
-    "label": r"(event|trial|seizure)?type|label|event|annotation|description|text|class|name",
+    "label": r"(event|trial|seizure)?type|label|event|annotation|description|text|class|name|value|category|kind",
 }
 _SUMMARY_FILE = re.compile(r"file\s+name\s*:\s*([^\s,;\"]+)", re.IGNORECASE)
 _SUMMARY_COUNT = re.compile(r"number\s+of\s+seizures\s+in\s+file\s*:\s*(\d+)", re.IGNORECASE)
@@ -82,10 +83,12 @@ def read_table(path: Path) -> Table:
     columns, heading = header.columns, tables.split(lines[header.line], header.delimiter)
     times = [role for role in ("onset", "duration", "end") if role in columns]
     body = {
-        number: cells + [""] * (len(heading) - len(cells))
-        for number, line in enumerate(lines[header.line + 1 :], header.line + 2)
-        if (cells := tables.split(line, header.delimiter)) and cells != heading and not tables.is_comment(line)
+        header.line + 1 + count: cells + [""] * (len(heading) - len(cells))
+        for count, cells in tables.split_all(lines[header.line + 1 :], header.delimiter)
+        if cells and cells != heading and not _is_comment(cells, columns["onset"])
     }
+    if not body and header.labels:
+        raise UnannotatedError("it has headings but no rows; for a recording without seizures, add a row labelled bckg")
     mark = tables.decimal_mark((cell for cells in body.values() for cell in cells), header.delimiter)
     rows: dict[str, list[Annotation]] = {} if "file" in columns else {"": []}
     for number, cells in body.items():
@@ -105,6 +108,11 @@ def read_table(path: Path) -> Table:
         rows.setdefault(name, []).append(Annotation(values["onset"], duration, label))
     in_clock_times = any(":" in cells[columns[times[1]]] for cells in body.values())
     return Table(rows, unit_stated=in_clock_times or bool(header.units[times[1]]), by_duration="duration" in columns)
+
+
+def _is_comment(cells: list[str], onset: int) -> bool:
+    """A row that begins "#3" but has an onset is the third seizure."""
+    return tables.is_comment(cells[0]) and not "".join(cells[onset : onset + 1])[:1].isdigit()
 
 
 def _seconds(cell: str, mark: str, unit: float | None) -> float:

@@ -10,7 +10,7 @@ from ictal.replay.contents import Annotation
 from ictal.replay.files import Tell, find_recordings
 from ictal.replay.formats.columns import holds_samples
 from ictal.replay.recording import ReadOptions, RecordingFile, blaming
-from ictal.replay.seizures import UnannotatedError, in_seconds, seizures_in, tidy
+from ictal.replay.seizures import UnannotatedError, in_seconds, other_labels, seizures_in, tidy
 from ictal.runs.marks import Span
 
 _WORDS = ("events", "annotations", "annotation", "seizures", "labels")
@@ -40,7 +40,10 @@ class AnnotationFinder:
             with blaming(path):
                 table = self._table(path)
                 if (rows := self._rows(table, file, own)) is not None:
-                    return self._seizures(path, rows, table, recording.duration)
+                    seizures = self._seizures(path, rows, table, recording.duration)
+                    if others := other_labels(rows):
+                        self._tell(f"{path}: not taken as seizures: {', '.join(map(repr, others)):.200}")
+                    return seizures
         with blaming(file.name):
             if not (rows := recording.annotations()):
                 remedy = f"put {file.stem}_events.tsv beside it, with onset, duration and eventType (sz or bckg)"

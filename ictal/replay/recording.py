@@ -1,5 +1,6 @@
 """A recording as the detector wants it: channels with roles, in microvolts, at one rate, in chunks."""
 
+import errno
 import io
 import math
 import re
@@ -34,13 +35,18 @@ def blaming(name: str | Path) -> Iterator[None]:
         if str(error).startswith(f"{name}: "):
             raise
         raise type(error)(f"{name}: {error}") from error
-    except OSError as error:
-        other = f" ({error.filename})" if error.filename and Path(error.filename).name != Path(name).name else ""
-        cause = " ".join((error.strerror or str(error)).split())
-        raise InputError(f"{name}: {cause}{other}; check the path and its permissions") from error
     except Exception as error:  # The formats' libraries raise anything at all on a damaged file.
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(f"{name}: it is damaged, or not what its name says ({cause}); export it again") from error
+        raise InputError(f"{name}: {_explain(error, Path(name))}") from error
+
+
+def _explain(error: Exception, path: Path) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        other = f" ({error.filename})" if error.filename and Path(error.filename).name != path.name else ""
+        if error.errno == errno.ENOSPC:
+            return "the disk for temporary files is full; free some space, or set TMPDIR"
+        return f"{error.strerror}{other}; check the path and its permissions"
+    cause = " ".join(str(error).split())[:200] or type(error).__name__
+    return f"it is damaged, or not what its name says ({cause}); copy or export it again"
 
 
 class Recording:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from ictal.errors import InputError
@@ -31,8 +32,7 @@ def seizures_in(annotations: Sequence[Annotation]) -> list[Span]:
     """The marked seizures. A mark without a duration lasts until the next mark of a seizure's end."""
     marks = sorted((a for a in annotations if _is_seizure(a.text)), key=lambda a: a.onset)
     if not marks and not any(_NONE.match(_words(a.text)) for a in annotations):
-        labels = ", ".join(repr(text[:20]) for text in list(dict.fromkeys(a.text for a in annotations))[:3])
-        raise UnannotatedError(f"no label says seizure or bckg (they are {labels}); label the rows so")
+        raise UnannotatedError("no annotation is labelled seizure, sz or bckg, so its seizures are unknown; label them")
     spans, opened = [], None
     for onset, duration, text in marks:
         if math.isnan(onset) or duration < 0:
@@ -50,6 +50,12 @@ def seizures_in(annotations: Sequence[Annotation]) -> list[Span]:
     if opened is not None and not any(start <= opened <= end for start, end in spans):
         raise UnannotatedError(f"the seizure at {opened:g} s has no duration and no end; mark one")
     return spans
+
+
+def other_labels(annotations: Iterable[Annotation]) -> list[str]:
+    """The labels that say neither that there is a seizure nor that there is none."""
+    texts = dict.fromkeys(annotation.text for annotation in annotations)
+    return [text for text in texts if not (_is_seizure(text) or _NONE.match(_words(text)))]
 
 
 def in_seconds(spans: list[Span], length: float, by_duration: bool) -> list[Span]:
@@ -86,7 +92,8 @@ def tidy(spans: Iterable[Span], length: float) -> tuple[Span, ...]:
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text).lower()))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", text))
+    return " ".join(re.findall(r"[a-z]+", spaced.lower()))
 
 
 def _is_seizure(text: str) -> bool:

@@ -17,7 +17,8 @@ _GROUPERS = "' ’\u00a0\u202f"
 NUMBER = re.compile(
     rf"[-+−]?(\d+([.,]\d*)?|[.,]\d+|\d{{1,3}}([.,{_GROUPERS[0] + _GROUPERS[2:]}]\d{{3}})+([.,]\d*)?)([eE][-+]?\d+)?"
 )
-_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf"}
+_MISSING = {"", "-", "na", "n/a", "nan", "-nan", "null", "none", "inf", "-inf"}
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _MAY_BE_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _UNIT = re.compile(r"(.*?)(?:\s*[(\[]\s*([^()\[\]]*?)\s*[)\]]|[ _/]+(?:in[ _])?([^ _/]+))", re.DOTALL)
@@ -42,15 +43,24 @@ def require_text(text: str) -> None:
 
 
 def is_comment(line: str) -> bool:
-    return line.lstrip('" \t').startswith(("%", "#")) and not line.startswith("#N/A")
+    text = line.lstrip('" \t')
+    return text.startswith(("%", "#")) and not _SPREADSHEET_ERROR.match(text)
 
 
 def split(line: str, delimiter: str) -> list[str]:
     """The cells of a line, without quotes, padding, or empty cells at the end."""
     if '"' in line:
-        cells = next(csv.reader([line.strip("\n")], delimiter=delimiter, skipinitialspace=True))
-    else:
-        cells = line.split(delimiter.strip(" ") or None)
+        return _trimmed(next(csv.reader([line.strip("\n")], delimiter=delimiter, skipinitialspace=True)))
+    return _trimmed(line.split(delimiter.strip(" ") or None))
+
+
+def split_all(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """As `split`, for cells that may hold line breaks. Each row comes with the count of lines up to its end."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    return ((reader.line_num, _trimmed(cells)) for cells in reader)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()
@@ -76,7 +86,7 @@ def decimal_mark(cells: Iterable[str], delimiter: str) -> str:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return cell.lower() in _MISSING or bool(_SPREADSHEET_ERROR.fullmatch(cell))
 
 
 def number(cell: str, mark: str) -> float:

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import chain, repeat
 
 import numpy as np
 
 from ictal.errors import InputError
+from ictal.features.montage import electrode
 from ictal.features.units import microvolts_per
 from ictal.replay import tables
 from ictal.replay.annotation_tables import find_header
@@ -59,48 +60,56 @@ def find_columns(file: RecordingFile) -> Columns:
         return Columns(signals={0: Signal("")})
     if find_header(lines[:2]):
         raise InputError("it is a table of annotations; give the recording that they belong to")
-    content = {index: line for index, line in enumerate(lines) if line.strip() and not tables.is_comment(line)}
-    delimiter = _delimiter(list(content.values()))
-    rows = {index: cells for index, line in content.items() if (cells := tables.split(line, delimiter))}
-    numeric = {index: cells for index, cells in rows.items() if _is_numeric(cells)}
-    if not numeric:
-        raise InputError("it holds no rows of numbers; give one sample to a row and one channel to a column")
-    width = Counter(map(len, numeric.values())).most_common(1)[0][0]
-    check_limits(channels=width)
-    first_line = next(index for index, cells in numeric.items() if 2 * len(cells) > width or not cells[0][:1].isalpha())
-    if width > 2 and numeric[first_line][1:] in ([str(n + k) for n in range(width - 1)] for k in (0, 1, 2)):
-        first_line += 1  # Columns that are only numbered, as pandas heads them.
-    body = [cells for index, cells in numeric.items() if index >= first_line]
-    above = [line for line in lines[:first_line] if line.strip()]
-    header, units = _header([tables.split(line.lstrip("#% "), delimiter) for line in above], width)
-    if not header and "OpenBCI" in "".join(above):
-        header = _old_openbci_header("".join(above), width)
+    delimiter, first_line, width, body = _find_body(lines)
+    preamble = "".join(lines[:first_line])
+    header, units = _header([tables.split(line.lstrip("#% "), delimiter) for line in lines[:first_line]], width)
+    if "OpenBCI" in preamble:
+        header = header or _old_openbci_header(preamble, width)
+        units = ["uV" * ("exg" in heading.lower()) for heading in header]
     width = max(width, len(header))
-
-    table = [[cells[column] for cells in body if column < len(cells)] for column in range(width)]
     mark = tables.decimal_mark((cell for cells in body for cell in cells), delimiter)
-    headings = header + [""] * (width - len(header))
-    units += [""] * (width - len(units))
-    values = {column: _values(cells, mark) for column, cells in enumerate(table) if _is_numeric(cells)}
-    times = [column for column in range(width) if _is_time(headings[column], values.get(column), table[column], column)]
-    time = min(times, key=lambda column: (column not in values, column), default=None)
-    stated = _RATE.search("".join(above))
+
+    signals, times = {}, []
+    for column, heading, unit in zip(range(width), chain(header, repeat("")), chain(units, repeat("")), strict=False):
+        cells = [row[column] for row in body if column < len(row) and not tables.is_missing(row[column])]
+        numbers = [cell for cell in cells if tables.NUMBER.fullmatch(cell)]
+        values = np.array([tables.number(cell, mark) for cell in numbers[:_LEAST_ROWS]])
+        if 2 * len(numbers) < len(cells):
+            if _is_written_time(cells[0]):
+                times.append((True, column, 1.0))
+        elif _is_time(heading, values, column):
+            times += [(False, column, tables.time_heading(unit)[1] or tables.time_heading(heading)[1] or 0.0)]
+        elif cells or heading:
+            signals[column] = _signal(heading, unit, values)
+    time_is_text, time, time_unit = min(times, default=(False, None, None))
+    stated = _RATE.search(preamble)
     return Columns(
         first_line=first_line,
         delimiter=delimiter,
         decimal_mark=mark,
         header=header,
         width=width,
-        signals={
-            column: _signal(headings[column], units[column], values.get(column), "OpenBCI" in "".join(above))
-            for column, cells in enumerate(table)
-            if column not in times and (column in values or (headings[column] and all(map(tables.is_missing, cells))))
-        },
+        signals=signals,
         time=time,
-        time_unit=None if time is None else tables.time_heading(units[time] or headings[time])[1],
-        time_is_text=time not in values,
+        time_unit=time_unit or None,
+        time_is_text=time_is_text,
         rate=float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1) if stated else None,
     )
+
+
+def _find_body(lines: list[str]) -> tuple[str, int, int, list[list[str]]]:
+    """The delimiter, the line on which the samples begin, their usual count of cells, and their rows."""
+    content = {index: line for index, line in enumerate(lines) if line.strip() and not tables.is_comment(line)}
+    delimiter = _delimiter(list(content.values()))
+    rows = {index: cells for index, line in content.items() if _is_numeric(cells := tables.split(line, delimiter))}
+    if not rows:
+        raise InputError("it holds no rows of numbers; give one sample to a row and one channel to a column")
+    width = Counter(map(len, rows.values())).most_common(1)[0][0]
+    check_limits(channels=width)
+    first = next(index for index, cells in rows.items() if 2 * len(cells) > width)
+    if width > 2 and rows[first][1:] in ([str(n + start) for n in range(width - 1)] for start in (0, 1, 2)):
+        first += 1  # Columns that are only numbered, as pandas heads them.
+    return delimiter, first, width, [cells for index, cells in rows.items() if index >= first]
 
 
 def written_time(cell: str) -> float:
@@ -119,12 +128,11 @@ def _head(file: RecordingFile) -> list[str]:
     return [line + "\n" for line in (lines[:-1] if cut else lines)]
 
 
-def _is_numeric(cells: list[str]) -> bool:
-    present = [cell for cell in cells if not tables.is_missing(cell)]
-    numbers = sum(
-        1 for cell in present if tables.NUMBER.fullmatch(cell) or (_is_written_time(cell) and len(cells) == 2)
-    )
-    return 2 * numbers > len(present)
+def _is_numeric(row: list[str]) -> bool:
+    """Whether a row is mostly numbers and times. Where half of it is, it has to begin with one."""
+    cells = [cell for cell in row if cell.lower() == "nan" or not tables.is_missing(cell)]
+    numeric = [bool(tables.NUMBER.fullmatch(cell)) or cell.lower() == "nan" or _is_written_time(cell) for cell in cells]
+    return 2 * sum(numeric) + sum(numeric[:1]) > len(numeric)
 
 
 def _is_written_time(cell: str) -> bool:
@@ -140,7 +148,7 @@ def _delimiter(lines: list[str]) -> str:
 
     def share(delimiter: str) -> float:
         cells = [cell for line in tail for cell in tables.split(line, delimiter)]
-        return sum(1 for cell in cells if tables.NUMBER.fullmatch(cell) or tables.is_missing(cell)) / max(len(cells), 1)
+        return sum(1 for cell in cells if tables.is_missing(cell) or _is_numeric([cell])) / max(len(cells), 1)
 
     present = [delimiter for delimiter in tables.DELIMITERS if any(delimiter in line.strip() for line in tail)]
     best = max(present, key=share, default=";")
@@ -164,13 +172,19 @@ def _is_one_column(lines: list[str]) -> bool:
 
 
 def _header(above: list[list[str]], width: int) -> tuple[list[str], list[str]]:
-    """The rows of channel names and of units, among those above the samples."""
-    rows = [cells for cells in above if len(cells) >= width or (width > 2 and len(cells) >= width - 2 > 1)]
-    units: list[str] = []
-    if rows and 2 * sum(_is_unit(cell.strip("()[]")) for cell in rows[-1]) > len(rows[-1]):
-        units = [cell.strip("()[]") for cell in rows.pop()]
-    exact = [cells for cells in rows if len(cells) == width]
-    header = (exact or rows or [[]])[-1]
+    """The rows of channel names and of units, among the titles and remarks above the samples."""
+    rows = [cells for cells in above if len(cells) >= width or len(cells) >= width - 2 > 1]
+    units = [cell.strip("()[]") for cell in rows[-1]] if rows else []
+    if 2 * sum(map(_is_unit, units)) > len(units):
+        rows.pop()
+    else:
+        units = []
+
+    def likeness(cells: list[str]) -> tuple[bool, int, int]:
+        known = sum(1 for cell in cells if electrode(tables.split_unit(cell)[0]) or electrode(cell))
+        return len(cells) == width, known, len(set(cells))
+
+    header = max(reversed(rows), key=likeness, default=[])
     is_title = width == 1 and (len(header) != 1 or len(header[0]) > _LONGEST_LABEL)
     return [] if is_title else header, units
 
@@ -187,29 +201,21 @@ def _old_openbci_header(comments: str, width: int) -> list[str]:
     return [*header[: width - 1], "Timestamp"] if width > count + 1 else header[:width]
 
 
-def _values(cells: list[str], mark: str) -> Floats:
-    numbers = (cell for cell in cells if tables.NUMBER.fullmatch(cell))
-    return np.array([tables.number(cell, mark) for cell in islice(numbers, _LEAST_ROWS)])
-
-
-def _is_time(heading: str, values: Floats | None, cells: list[str], column: int) -> bool:
-    if values is None:
-        return bool(cells) and _is_written_time(cells[0])
+def _is_time(heading: str, values: Floats, column: int) -> bool:
+    """By its heading or, for a first column that has none, by rising steadily."""
     if heading:
-        return not re.search(r"\d", heading) and bool(_TIME.fullmatch(tables.time_heading(heading)[0] or "?"))
+        name = tables.time_heading(heading)[0]
+        return bool(name and _TIME.fullmatch(name)) and not re.search(r"\d", heading)  # T3 is an electrode.
     steps = np.diff(values)
-    steady = len(steps) > 4 and steps.min() > 0 and steps.max() < 2.01 * steps.min()
-    return column == 0 and steady and not _counts(values)
+    return column == 0 and len(steps) > 4 and 0 < steps.max() < 2.01 * steps.min() and not _counts(values)
 
 
-def _counts(values: Floats | None) -> bool:
-    return values is not None and len(values) > 4 and bool(np.mean(np.diff(values) == 1) > 0.9)
+def _counts(values: Floats) -> bool:
+    return len(values) > 4 and bool(np.mean(np.diff(values) == 1) > 0.9)
 
 
-def _signal(heading: str, unit: str, values: Floats | None, openbci: bool) -> Signal:
+def _signal(heading: str, unit: str, values: Floats) -> Signal:
     label, named_unit = tables.split_unit(heading)
     if not _is_unit(named_unit):
         label, named_unit = heading, ""
-    return Signal(
-        label, unit or named_unit or ("uV" if openbci and "EXG" in label.upper() else ""), "counter" * _counts(values)
-    )
+    return Signal(label, unit or named_unit, "counter" if _counts(values) else "")

@@ -65,12 +65,16 @@ class _Records:
         signals = [s for s in self._load(first, stop) if s.label != _ANNOTATIONS and s.samples_per_data_record]
         return [s.digital.astype(float) if _flaw(s) else s.data for s in signals]
 
-    def annotation_bytes(self, stop: int) -> Iterator[bytes]:
-        """What each record up to `stop` holds in its annotation signals."""
+    def onset(self, index: int) -> float | None:
+        """When a record says that it starts."""
+        return next(map(_onset, self.annotation_bytes(index, index + 1)), None)
+
+    def annotation_bytes(self, start: int, stop: int) -> Iterator[bytes]:
+        """What each of these records holds in its annotation signals."""
         if len(self.signals) == len(self.edf.signals):
             return
         step = max(1, _SCAN_BYTES // self.size)
-        for first in range(0, stop, step):
+        for first in range(start, stop, step):
             count = min(step, stop - first)
             words = [s.digital.reshape(count, -1) for s in self._load(first, first + count) if s.label == _ANNOTATIONS]
             octets = np.hstack(words).astype("<i4").view(np.uint8).reshape(count, -1, 4)
@@ -88,9 +92,10 @@ def read(file: RecordingFile, options: ReadOptions) -> Contents:
     if not records.count:
         raise InputError("it ends before its first data record does; copy or export it again")
 
-    origin = next((float(tal[1]) for raw in records.annotation_bytes(1) if (tal := _TAL.match(raw))), 0.0)
+    origin = records.onset(0) or 0.0
     segments = [Segment(0.0, 0, records.count)]
-    if records.edf.reserved[3:5] == "+D":
+    paused = (records.onset(records.count - 1) or 0.0) - origin > records.count * seconds  # yet marked as continuous
+    if paused or records.edf.reserved[3:5] == "+D":
         segments = _segments(records, origin, tolerance=seconds / fastest)
     return Contents(
         signals=[
@@ -150,13 +155,18 @@ def _unit(signal: _Signal) -> str:
     return re.sub(r"^[^\x00-\x7f].?V$", "uV", signal.physical_dimension.strip())
 
 
+def _onset(annotation_bytes: bytes) -> float | None:
+    tal = _TAL.match(annotation_bytes)
+    return float(tal[1]) if tal else None
+
+
 def _segments(records: _Records, origin: float, tolerance: float) -> list[Segment]:
     seconds = records.edf.data_record_duration
     starts = [(0.0, 0)]
-    for index, raw in enumerate(records.annotation_bytes(records.count)):
-        if not (tal := _TAL.match(raw)):
+    for index, raw in enumerate(records.annotation_bytes(0, records.count)):
+        if (written := _onset(raw)) is None:
             raise InputError(f"data record {index + 1} of this EDF+D does not say when it starts; export it again")
-        onset = float(tal[1]) - origin
+        onset = written - origin
         late = onset - starts[-1][0] - (index - starts[-1][1]) * seconds
         if late < -seconds / 2:
             raise InputError(f"data record {index + 1} starts before the one ahead of it ends; export it again")
@@ -166,7 +176,7 @@ def _segments(records: _Records, origin: float, tolerance: float) -> list[Segmen
 
 
 def _annotations(records: _Records, origin: float) -> Iterator[Annotation]:
-    for raw in records.annotation_bytes(records.count):
+    for raw in records.annotation_bytes(0, records.count):
         for onset, duration, texts in _TAL.findall(raw):
             for text in filter(None, texts.split(b"\x14")):
                 yield Annotation(float(onset) - origin, float(duration or 0), text.decode(errors="replace"))

@@ -1,4 +1,4 @@
-"""A store for the samples of formats that can only be read from start to end, so that a night need not fit in memory."""
+"""A store for the samples of formats that are only read from start to end, so that a night need not fit in memory."""
 
 import threading
 import weakref

@@ -10,7 +10,7 @@ from ictal.signals import Floats
 from ictal.stream.lsl.clock import Clock
 
 _SPAN = 1024
-"""The rate is measured over this many samples at a time: enough to even out bursts, and few enough to miss most gaps."""
+"""The rate is measured over this many samples at a time: enough to even out bursts, few enough to miss most gaps."""
 _NOTABLE_DRIFT = 0.01
 
 

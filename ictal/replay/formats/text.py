@@ -137,7 +137,7 @@ def _timed(times: Floats, columns: Columns, stated: float | None, notes: list[st
     if columns.time_is_text:
         times = np.unwrap(times, period=86400) if times[0] < 86400 else times
     per_unit = measure_rate(times)
-    unit = 1.0 if columns.time_is_text else columns.time_unit
+    unit = columns.time_unit
     if per_unit is None or (per_unit == 1 and unit is None):  # Times that stand still, or that only count samples.
         if stated is None:
             raise InputError("its column of times does not tell the sampling rate; give one with --rate")

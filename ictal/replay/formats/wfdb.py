@@ -10,30 +10,24 @@ from ictal.signals import Floats
 
 
 def read(file: RecordingFile, options: ReadOptions) -> Contents:
-    name = str(file.path.with_suffix(""))
-    header = wfdb.rdheader(name)
-    check_limits(header.n_sig, header.fs, (header.sig_len or 0) / header.fs)
-
-    def load(first: int, stop: int | None) -> wfdb.Record:
-        return wfdb.rdrecord(name, sampfrom=first, sampto=stop, smooth_frames=False)
-
+    header = wfdb.read_header(file.path)
+    check_limits(header.n_signals, header.fs, (header.n_frames or 0) / header.fs)
     # Where the header gives no length, wfdb can only read the record whole.
-    whole = None if header.sig_len else load(0, None)
-    record = whole or load(0, 1)
-    signals = [
-        Signal(label or "", unit or "", per_frame=per_frame)
-        for label, unit, per_frame in zip(record.sig_name, record.units, record.samps_per_frame, strict=True)
-    ]
+    record = wfdb.read_record(file.path, layout="expanded", stop=1 if header.n_frames else None)
+    sizes = record.signals.samples_per_frame
 
     def frames(first: int, stop: int) -> list[Floats]:
-        if whole is None:
-            return list(load(first, stop).e_p_signal)
-        return [row[first * s.per_frame : stop * s.per_frame] for row, s in zip(whole.e_p_signal, signals, strict=True)]
+        if header.n_frames:
+            return list(wfdb.read_record(file.path, layout="expanded", start=first, stop=stop).signals.values)
+        return [row[first * size : stop * size] for row, size in zip(record.signals.values, sizes, strict=True)]
 
     return Contents(
-        signals=signals,
+        signals=[
+            Signal(signal.name or "", signal.units or "", per_frame=size)
+            for signal, size in zip(record.metadata.signals, sizes, strict=True)
+        ],
         frame_rate=float(header.fs),
-        segments=[Segment(0.0, 0, header.sig_len or record.sig_len)],
+        segments=[Segment(0.0, 0, header.n_frames or record.signals.n_frames)],
         read=frames,
         started=datetime.combine(header.base_date, header.base_time) if header.base_date else None,
     )

@@ -1,10 +1,8 @@
 """XDF, as LabRecorder and `ictal live --record` write it."""
 
-import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime
-from logging.handlers import BufferingHandler
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
@@ -15,12 +13,11 @@ from ictal.errors import InputError
 from ictal.replay.contents import Annotation, Contents, ReadOptions, Segment, Signal, check_limits, segments_from
 from ictal.replay.formats.spool import Spool
 from ictal.replay.formats.stamps import place
+from ictal.replay.formats.xdf_chunks import whole_chunks
 from ictal.replay.recording import RecordingFile
+from ictal.runs.xdf import SEGMENTS_TYPE
 from ictal.signals import MIN_RATE_HZ, Floats
 from ictal.stream.lsl.description import OUTPUT_ID, Description, describe
-
-_SEGMENTS_TYPE = "ictal-segments"
-"""The stream in which `--record` keeps the first sample and the start of each segment, as the live run placed them."""
 
 Stream = dict[str, Any]
 
@@ -31,7 +28,7 @@ def read(file: RecordingFile, options: ReadOptions) -> Contents:
 
     def divert(values: Any, stamps: Floats, stream: Stream, number: int) -> tuple[Any, Floats, Stream]:
         """pyxdf would hold every sample in memory."""
-        if isinstance(values, list) or not values.size or stream["info"].get("type") == [_SEGMENTS_TYPE]:
+        if isinstance(values, list) or not values.size or stream["info"].get("type") == [SEGMENTS_TYPE]:
             return values, stamps, stream
         if number not in spools:
             spools[number] = Spool(values.shape[1], values.dtype)
@@ -39,15 +36,14 @@ def read(file: RecordingFile, options: ReadOptions) -> Contents:
         return values[:0].copy(), stamps, stream
 
     notes: list[str] = []
-    with _complaints(notes):
-        for header in pyxdf.resolve_streams(file.path):
-            check_limits(channels=header["channel_count"])
-        loaded, header = pyxdf.load_xdf(file.path, on_chunk=divert, dejitter_timestamps=False)
+    with whole_chunks(file, notes) as content:
+        loaded, header = pyxdf.load_xdf(content, on_chunk=divert, dejitter_timestamps=False)
     streams = [(_describe(stream), stream) for stream in loaded if len(stream["time_stamps"])]
     description, stream = _choose(streams, options.stream)
     stamps, spool = stream["time_stamps"], spools[stream["info"]["stream_id"]]
 
-    own = next((other["time_series"] for about, other in streams if about.kind == _SEGMENTS_TYPE), None)
+    # `--record` keeps the first sample and the start of each segment, just as the live run placed them.
+    own = next((other["time_series"] for about, other in streams if about.kind == SEGMENTS_TYPE), None)
     if own is None:
         rate, segments = place(stamps, description.rate, notes)
     else:
@@ -67,19 +63,6 @@ def read(file: RecordingFile, options: ReadOptions) -> Contents:
     )
 
 
-@contextmanager
-def _complaints(notes: list[str]) -> Iterator[None]:
-    """pyxdf logs the damage that it skips, with tracebacks."""
-    logger, handler = logging.getLogger("pyxdf"), BufferingHandler(capacity=1000)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-    if any(record.levelno >= logging.ERROR for record in handler.buffer):
-        notes.append("the file is truncated or damaged in places; what is whole is read")
-
-
 def _describe(stream: Stream) -> Description:
     return describe(tostring(_element("info", stream["info"]), encoding="unicode"))
 
@@ -96,32 +79,32 @@ def _element(tag: str, content: object) -> Element:
 
 
 def _choose(streams: list[tuple[Description, Stream]], name: str | None) -> tuple[Description, Stream]:
-    signals = [pair for pair in streams if pair[0].numeric and pair[0].rate > 0]
-    if name is not None:
-        by_number = [pair for number, pair in enumerate(signals, 1) if str(number) == name]
-        signals_named = [pair for pair in signals if pair[0].answers_to(name)] or by_number
-    else:
-        signals_named = signals
-    candidates = signals_named
-    for test in (
-        lambda about: not about.source_id.startswith(OUTPUT_ID),
-        lambda about: about.typed_as_amplifier(),
-        lambda about: about.rate >= MIN_RATE_HZ,
-        lambda about: about.kind.lower() == "eeg",
-    ):
-        candidates = [pair for pair in candidates if test(pair[0])] or candidates
-    if len(candidates) == 1 and (
-        name or candidates[0][0].typed_as_amplifier() or candidates[0][0].kind.lower() == "ecg"
-    ):
-        return candidates[0]
+    """The stream of that name or number, or else the one that is plainly the amplifier."""
+    signals = [(about, stream) for about, stream in streams if about.numeric and about.rate > 0]
     if not signals:
         raise InputError("it holds no stream of regular samples; give a recording that has EEG")
+    numbered = dict(enumerate((about for about, _ in signals), 1))
+    if name is None:
+        ranks = {number: _rank(about) for number, about in numbered.items()}
+        chosen = [number for number, rank in ranks.items() if rank == max(ranks.values()) and rank[0]]
+    else:
+        chosen = [n for n, about in numbered.items() if about.answers_to(name)] or [
+            n for n in numbered if str(n) == name
+        ]
+    if len(chosen) == 1:
+        return signals[chosen[0] - 1]
     listing = "; ".join(
         f"{number}: {about.name!r} ({about.kind}, {len(about.labels)} channels at {about.rate:g} Hz)"
-        for number, (about, _) in enumerate(signals, 1)
+        for number, about in numbered.items()
     )
-    cause = f"no stream is named {name!r}" if not candidates else "no one stream is plainly the EEG"
+    cause = "no one stream is plainly the EEG" if name is None else f"{len(chosen)} streams are named {name!r}"
     raise InputError(f"{cause}; give --stream a name or a number from these: {listing}")
+
+
+def _rank(about: Description) -> tuple[bool, ...]:
+    kind = about.kind.lower()
+    eligible = (about.typed_as_amplifier() or kind == "ecg") and not about.source_id.startswith(OUTPUT_ID)
+    return eligible, about.rate >= MIN_RATE_HZ, kind == "eeg", kind != "ecg"
 
 
 def _annotations(markers: list[Stream], stamps: Floats, rate: float, segments: list[Segment]) -> Iterator[Annotation]:
