@@ -2,8 +2,10 @@
 
 import math
 import sys
+import tempfile
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from ictal.cli.watch import DEFAULT_WATCH, Speed, Watch, watch
 
@@ -22,6 +24,8 @@ def demo(*, speed: Speed = 3.0, options: Watch = DEFAULT_WATCH) -> None:
     paced = math.isfinite(speed)
     if paced and sys.stdout.isatty() and not options.json:
         options = replace(options, monitor=True)
+    if options.monitor and not options.out:  # A first try should work anywhere, and leave nothing behind there.
+        options = replace(options, out=Path(tempfile.mkdtemp(prefix="ictal-demo-")))
     simulation = Simulation()
     with suppress(KeyboardInterrupt):  # Having seen enough is no failure.
         watch(play(simulation, speed), options, name=simulation.layout.source, paced=paced, browser=True)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ictal.cli.stopping import Stopper, start
 from ictal.errors import InputError
 from ictal.events import Event, Summary
-from ictal.stream.console import complain, say
+from ictal.stream.console import say
 from ictal.stream.failures import failure_of
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 SUMMARY_BY = 0.7
 ABANDON_BY = 0.85
 FILES_BY = 1.2
-EXIT_BY = 1.75
+SINKS_BY = 1.65
+LAST_WORD_BY = 1.75
 
 
 class Session:
@@ -70,7 +71,7 @@ class Session:
                 failures = self._close()
         if self._live:
             for failure in failures:
-                complain(failure)
+                self._say(f"ictal: {failure}")
         elif self._output_errors:
             raise self._output_errors[0]
         elif interrupted:
@@ -80,7 +81,7 @@ class Session:
         return summary
 
     def _assemble(self, model: "Model", path: Path | None, *, record: bool, browser: bool) -> None:
-        """Whatever may refuse comes before the folder is touched. The journal is first among the sinks."""
+        """The journal goes first among the sinks, and the terminal, which may block, last."""
         from ictal.stream.terminal import LiveTerminal, Terminal
 
         options = self._options
@@ -98,7 +99,12 @@ class Session:
             from ictal.monitor.server import Monitor
 
             monitor = Monitor(
-                self._keeper.clips, host=options.host, port=options.port, token=options.token, label=options.label
+                self._keeper.clips,
+                host=options.host,
+                port=options.port,
+                token=options.token,
+                label=options.label,
+                live=self._live,
             )
             self._sinks.append(monitor)
             say(f"The monitor is at {monitor.url}")
@@ -142,6 +148,10 @@ class Session:
         self._output_errors.append(error)
         self._stopper.stop.set()
 
+    def _say(self, text: str) -> None:
+        """For the main thread, which a paused terminal must not hold."""
+        self._stopper.wait(start(partial(say, text)), grace=LAST_WORD_BY)
+
     def _await_summary(self, running: Future[Summary]) -> Summary:
         if self._stopper.wait(running, grace=SUMMARY_BY):
             return running.result()
@@ -150,13 +160,13 @@ class Session:
             self._stopper.wait(abandoning, grace=ABANDON_BY)
             if self._pipeline.summary:
                 return self._pipeline.summary
-        say("Stopped before anything was monitored.")
+        self._say("Stopped before anything was monitored.")
         raise KeyboardInterrupt
 
     def _await_review(self) -> None:
         assert self._keeper
         self._keeper.clips.save_now()
-        say("The page stays up for review. Press Ctrl-C to end.")
+        self._say("The page stays up for review. Press Ctrl-C to end.")
         self._stopper.wait(Future(), grace=0)
 
     def _close(self) -> list[str]:
@@ -166,12 +176,14 @@ class Session:
         if keeper := self._keeper:
             self._stopper.wait(*(closing[sink] for sink in keeper.sinks), grace=FILES_BY)
             tasks[keeper] = start(partial(_report, keeper))
-        self._stopper.wait(*tasks.values(), grace=EXIT_BY)
+        self._stopper.wait(*tasks.values(), grace=SINKS_BY)
         self._stopper.wait(*self._background, grace=0)
         errors = [(part, task.exception()) for part, task in tasks.items() if task.done()]
-        late = [type(part).__name__ for part, task in tasks.items() if not task.done()]
+        late = [
+            "the report" if part is keeper else type(part).__name__ for part, task in tasks.items() if not task.done()
+        ]
         if late:
-            say(f"Stopped without waiting for: {', '.join(late)}")
+            self._say(f"Stopped without waiting for: {', '.join(late)}")
         return list(dict.fromkeys(failure_of(part, error)[1] for part, error in errors if error))
 
 

@@ -46,8 +46,7 @@ class Watch:
     sensitivity: Literal["low", "normal", "high"] = "normal"
     """Higher catches more seizures, and raises more false alarms."""
     out: Path | None = None
-    """Keep events, clips and a report, in a folder for each run inside this one. With live or --monitor, the
-    default is ictal-runs."""
+    """Where to keep events, clips and a report. Live and monitored runs are always kept, by default in ictal-runs."""
     json: bool = False
     """Print each event as one line of JSON."""
     monitor: bool = False

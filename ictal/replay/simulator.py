@@ -19,10 +19,10 @@ _ALIASES = {"C7": "T3", "C8": "T4", "P7": "T5", "P8": "T6", "FC7": "FT7", "FC8":
 
 # Each patch that a seizure recruits: where, how wide, from what share of the seizure on, µV, and its lag in cycles.
 _RECRUITED = (
-    ((-1.0, 0.2), 0.42, 0.0, 125.0, 0.0),
-    ((-0.8, -0.5), 0.38, 0.12, 85.0, 0.14),
-    ((-0.35, 0.45), 0.42, 0.28, 90.0, 0.3),
-    ((0.8, 0.3), 0.5, 0.45, 60.0, 0.45),
+    ((-1.0, 0.2), 0.42, 0.0, 165.0, 0.0),
+    ((-0.8, -0.5), 0.38, 0.12, 110.0, 0.14),
+    ((-0.35, 0.45), 0.42, 0.28, 120.0, 0.3),
+    ((0.8, 0.3), 0.5, 0.45, 90.0, 0.45),
 )
 
 
@@ -33,7 +33,7 @@ class Simulation:
     sampling_rate: float = 256.0
     channels: int = 19
     """How many EEG electrodes: the 10-20 set or a part of it, then the 10-10 set, then numbered ones."""
-    duration: float = 135.0
+    duration: float = 150.0
     seizures: tuple[tuple[float, float], ...] = ((48.0, 93.0),)
     """The onset and end of each, in seconds."""
     seed: int = 0
@@ -105,12 +105,12 @@ class _Patient:
     def _eeg(self, time: Array, seizures: list[tuple[float, float]], noise: dict[str, Array]) -> Array:
         awake = 1 - sum((_plateau(time, on, on + 4, end + 10, end + 60) for on, end in seizures), np.zeros(1))
         awake = np.maximum(awake, 0)
-        eyes_closed = _step(np.sin(2 * np.pi * time / 31 + self._simulation.seed) + 0.5, -0.1, 0.1)
+        eyes_closed = _step(np.sin(2 * np.pi * time / 31 + self._simulation.seed) + 0.2, -0.1, 0.1)
         alpha = awake * (0.3 + 0.7 * eyes_closed)
         sources = [
-            (self._field((0, -0.9), 0.55), 13 * alpha * noise["alpha"][0]),
-            (self._field((-0.4, -0.9), 0.4), 9 * alpha * noise["alpha"][1]),
-            (self._field((0.4, -0.9), 0.4), 10 * alpha * noise["alpha"][2]),
+            (self._field((0, -1.05), 0.55), 17 * alpha * noise["alpha"][0]),
+            (self._field((-0.4, -1.05), 0.4), 14 * alpha * noise["alpha"][1]),
+            (self._field((0.4, -1.05), 0.4), 15 * alpha * noise["alpha"][2]),
             (self._field((0, 1.15), 0.42), self._blink(time, likely=eyes_closed.max() < 0.5 and awake.min() > 0.5)),
         ]
         for muscle, centre in zip(noise["muscle"], ((-1, 0), (1, 0), (-0.8, 0.6), (0.8, 0.6)), strict=True):
@@ -138,7 +138,7 @@ class _Patient:
             start = onset + joins * length
             size = _plateau(time, start - 1, start + min(6, length / 4), end - 1, end) * (0.8 + 0.3 * progress)
             size *= np.exp(0.18 * noise["wander"][-1 - patch]) * (1.25 - sharpness)
-            slowing = _plateau(time, start, end, end + 8, end + 50) * 0.26 * noise["delta"][patch]
+            slowing = _plateau(time, start, end, end + 8, end + 50) * 0.18 * noise["delta"][patch]
             sources.append((self._field(centre, width), microvolts * (size * wave + slowing)))
         return sources
 

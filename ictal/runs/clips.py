@@ -37,7 +37,9 @@ class _Wanted:
     start: float
     offset: float | None = None
     end: float = math.inf
+    saved_to: float = -math.inf
     next_save: float = 0.0
+    """By the wall clock."""
 
 
 @dataclass(frozen=True)
@@ -164,9 +166,9 @@ class Clips(Sink):
                 if end < wanted.end:
                     due.append(replace(wanted, start=end))
                 continue
-            if self._realtime and moment >= wanted.next_save:
+            if self._realtime and moment >= wanted.next_save and self._now > wanted.saved_to:
                 self._queue(wanted, end, final=False)
-                wanted = replace(wanted, next_save=moment + REWRITE_S)
+                wanted = replace(wanted, saved_to=self._now, next_save=moment + REWRITE_S)
             self._wanted.append(wanted)
         if self._jobs and moment >= self._retry_at and (self._writing is None or self._writing.done()):
             self._writing = self._writer.submit(self._write_all)

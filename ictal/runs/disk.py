@@ -32,9 +32,12 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def rewriting(path: Path) -> Iterator[Path]:
     """Yield a private draft, which replaces `path` once it is whole."""
-    with writing(path), replacing(path) as draft:
-        draft.touch(PRIVATE_FILE)
-        yield draft
+    part = path.with_name(f"{path.name}.part")  # Under this suffix, what a killed run leaves is not taken for a clip.
+    with writing(path):
+        with replacing(part) as draft:
+            draft.touch(PRIVATE_FILE)
+            yield draft
+        part.replace(path)
 
 
 class GrowingFile:

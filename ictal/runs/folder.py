@@ -55,8 +55,9 @@ class RunFolder:
         if folder.marks.exists():
             asides = (path.with_name(f"{path.name}.reviewed-{number}") for number in count(1))
             path.rename(next(aside for aside in asides if not aside.exists()))
-        if not _make(path) and cls.holds_run(path):
-            shutil.rmtree(folder.clip_folder, ignore_errors=True)
+        if not _make(path):
+            if cls.holds_run(path):
+                shutil.rmtree(folder.clip_folder, ignore_errors=True)
             for file in (folder.report, folder.trace, folder.journal, folder._about):
                 file.unlink(missing_ok=True)
         return folder
@@ -117,7 +118,7 @@ class RunFolder:
 
     def clips(self) -> list[Clip]:
         """The clips, in order of time."""
-        saved = [path for path in self.clip_folder.glob("[!.]*.edf") if path.with_suffix(".json").exists()]
+        saved = [path for path in self.clip_folder.glob("*.edf") if path.with_suffix(".json").exists()]
         clips = [_read_json(path.with_suffix(".json"), Clip, path=path) for path in saved]
         return sorted(clips, key=lambda clip: (clip.start, clip.onset))
 

@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from threading import Event as Flag
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ictal.errors import InputError
-from ictal.events import Event, FaultStart, Summary, Verdict
+from ictal.events import Event, FaultStart, Note, Summary, Verdict
 from ictal.model.recipe import Model, Sensitivity
 from ictal.signals import Chunk, CleanEcg, Layout, Tick
 from ictal.sink import Sink
@@ -19,6 +19,7 @@ from ictal.stream.console import complain
 from ictal.stream.detector import Detector
 from ictal.stream.failures import Failures, failure_of
 
+AnyEvent = TypeVar("AnyEvent", bound=Event)
 Item = Layout | Chunk | Tick | Event
 Source = Iterable[Item]
 """A layout comes before any chunk. The events are the source's own faults and notes."""
@@ -75,13 +76,14 @@ class Pipeline:
         sidecar: Callable[[], Sink] | None = None,
     ) -> None:
         self.sinks = list(sinks)
+        self.summary: Summary | None = None
         self._model, self._name, self._sensitivity = model, name, sensitivity
         self._live, self._sidecar = live, sidecar
         self._detector: Detector | None = None
         self._layout: Layout | None = None
         self._now = 0.0
         self._begun = False
-        self.summary: Summary | None = None
+        self._totals: Summary | None = None
         self._failures = Failures()
 
     def run(self, source: Source, stop: Flag) -> Summary:
@@ -92,6 +94,8 @@ class Pipeline:
                 self._take(item)
                 self._poll()
                 if stop.is_set():
+                    if not self._live:
+                        self._tell(Note(source=self._name, time=self._now, message="stopped before the end"))
                     break
         except Exception as error:
             if self._begun:
@@ -116,7 +120,7 @@ class Pipeline:
 
     def abandon(self) -> Summary:
         """End a run that is stuck, from another thread. The sinks get the summary, and nothing after it."""
-        return self._conclude(self._detector.summary(self._now) if self._detector else self._nothing_seen())
+        return self._conclude(*self._end_detection())
 
     def _take(self, item: Item) -> None:
         if isinstance(item, Layout):
@@ -173,42 +177,45 @@ class Pipeline:
             self._tell(fault)
 
     def _finish(self) -> Summary:
-        summary: Event = self._nothing_seen()
-        if self._detector:
-            *events, summary = self._detector.finish(self._now)
-            self._report((), events)
+        self._report((), self._end_detection())
         self._broadcast("drain")
         self._poll()
-        assert isinstance(summary, Summary)
-        return self._conclude(summary)
+        return self._conclude()
 
-    def _conclude(self, summary: Summary) -> Summary:
+    def _end_detection(self) -> list[Event]:
+        """The detector's last events. Its summary is held back, since the sinks may have more to say."""
+        events = self._detector.finish(self._now) if self._detector else []
+        if events and isinstance(totals := events.pop(), Summary):
+            self._totals = totals
+        return events
+
+    def _conclude(self, *last_events: Event) -> Summary:
         if self.summary is None:
-            self.summary = replace(summary, **self._clock(summary.time))
-            for sink in self.sinks:
+            totals = self._totals or Summary(
+                source=self._name, time=self._now, duration=self._now, monitored=0.0, seizures=0, channels=()
+            )
+            self.summary = self._stamped(totals)
+            for sink in self.sinks:  # One after another gets all, so that a stuck sink costs those ahead of it nothing.
                 try:
-                    sink.on_event(self.summary)
+                    for event in (*map(self._stamped, last_events), self.summary):
+                        sink.on_event(event)
                 except Exception as error:
                     complain(failure_of(sink, error)[1])
         return self.summary
 
-    def _nothing_seen(self) -> Summary:
-        return Summary(source=self._name, time=self._now, duration=self._now, monitored=0.0, seizures=0, channels=())
-
     def _tell(self, event: Event) -> None:
-        self._broadcast("on_event", replace(event, **self._clock(event.time)))
+        self._broadcast("on_event", self._stamped(event))
 
-    def _clock(self, time: float) -> dict[str, Any]:
-        # A live amplifier's rate drifts, so its count of samples is no wall clock.
-        if self._live:
+    def _stamped(self, event: AnyEvent) -> AnyEvent:
+        if self._live:  # An amplifier's rate drifts, so its count of samples is no wall clock.
             moment = datetime.now(UTC)
         elif self._layout and self._layout.started:
-            moment = self._layout.started + timedelta(seconds=time)
+            moment = self._layout.started + timedelta(seconds=event.time)
         else:
-            return {}
+            return event
         if moment.tzinfo is None:
-            return {"local_time": moment.isoformat(timespec="milliseconds")}
-        return {"utc": moment.astimezone(UTC).isoformat(timespec="milliseconds")}
+            return replace(event, local_time=moment.isoformat(timespec="milliseconds"))
+        return replace(event, utc=moment.astimezone(UTC).isoformat(timespec="milliseconds"))
 
     def _broadcast(self, hook: str, *arguments: object) -> None:
         for sink in self.sinks:

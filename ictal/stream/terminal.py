@@ -1,6 +1,7 @@
 """Events on standard output: in words, or as JSON."""
 
 import sys
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,13 +13,12 @@ from ictal.events import Event
 from ictal.runs.encoding import to_json
 from ictal.signals import CleanEcg
 from ictal.sink import Sink
-from ictal.stream.console import complain, printable, say
-
-__all__ = ["LiveTerminal", "Terminal", "clock", "complain", "describe", "printable", "say", "show", "span"]
+from ictal.stream.console import printable, say
 
 _BELL = "\a"
 _STYLES = {"seizure_start": "1;31", "seizure_ongoing": "1;31", "fault_start": "33", "summary": "1"}
 _NAMED_CHANNELS = 6
+_STALLED_S = 10
 
 
 def clock(seconds: float) -> str:
@@ -41,7 +41,7 @@ def describe(event: Event) -> str:
         case events.SeizureStart():
             more = len(event.channels) - _NAMED_CHANNELS
             where = ", ".join(event.channels[:_NAMED_CHANNELS]) + (f" and {more} more" if more > 0 else "")
-            return f"SEIZURE on {where}; began about {span(event.time - event.onset)} ago (score {event.score:.2f})"
+            return f"SEIZURE on {where}; began about {span(event.time - event.onset)} earlier (score {event.score:.2f})"
         case events.SeizureOngoing():
             return f"SEIZURE still going on after {span(event.time - event.onset)}"
         case events.SeizureEnd(reason="ended"):
@@ -71,7 +71,7 @@ def _describe_summary(summary: events.Summary) -> str:
         return f"NOT MONITORED: none of {span(summary.duration)} could be judged, so a seizure cannot be ruled out"
     found = {0: "No alarm", 1: "1 seizure"}.get(summary.seizures, f"{summary.seizures} seizures")
     missed = summary.duration - summary.monitored
-    rest = f"; {span(missed)} not monitored" if missed >= 0.05 else ", which is all of it"
+    rest = f"; {span(missed)} not monitored" if missed >= 0.05 else ""
     return f"{found} in {span(summary.monitored)} monitored{rest}"
 
 
@@ -135,15 +135,17 @@ class LiveTerminal(Sink):
     def __init__(self, *, as_json: bool = False, label: str = "") -> None:
         self._as_json, self._label = as_json, label
         self._printer = ThreadPoolExecutor(1, "terminal")
-        self._printing: deque[Future[None]] = deque()
+        self._printing: deque[tuple[Future[None], float]] = deque()
         self._error: BaseException | None = None
 
     def on_event(self, event: Event) -> None:
-        self._printing.append(self._printer.submit(self._print, event))
+        self._printing.append((self._printer.submit(self._print, event), time.monotonic()))
 
     def poll(self) -> list[Event | CleanEcg]:
-        while self._printing and self._printing[0].done():
-            self._error = self._printing.popleft().exception()
+        while self._printing and self._printing[0][0].done():
+            self._error = self._printing.popleft()[0].exception()
+        if self._printing and time.monotonic() - self._printing[0][1] > _STALLED_S:
+            raise TimeoutError("standard output is not being read")
         if self._error:
             raise self._error.with_traceback(None)
         return []

@@ -1,0 +1,40 @@
+"""`python -m tests.cli.overnight OUT STATE` is a live run that stays in the middle of a seizure, in that state."""
+
+import sys
+import time
+from pathlib import Path
+
+import ictal.cli
+from ictal.cli.watch import Watch, watch
+from ictal.events import Note
+from ictal.signals import Tick
+from ictal.sink import Sink
+from tests.stream.loud import LOUD, patient
+
+
+def amplifier(state):
+    simulation = patient(duration=95)
+    yield simulation.layout
+    yield from simulation.chunks(1)
+    if state == "unread":
+        yield Note(source="bed", time=95, message="more than a pipe holds " * 10_000)
+    yield Note(source="bed", time=95, message="ready")
+    while True:
+        time.sleep(1000 if state == "stuck source" else 0.05)
+        yield Tick(95)
+
+
+class StuckRoute(Sink):
+    def close(self):
+        time.sleep(1000)
+
+
+def overnight(argv):
+    out, state = Path(argv[0]), argv[1]
+    sinks = [StuckRoute()] if state == "stuck route" else []
+    watch(amplifier(state), Watch(out=out, json=True), name="bed", model=LOUD, live=True, record=True, sinks=sinks)
+
+
+if __name__ == "__main__":
+    ictal.cli._app = lambda: overnight
+    sys.exit(ictal.cli.main())

@@ -1,0 +1,52 @@
+import json
+import sys
+import webbrowser
+from threading import Event as Flag
+from urllib.request import urlopen
+
+import edfio
+
+from ictal.cli import main
+from ictal.replay.simulator import Simulation
+from ictal.runs.folder import RunFolder
+
+
+def test_the_demo_catches_its_seizure_once_and_keeps_everything(tmp_path, capsys):
+    assert main(["demo", "--speed", "max", "--json", "--out", str(tmp_path)]) == 0
+    out, err = capsys.readouterr()
+    note, alarm, end, heart, summary = map(json.loads, out.splitlines())
+    ((onset, offset),) = Simulation().seizures
+    assert "simulated" in note["message"] and "simulated" in err
+    assert onset < alarm["time"] < onset + 20 and "T3" in " ".join(alarm["channels"])
+    assert end["reason"] == "ended" and end["time"] > offset
+    assert heart["during"] > heart["before"] + 25
+    assert summary["seizures"] == 1 and summary["monitored"] > summary["duration"] - 2
+
+    (folder,) = map(RunFolder, tmp_path.iterdir())
+    (clip,) = folder.clips()
+    assert folder.journal.read_text() == out and "simulated" in folder.report.read_text()
+    assert edfio.read_edf(clip.path).labels[-2:] == ("ECG", "ECG clean")
+    assert clip.read().clean_ecg[0, -256:].std() > 100
+
+
+def test_without_a_terminal_the_demo_writes_and_opens_nothing(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["demo", "--speed", "300", "--model", "paper"]) == 0
+    out, err = capsys.readouterr()
+    assert "SEIZURE" in out and "monitor is at" not in err and not list(tmp_path.iterdir())
+
+
+def test_in_a_terminal_the_demo_opens_the_monitor_and_ends_by_itself(tmp_path, monkeypatch, capsys):
+    pages, opened = [], Flag()
+
+    def browse(url):
+        with urlopen(url, timeout=20) as page:
+            pages.append(page.read())
+        opened.set()
+
+    monkeypatch.setattr(webbrowser, "open", browse)
+    monkeypatch.setenv("BROWSER", "any")
+    for stream in (sys.stdout, sys.stderr):
+        monkeypatch.setattr(stream, "isatty", lambda: True)
+    assert main(["demo", "--speed", "100", "--model", "paper", "--port", "0", "--out", str(tmp_path)]) == 0
+    assert opened.wait(20) and b"<html" in pages[0]

@@ -1,0 +1,56 @@
+import os
+import subprocess
+import sys
+from importlib.metadata import version
+
+import pytest
+
+from ictal.cli import COMMANDS, main
+
+
+def test_help_lists_the_commands_and_imports_nothing_heavy():
+    script = "import sys; from ictal.cli import main; main(['--help']); print(*sys.modules, file=sys.stderr)"
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert all(command in result.stdout for command in COMMANDS)
+    assert not {"numpy", "numba", "scipy", "pylsl"} & set(result.stderr.split())
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help(command, capsys):
+    assert main([command, "--help"]) == 0
+    assert f"Usage: ictal {command}" in capsys.readouterr().out
+
+
+def test_version(capsys):
+    assert main(["--version"]) == 0 and capsys.readouterr().out.strip() == version("ictal")
+
+
+@pytest.mark.parametrize(
+    ("call", "status", "words"),
+    [
+        ("dmeo", 2, "demo"),
+        ("demo --spede 2", 2, "--spede"),
+        ("demo --speed 0", 2, "above 0"),
+        ("demo --speed nan", 2, "above 0"),
+        ("demo --speed fast", 2, "or max"),
+        ("demo --sensitivity extreme", 2, "normal"),
+        ("demo --port 70000", 2, "--port"),
+        ("play", 2, "FILE"),
+        ("demo --model nowhere.json", 1, "nowhere.json"),
+        ("play nowhere.edf", 1, "nowhere.edf"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_its_status(call, status, words, capsys):
+    assert main(call.split()) == status
+    out, err = capsys.readouterr()
+    assert out == "" and err.startswith("ictal: ") and err.count("\n") == 1 and words in err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes")
+def test_a_reader_that_has_gone_ends_the_command_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "ictal", "demo", "--json", "--model", "paper", "--speed", "max"]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True, timeout=120)
+    os.close(writer)
+    assert result.returncode == 141 and "Error" not in result.stderr

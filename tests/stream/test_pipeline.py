@@ -1,0 +1,158 @@
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from threading import Event as Flag
+
+import numpy as np
+import pytest
+
+from ictal.errors import InputError
+from ictal.events import FaultStart, Note
+from ictal.replay.player import play
+from ictal.signals import Channel, Chunk, CleanEcg, Layout, Tick
+from ictal.sink import Sink
+from ictal.stream.detector import Detector
+from ictal.stream.pipeline import Collector, Pipeline, run
+from tests.stream.loud import LOUD, kinds, patient
+
+
+def source(simulation=None, seconds=1, **layout):
+    simulation = simulation or patient(duration=150)
+    return [replace(simulation.layout, **layout), *simulation.chunks(seconds)]
+
+
+def events_of(items, *others, **options):
+    collector = Collector()
+    pipeline = Pipeline(LOUD, [*others, collector], name="bed", **options)
+    with pipeline.closing():
+        pipeline.run(items, Flag())
+    return collector.events
+
+
+def test_sinks_get_what_the_detector_alone_says():
+    simulation = patient(duration=150)
+    detector = Detector(LOUD, 128, simulation.layout.channels, source="simulated EEG")
+    expected = detector.push(simulation.samples()) + detector.finish()
+    assert kinds(expected) == ["seizure_start", "seizure_end", "summary"]
+    assert events_of(source(simulation)) == expected
+
+
+def test_verdicts_and_events_come_in_order_of_time_within_a_long_chunk():
+    heard = []
+
+    class Listener(Sink):
+        on_verdict = on_event = staticmethod(heard.append)
+
+    run(source(seconds=150), LOUD, [Listener()], name="bed")
+    assert [item.time for item in heard] == sorted(item.time for item in heard)
+    alarm = next(index for index, item in enumerate(heard) if getattr(item, "event", "") == "seizure_start")
+    assert heard[alarm - 1].seizure and not heard[alarm - 2].seizure
+
+
+@pytest.mark.parametrize("hook", ["on_layout", "on_chunk", "on_verdict", "on_event", "poll", "drain"])
+def test_a_failing_sink_is_one_fault_and_changes_nothing_else(hook):
+    broken = type("Broken", (Sink,), {hook: lambda *_: 1 / 0})()
+    events = events_of(source(), broken)
+    (fault,) = [event for event in events if isinstance(event, FaultStart)]
+    assert fault.kind == "sink_broken" and "division by zero" in fault.message
+    assert [event for event in events if event is not fault] == events_of(source())
+
+
+def test_a_sink_that_fails_now_and_then_does_not_flap_and_its_fault_ends():
+    class Flaky(Sink):
+        def on_chunk(self, chunk):
+            if chunk.start < 20 and chunk.start % 2:
+                raise OSError("hiccup")
+
+    events = events_of(source(patient(duration=40)), Flaky())
+    assert kinds(events) == ["fault_start:sink_flaky", "fault_end:sink_flaky", "summary"]
+    assert 20 < events[1].time < 30
+
+
+def test_a_source_that_never_sent_a_layout_gets_a_summary():
+    fault, summary = events_of(
+        [FaultStart(source="bed", time=0, kind="no_data", message="waiting"), Tick(7.5)], live=True
+    )
+    assert (summary.source, summary.duration, summary.monitored, summary.channels) == ("bed", 7.5, 0, ())
+    assert abs(datetime.fromisoformat(fault.utc) - datetime.now(UTC)) < timedelta(minutes=1)
+
+
+def test_time_after_the_last_sample_counts_as_not_monitored():
+    summary = events_of([*source(patient(duration=40)), Tick(100)])[-1]
+    assert summary.duration == 100 and summary.monitored == pytest.approx(40, abs=1.1)
+
+
+@pytest.mark.parametrize(
+    ("started", "stamp"),
+    [
+        ("2024-03-01T23:59:50", {"local_time": "2024-03-02T00:00:20.000"}),
+        ("2024-03-01T23:59:50+02:00", {"utc": "2024-03-01T22:00:20.000+00:00"}),
+        (None, {}),
+    ],
+)
+def test_a_recording_s_events_carry_its_own_clock(started, stamp):
+    summary = events_of(source(patient(duration=30), started=started and datetime.fromisoformat(started)))[-1]
+    assert {name: value for name, value in summary.to_dict().items() if name in ("utc", "local_time")} == stamp
+
+
+def test_the_same_layout_again_does_not_blind_the_detector():
+    items = source()
+    assert events_of([*items[:75], items[0], *items[75:]]) == events_of(items)
+
+
+def test_another_amplifier_in_mid_seizure_keeps_the_alarm():
+    before, after = source(patient(duration=90)), source(patient(duration=170, sampling_rate=200, channels=3))
+    events = events_of([*before, after[0], *after[91:]])
+    assert [kind for kind in kinds(events) if kind.startswith("seizure")] == ["seizure_start", "seizure_end"]
+    assert events[-1].duration == 170
+
+
+def test_a_source_that_breaks_is_a_fault_with_a_summary_and_still_raises():
+    def breaking():
+        yield from source(patient(duration=95))
+        raise InputError("the file ends here")
+
+    collector = Collector()
+    with pytest.raises(InputError, match="ends here"):
+        run(breaking(), LOUD, [collector], name="bed")
+    assert kinds(collector.events) == ["seizure_start", "fault_start:stopped", "seizure_end", "summary"]
+
+
+def test_a_layout_that_cannot_be_watched_gives_no_events_but_closes_the_sinks():
+    closed, collector = [], Collector()
+    collector.close = lambda: closed.append(True)
+    with pytest.raises(InputError, match="no EEG"):
+        run([Layout("bed", 256, (Channel("ECG", "ecg"),))], LOUD, [collector], name="bed")
+    assert closed and not collector.events
+
+
+def test_stopping_closes_the_source_and_says_that_it_was_cut_short():
+    stop, collector, items = Flag(), Collector(), play(patient())
+    collector.on_chunk = lambda chunk: stop.set()
+    summary = run(items, LOUD, [collector], name="bed", stop=stop)
+    assert summary.duration == 60 and next(items, None) is None
+    assert collector.events[-2].message == "stopped before the end"
+
+
+def test_the_sidecar_joins_only_for_an_ecg_and_its_last_word_comes_before_the_summary():
+    block, note = CleanEcg(Chunk(np.zeros((1, 1)), 0), None), Note(source="bed", time=0, message="last word")
+    blocks = []
+
+    class Echo(Sink):
+        news = ()
+
+        def drain(self):
+            self.news = [block, note]
+
+        def poll(self):
+            return self.news
+
+        on_clean_ecg = staticmethod(blocks.append)
+
+    assert kinds(events_of(source(patient(duration=30)), sidecar=Echo)) == ["summary"]
+    assert events_of(source(patient(duration=30, ecg=True)), sidecar=Echo)[:-1] == [note]
+    assert blocks == [block]
+
+
+def test_a_sidecar_that_cannot_start_is_only_a_fault():
+    events = events_of(source(patient(duration=100, ecg=True)), sidecar=lambda: 1 / 0)
+    assert kinds(events) == ["fault_start:ecg", "seizure_start", "seizure_end", "summary"]
