@@ -58,7 +58,7 @@ def load_corpus(
             )
 
     files = _without_copies(find_recordings([path for path in paths if _has_more(path, runs[path])], tell))
-    root = Path(os.path.commonpath([file.path.parent for file in files] or ["/"]))
+    root = Path(os.path.commonpath([file.path.parent for file in files] or [Path()]))
     annotations = AnnotationFinder(tell)
     for file in files:
         try:

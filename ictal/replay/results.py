@@ -93,7 +93,7 @@ def place_results(files: Iterable[RecordingFile], given: Iterable[str], out: Pat
 
     starts = [Path(os.path.abspath(path)) for path in given if os.path.exists(path)]  # noqa: PTH100, PTH110
     homes = [(file, Path(os.path.normpath(file.path.parent))) for file in files]
-    root = os.path.commonpath([*(path for path in starts if path.is_dir()), *(home for _, home in homes)] or ["/"])
+    root = os.path.commonpath([*(path for path in starts if path.is_dir()), *(home for _, home in homes)] or [out])
     made_with = _digest([version("ictal"), settings])
     placed: dict[str, Results] = {}
     for file, home in homes:

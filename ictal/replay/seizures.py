@@ -33,7 +33,8 @@ def seizures_in(annotations: Sequence[Annotation]) -> list[Span]:
     marks = sorted((a for a in annotations if _is_seizure(a.text)), key=lambda a: a.onset)
     if not marks and not any(_NONE.match(_words(a.text)) for a in annotations):
         raise UnannotatedError("no annotation is labelled seizure, sz or bckg, so its seizures are unknown; label them")
-    spans, opened = [], None
+    spans: list[Span] = []
+    opened = None
     for onset, duration, text in marks:
         if math.isnan(onset) or duration < 0:
             raise InputError("a seizure has no onset, or ends before it begins; mend its times")

@@ -117,7 +117,7 @@ def _mended_header(file: RecordingFile) -> bytearray:
     """
     with file.open_bytes() as stream:
         header = bytearray(stream.read(256).replace(b"\0", b" "))
-        if header[:8].strip() not in (b"0", b"\xffBIOSEMI") or not header[_SIGNAL_COUNT].strip().isdigit():
+        if bytes(header[:8]).strip() not in (b"0", b"\xffBIOSEMI") or not header[_SIGNAL_COUNT].strip().isdigit():
             raise InputError("it does not begin with an EDF or BDF header; check its format, or export it again")
         count = int(header[_SIGNAL_COUNT])
         check_limits(channels=count)

@@ -32,4 +32,5 @@ class Spool:
         """`(channels, samples)`."""
         with self._lock:
             self._file.seek(first * self._sample.itemsize)
-            return np.frombuffer(self._file.read((stop - first) * self._sample.itemsize), self._sample).T
+            content = self._file.read((stop - first) * self._sample.itemsize)
+        return np.frombuffer(content, self._sample).T.astype(np.float64)
