@@ -187,10 +187,8 @@ async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse
     """Tell the page in words why a request failed."""
     try:
         return await handler(request)
-    except (InputError, msgspec.DecodeError) as error:
+    except (InputError, msgspec.DecodeError, OSError) as error:
         raise web.HTTPBadRequest(text=str(error)) from None
-    except OSError as error:
-        raise web.HTTPInsufficientStorage(text=str(error)) from None
 
 
 def _encode(value: Any) -> bytes:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ictal.signals import Floats
 
@@ -46,15 +47,15 @@ class Filters:
         filtered[missing[:, ::step]] = np.nan
         return filtered
 
-    def _response(self, frequencies: Floats) -> Floats:
+    def _response(self, frequencies: Floats) -> NDArray[np.complex64]:
         s = 1j * frequencies
         response = s / (s + self.low) / (1 + math.sqrt(2) * s / self.high + (s / self.high) ** 2)
         for notch in self.notches:
             response *= (s**2 + notch**2) / (s**2 + s * notch / _NOTCH_Q + notch**2)
-        return response.astype(np.complex64)
+        return np.asarray(response, np.complex64)
 
 
-def _bridged(signals: Floats, missing: Floats) -> Floats:
+def _bridged(signals: Floats, missing: NDArray[np.bool_]) -> Floats:
     """A copy with straight lines across what is missing, so that a dropout does not ring."""
     bridged = np.where(missing, 0, signals).astype(np.float32)
     for row in np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1)):

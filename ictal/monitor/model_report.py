@@ -1,6 +1,7 @@
 """The report of `train` and `evaluate`: how well a model did, how it learnt, and its trees."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 from ictal.model.export import export
@@ -39,22 +40,20 @@ def write_model_report(path: Path, assessment: Assessment) -> None:
         curve=curve,
         confusion=result.confusion if isinstance(result, SegmentResult) else None,
         learning=_learning(assessment.history, len(model.classifier.trees)) if assessment.history else None,
-        tables=tables(result) if result else [],
+        tables=tables(result)[:: -1 if isinstance(result, AlarmResult) else 1] if result else [],  # totals first
         picture=export(model, "svg"),
     )
 
 
 def _roc(result: SegmentResult) -> Chart:
     false_share, true_share = zip(*result.roc, strict=True)
-    chosen = result.sensitivity and result.specificity
+    caught, spared = result.sensitivity, result.specificity
     return Chart(
         "ROC curve",
         share_axis("False positives (100 % − specificity)"),
         share_axis("Sensitivity"),
         [Line([0, 1], [0, 1], "guide"), Line(false_share, true_share)],
-        points=[Point(1 - chosen.value, result.sensitivity.value, "its threshold")]
-        if chosen and result.sensitivity
-        else [],
+        points=[Point(1 - spared.value, caught.value, "at its threshold")] if caught and spared else [],
     )
 
 
@@ -70,10 +69,12 @@ def _trade_off(result: AlarmResult) -> Chart | None:
     places = [found for point in in_order if (found := place(point))]
     if not places:
         return None
-    settings: dict[tuple[float, float], list[str]] = {}
+    points: list[Point] = []
     for name, point in result.settings.items():
         if found := place(point):
-            settings.setdefault(found, []).append(name)
+            if points and abs(found[0] - points[-1].x) < 1 and abs(found[1] - points[-1].y) < 0.07:
+                name, points[-1] = f"{points[-1].label}, {name}", replace(points[-1], label="")  # they would overlap
+            points.append(Point(*found, name))
     ticks = [(math.log1p(rate), str(rate)) for rate in _RATE_TICKS]
     rates, sensitivities = zip(*places, strict=True)
     end = next((value for value, _ in ticks[3:] if value >= max(rates)), max(rates))
@@ -82,7 +83,7 @@ def _trade_off(result: AlarmResult) -> Chart | None:
         Axis("False alarms a day", 0, end, [tick for tick in ticks if tick[0] <= end]),
         share_axis("Sensitivity"),
         [Line(rates, sensitivities)],
-        points=[Point(*found, ", ".join(names)) for found, names in settings.items()],
+        points=points,
     )
 
 

@@ -32,7 +32,7 @@ def printed_pages(
 ) -> tuple[str, ...]:
     """A page from each of these times, as markup, all at one gain.
 
-    A live run writes its report after each clip, so the last one finds the pages here. `version` tells a rewritten clip.
+    A live run writes its report after each clip, so the last finds the pages here. `version` tells a rewritten clip.
     """
     excerpt = clip.read()
     papers = [
@@ -85,7 +85,7 @@ def _page(
         clock.axis(start, end, PAGE_S + 1),
         Axis("", level - 1.2, 0.2, ticks),
         lines,
-        [Band(time, time + 0.01, "instant", label) for time, label in moments if start <= time <= end],
+        [Band(time, time + 0.005, "instant", label) for time, label in moments if start <= time <= end],
         [Point(end, -0.5, f"{bar:g} µV")],
         height_mm=round(min(14 * (1.4 - level), 92)),
     )

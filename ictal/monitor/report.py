@@ -11,7 +11,7 @@ from ictal.monitor.clock import Clock
 from ictal.monitor.history import History
 from ictal.monitor.printed_eeg import FILTERS, PAGE_S, printed_pages
 from ictal.monitor.rendering import write_html
-from ictal.monitor.trend import Trend, blind_spans, score_text, trend
+from ictal.monitor.trend import Trend, blind_spans, trend
 from ictal.monitor.wording import alarm_text, names
 from ictal.runs.alarms import Alarm
 from ictal.runs.clip import Clip, Kind
@@ -68,7 +68,7 @@ def write_run_report(folder: RunFolder) -> Path:
         history=history,
         duration=duration,
         monitored=summary.monitored if summary else estimate,
-        threshold=score_text(threshold) if times.size else None,
+        threshold=f"{threshold:.4g}" if times.size else None,
         timeline=_timeline(trend(times, scores[:, 1], threshold, history, 0, max(duration, 1)), seizures, clock),
         seizures=seizures,
         eeg=[_eeg(seizure, number, clips, history) for number, seizure in enumerate(seizures, 1)],
@@ -94,7 +94,7 @@ def _seizures(history: History, marks: Marks, clock: Clock, duration: float) -> 
 
 
 def _timeline(scores: Trend, seizures: list[Seizure], clock: Clock) -> Chart:
-    bands, labelled = [band for band in scores.bands if band.style == "blind"], -scores.end
+    bands, labelled = [], -scores.end
     for number, seizure in enumerate(seizures, 1):
         bands.append(Band(seizure.onset, seizure.end, "seizure"))
         if seizure.onset - labelled > scores.end / 40:
@@ -104,19 +104,20 @@ def _timeline(scores: Trend, seizures: list[Seizure], clock: Clock) -> Chart:
         clock.axis(0, scores.end),
         Axis("", scores.low, scores.high, scores.ticks),
         [Line(scores.times, scores.scores, "score"), Line([0, scores.end], [scores.threshold] * 2, "guide")],
-        bands,
+        [*bands, *(band for band in scores.bands if band.style == "blind")],
         height_mm=34,
     )
 
 
 def _eeg(seizure: Seizure, number: int, clips: list[Clip], history: History) -> tuple[str, tuple[str, ...]]:
-    """The name of a seizure's clip, and its pages: the onset, and then the alarm if that is late, or else what follows."""
+    """The name of a seizure's clip, and its pages: the onset, then the alarm if that is late, or else what follows."""
     clip = next((clip for clip in clips if (clip.kind, clip.onset) == (seizure.kind, seizure.onset)), None)
     if clip is None:
         return "", ()
     raised = seizure.alarm.start.time if seizure.alarm else seizure.onset
     first = max(seizure.onset - _LEAD_IN_S, clip.start)
-    starts = (first, max(first + PAGE_S, raised + 2 - PAGE_S))[: 2 if number <= _IN_FULL else 1]
+    second = min(max(first + PAGE_S, raised + 2 - PAGE_S), clip.end - PAGE_S)
+    starts = (first, second) if number <= _IN_FULL and second > first + 1 else (first,)
     moments = ((seizure.onset, "onset"), *([(raised, "alarm")] if seizure.alarm else []))
     flags = history.flags(raised, raised)
     try:

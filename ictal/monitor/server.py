@@ -26,7 +26,7 @@ _GOODBYE_S = 0.1
 
 
 class Monitor(Sink):
-    """Listens from the start, at `url`, until it is closed. Off this machine's own address it makes up a token if need be.
+    """Listens at `url` until it is closed. Any address but 127.0.0.1 gets a random token, unless one is given.
 
     The detector's thread only hands news to the server's, and never waits for it or for a browser.
     """
@@ -39,12 +39,13 @@ class Monitor(Sink):
         port: int | None = None,
         token: str | None = None,
         label: str = "",
+        live: bool = False,
     ) -> None:
         token = token or (None if host in LOCAL_HOSTS else secrets.token_urlsafe(16))
         listener = _listen(host, port)
         name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={quote(token, safe='')}" if token else "")
-        self._state = State(label)
+        self._state = State(label, live=live)
         self._news: list[News] = []
         self._sampling_rate = self._signal_end = 0.0
         self._worker = ThreadPoolExecutor(1, "monitor-worker")

@@ -5,6 +5,7 @@ import time
 from array import array
 from bisect import bisect
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from ictal.events import Driver, Event, Verdict
 from ictal.monitor.clock import Clock
 from ictal.monitor.history import History
 from ictal.monitor.paper import Flags
-from ictal.monitor.trend import Trend, longest_wait, score_text, trend
-from ictal.monitor.wording import alarm_text, names
+from ictal.monitor.trend import Trend, longest_wait, trend
+from ictal.monitor.wording import alarm_text, events_text, names, score_text
 from ictal.runs.alarms import Alarm
 from ictal.runs.marks import Marks
 from ictal.signals import CleanEcg, Layout
@@ -26,10 +27,9 @@ News = Layout | Verdict | Event | CleanEcg
 STALLED_S = 2.0
 """A detector that has not been heard from for this long counts as lost."""
 _RECENT_S = 300
-_LISTED = 200
+_LISTED = 500
 """How many of the latest events are listed beside the seizures, which always are."""
 _HEART_RATE_KEEPS_S = 10
-_ORIGINS = {"live": "", "recording": "Recording: ", "simulation": "Simulated EEG: "}
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,13 @@ class Entry:
 class State:
     """Belongs to the server's thread."""
 
-    def __init__(self, label: str) -> None:
+    def __init__(self, label: str, *, live: bool) -> None:
         self.history = History()
         self.marks: Marks = {}
         self.revision = 0
         """Rises whenever the list of events changes."""
         self.signal_end = 0.0
-        self._label, self._run = label, secrets.token_hex(4)
+        self._label, self._live, self._run = label, live, secrets.token_hex(4)
         self._layout: Layout | None = None
         self._clock = Clock(None)
         self._times, self._scores = array("d"), array("d")
@@ -104,14 +104,14 @@ class State:
         """The run's time, which for an amplifier also passes while it sends nothing."""
         if self.history.summary:
             return self.history.summary.time
-        silent = self._layout and self._layout.origin == "live" and self.history.standing
+        silent = self._live and self.history.standing
         return self.signal_end + (time.monotonic() - self._signal_at if silent else 0)
 
     def status(self) -> dict[str, Any]:
         faults = [fault.start for fault in self.history.standing.values() if fault.start.kind != "ecg"]
         state, detail = self._state(faults)
         ringing = [kind for kind, revision in self._raised.items() if revision > self._acknowledged]
-        fault_rings = state != "finished" and any(fault.kind in ringing for fault in faults)
+        fault_rings = not self.history.summary and any(fault.kind in ringing for fault in faults)
         alarm, verdict, layout = self._alarm(), self._verdict, self._layout
         return {
             "run": self._run,
@@ -124,8 +124,8 @@ class State:
             "now": self.now,
             "clock": self._clock.origin(self.now),
             "label": self._label,
-            "source": _ORIGINS[layout.origin] + layout.source if layout else "",
-            "score": f"{score_text(verdict.score)} now; dashed: threshold {score_text(verdict.threshold)}"
+            "source": layout and ("Recording: " if layout.origin == "recording" else "") + layout.source,
+            "score": f"{score_text(verdict.score)}, threshold (dashed) {verdict.threshold:.4g}"
             if verdict and self._judging()
             else "",
         }
@@ -135,9 +135,9 @@ class State:
         trouble = "; ".join(fault.start.message for fault in self.history.standing.values())
         trouble = trouble[:1].upper() + trouble[1:]
         if summary := self.history.summary:
-            if stopped := self.history.standing.get("stopped"):
-                return "lost", f"The detector stopped on an error: {stopped.start.message}"
-            return "finished", f"{describe(summary)}. Nobody is being watched now."
+            if error := self.history.standing.get("stopped"):
+                return "stopped", f"It ended on an error: {error.start.message}"
+            return "stopped" if self._live else "finished", f"{describe(summary)}. Nobody is being watched now."
         if self._heard_at is None:
             return "warming", "Starting. Seizures are not detected yet."
         if (silence := time.monotonic() - self._heard_at) > STALLED_S:
@@ -184,12 +184,11 @@ class State:
     def entries(self) -> list[Entry]:
         """The newest first."""
         told_by_alarm = events.SeizureStart | events.SeizureOngoing | events.SeizureEnd | events.HeartRate
-        kinds = {"fault_start": "fault", "channel_out": "fault"}
-        found = [
-            Entry(f"event:{number}", event.time, kinds.get(event.event, "note"), describe(event), describe(event))
-            for number, event in list(enumerate(self.history.events))[-_LISTED:]
-            if not isinstance(event, told_by_alarm)
-        ]
+        latest = [event for event in self.history.events[-_LISTED:] if not isinstance(event, told_by_alarm)]
+        found = []
+        for (name, moment), together in groupby(latest, lambda event: (event.event, event.time)):
+            kind, text = "fault" if name in ("fault_start", "channel_out") else "note", events_text(list(together))
+            found.append(Entry(f"{name}:{moment}", moment, kind, text, text))
         for onset, alarm in self.history.alarms.items():
             mark, end = self.marks.get(("alarm", onset)), alarm.end
             title = f"Seizure, {span(round(end.offset - onset))}" if end else "Seizure, going on"

@@ -1,10 +1,9 @@
 """The score over time, made ready to draw."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ictal.monitor.charts import Band
 from ictal.monitor.history import History
@@ -37,23 +36,17 @@ def log_odds(score: ArrayLike) -> Floats:
     return np.asarray(np.log(kept / (1 - kept)))
 
 
-def score_text(score: float) -> str:
-    """With enough digits to tell it from 1, up to six."""
-    return f"{score:.{min(max(2, 1 - math.floor(math.log10(max(1 - score, 1e-5)))), 6)}f}"
-
-
 def trend(times: Floats, scores: Floats, threshold: float, history: History, start: float, end: float) -> Trend:
     """The scores between two times. Where there are too many, each point is the highest of several."""
     level = float(log_odds(threshold))
     low, high = min(level, 0) - _REACH, max(level, 0) + _REACH
-    blind = blind_spans(times, history, end)
+    bands = [Band(alarm.start.onset, alarm.until(end), "seizure") for alarm in history.alarms.values()]
+    bands += [Band(*span, "blind") for span in blind_spans(times, history, end)]
     first = np.searchsorted(times, start)
     times, values = times[first:], log_odds(scores[first:]).clip(low + 0.2, high - 0.2)
     breaks = _breaks(times)
     heads = np.union1d(np.arange(0, times.size, max(times.size // _POINTS, 1)), breaks)
     at = np.searchsorted(heads, breaks)
-    bands = [Band(*span, "blind") for span in blind]
-    bands += [Band(alarm.start.onset, alarm.until(end), "seizure") for alarm in history.alarms.values()]
     return Trend(
         start=start,
         end=end,
@@ -84,6 +77,6 @@ def longest_wait(times: Floats) -> float:
     return 2.5 * float(np.diff(times[-20:]).min(initial=6.0))
 
 
-def _breaks(times: Floats) -> Floats:
+def _breaks(times: Floats) -> NDArray[np.intp]:
     """The index of each verdict that follows a pause."""
     return np.flatnonzero(np.diff(times) > longest_wait(times)) + 1

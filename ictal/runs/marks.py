@@ -1,5 +1,6 @@
 """What a watcher said of a run's alarms, and of the seizures that it missed. Training learns from this time only."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -49,39 +50,37 @@ class ReviewedClip:
 
 def read_marks(folder: RunFolder) -> Marks:
     try:
-        return {mark.key: mark for mark in msgspec.json.decode(folder.marks.read_bytes(), type=list[Mark])}
+        return {mark.key: mark for mark in msgspec.json.decode(folder.marks.read_text("utf-8-sig"), type=list[Mark])}
     except FileNotFoundError:
         return {}
-    except (OSError, msgspec.DecodeError) as error:
+    except (OSError, UnicodeError, msgspec.DecodeError) as error:
         raise InputError(f"{folder.marks}: cannot read the marks: {error}; mend the file or remove it") from error
 
 
 def write_marks(folder: RunFolder, marks: Marks) -> None:
     in_order = sorted(marks.values(), key=lambda mark: mark.onset)
     with rewriting(folder.marks) as draft:
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(in_order)) + b"\n")
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(in_order, enc_hook=float)) + b"\n")
 
 
 def reviewed_clips(path: Path) -> list[ReviewedClip]:
     """The clips of a run that have a mark. Only the marked time counts as reviewed, never the minutes around it."""
     folder = RunFolder(path)
-    marks, alarms = read_marks(folder), Alarms(folder.events())
+    marks = read_marks(folder)
+    clips = [clip for clip in folder.clips() if (clip.kind, clip.onset) in marks]
+    if lost := marks.keys() - {(clip.kind, clip.onset) for clip in clips}:
+        raise InputError(f"{folder.marks}: no clip has its onset at {min(lost)[1]} s; restore it, or remove that mark")
 
-    def span(mark: Mark) -> Span:
-        if mark.end is not None:
-            return mark.onset, mark.end
-        if mark.onset not in alarms:
-            raise InputError(f"{folder.marks}: no alarm began at {mark.onset} s; give that mark an end, or remove it")
-        return mark.onset, alarms[mark.onset].until(float("inf"))
-
-    seizures = [span(mark) for mark in marks.values() if mark.verdict != "false"]
+    ends = {onset: alarm.until(math.inf) for onset, alarm in Alarms(folder.events()).items()}
+    spans = {key: (m.onset, ends.get(m.onset, m.onset) if m.end is None else m.end) for key, m in marks.items()}
+    seizures = [spans[key] for key, mark in marks.items() if mark.verdict != "false"]
     found = []
-    for clip in folder.clips():
-        if mark := marks.get((clip.kind, clip.onset)):
-            for reviewed in _within([span(mark)], (clip.start, clip.end)):
-                # A seizure marked inside a false alarm overrules it.
-                inside = _within(seizures, reviewed) if mark.verdict == "false" else [reviewed]
-                found.append(ReviewedClip(clip.path, _since(clip.start, inside), _since(clip.start, [reviewed])))
+    for clip in clips:
+        key = clip.kind, clip.onset
+        for reviewed in _within([spans[key]], (clip.start, clip.end)):
+            # A seizure marked inside a false alarm overrules it.
+            inside = _within(seizures, reviewed) if marks[key].verdict == "false" else [reviewed]
+            found.append(ReviewedClip(clip.path, _since(clip.start, inside), _since(clip.start, [reviewed])))
     return found
 
 

@@ -9,19 +9,22 @@ const STATES = {
   seizure: ["!", "SEIZURE"],
   fault: ["✕", "FAULT"],
   lost: ["?", "DETECTOR LOST"],
+  stopped: ["■", "DETECTOR STOPPED"],
   finished: ["■", "Run ended"],
 };
+
+const isLost = ({ state }) => state === "lost" || state === "stopped";
 
 let shown = null;
 let lossAcknowledged = false;
 
 export function showStatus(status) {
   shown = status;
-  const lost = status.state === "lost";
+  const lost = isLost(status);
   lossAcknowledged &&= lost;
   const [symbol, name] = STATES[status.state];
   const words = status.state === "fault" ? `${name}: ${status.fault.replaceAll("_", " ")}` : name;
-  const alarm = lost ? (lossAcknowledged ? null : "lost") : status.unacknowledged;
+  const alarm = lost && !lossAcknowledged ? "lost" : status.unacknowledged;
 
   document.body.dataset.state = status.state;
   document.body.dataset.alarm = alarm ?? "";
@@ -40,15 +43,16 @@ export function showStatus(status) {
 
 /** Nothing has come from the detector for too long. A run that said goodbye is not lost. */
 export function showSilence() {
-  if (shown?.state === "finished") {
-    showStatus({ ...shown, detail: "ictal has stopped, and nobody is being watched. The report is in the run's folder." });
+  if (shown?.state === "finished" || shown?.state === "stopped") {
+    showStatus({ ...shown, detail: `${shown.detail} ictal has stopped, and this page is disconnected.` });
   } else {
     showStatus({ ...shown, state: "lost", detail: "This page has no connection to the detector. What it shows is old." });
   }
 }
 
 $("#acknowledge").onclick = () => {
-  if (shown.state === "lost") lossAcknowledged = true;
+  const seen = document.body.dataset.alarm;
+  if (seen === "lost") lossAcknowledged = true;
   else post("acknowledge", { revision: shown.revision }).catch(console.warn);
-  showStatus({ ...shown, unacknowledged: shown.state === "lost" ? shown.unacknowledged : null });
+  showStatus(seen === "lost" ? shown : { ...shown, unacknowledged: null });
 };

@@ -14,7 +14,8 @@ export function setText(selector, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+/** A colour or a font from the style sheet. */
+export const styled = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 /** The address of a call, with the token that this page was opened with. */
 export function address(path, query = {}) {

@@ -34,15 +34,16 @@ function offerMontages({ montages, montage }) {
 function drawEeg(frame, view) {
   const rowHeight = Math.max(($("#eeg-room").clientHeight - eeg.axisHeight - 1) / Strip.places(frame.rows).total, 16);
   if (!gainChosen) {
-    // Until the reader chooses, neighbouring traces are some 80 µV apart, and the gain is at most the customary 7 µV/mm.
-    const wanted = Math.max(7, (70 * PIXELS_PER_MM) / rowHeight);
+    // At first, neighbouring traces are some 100 µV apart, and the gain is at most the customary 7 µV/mm.
+    const wanted = Math.max(7, (90 * PIXELS_PER_MM) / rowHeight);
     controls.gain.value = Array.from(controls.gain.options).find((option) => option.value >= wanted).value;
+    gainChosen = true;
   }
   eeg.draw(frame, { ...view, rowHeight, gain: Number(controls.gain.value), marks });
 }
 
 function drawEcg(frame, view) {
-  const rowHeight = 30;
+  const rowHeight = 32;
   const peak = frame.rows[0].values.reduce((largest, value) => Math.max(largest, Math.abs(value) || 0), 50);
   const fitting = (peak * PIXELS_PER_MM) / (0.8 * rowHeight);
   if (!(fitting < 1.5 * ecgGain && fitting > ecgGain / 2)) ecgGain = fitting;
@@ -100,7 +101,6 @@ export function followStatus(status) {
 
 function stepGain(step) {
   controls.gain.selectedIndex = Math.min(Math.max(controls.gain.selectedIndex + step, 0), controls.gain.length - 1);
-  gainChosen = true;
   redraw();
 }
 
@@ -116,10 +116,7 @@ const KEYS = {
 $("#back").onclick = KEYS.ArrowLeft;
 $("#forward").onclick = KEYS.ArrowRight;
 $("#live").onclick = showLive;
-$("#view").onchange = (event) => {
-  gainChosen ||= event.target === controls.gain;
-  turnTo(pageEnd);
-};
+$("#view").onchange = () => turnTo(pageEnd);
 addEventListener("keydown", (event) => {
   if (!(event.key in KEYS) || event.altKey || event.metaKey || event.target.matches("input, select")) return;
   event.preventDefault();

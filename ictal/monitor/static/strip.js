@@ -1,10 +1,10 @@
 // Traces stacked like paper. uPlot draws each frame once, a little wider than the page, and the browser slides it.
 
-import { clock, colour, element } from "./common.js";
+import { clock, styled, element } from "./common.js";
 
 export const PIXELS_PER_MM = 96 / 25.4;
 /** How much more than a page a frame holds, in seconds. */
-export const SPARE_S = 1;
+export const SPARE_S = 1.5;
 const CHAIN_GAP = 0.5;
 
 export class Strip {
@@ -14,8 +14,8 @@ export class Strip {
     this.labels = element("div", { className: "labels" });
     this.paper = element("div");
     this.scale = element("div", { className: "scale" });
-    this.window = element("div", { className: "window" }, this.paper, this.scale);
-    node.append(this.labels, this.window);
+    this.window = element("div", { className: "window" }, this.paper);
+    node.append(this.labels, this.window, this.scale);
     this.window.onclick = (event) =>
       this.plot && onPick(this.plot.posToVal(event.clientX - this.paper.getBoundingClientRect().left, "x"));
   }
@@ -78,8 +78,8 @@ export class Strip {
         {},
         // A line no wider than one device pixel is several times quicker to draw.
         ...rows.map((row) => ({
-          stroke: colour(row.flag === "out" ? "out" : row.style),
-          width: (devicePixelRatio > 1 && rows.length <= 32 ? 0.8 : 1 / devicePixelRatio),
+          stroke: styled(row.flag === "out" ? "out" : row.style),
+          width: devicePixelRatio > 1 && rows.length <= 32 ? 0.8 : 1 / devicePixelRatio,
           points: { show: false },
         })),
       ],
@@ -95,10 +95,10 @@ export class Strip {
     return {
       size: this.axisHeight,
       gap: 3,
-      font: "11px system-ui",
-      stroke: colour("quiet"),
+      font: `11px ${styled("font")}`,
+      stroke: styled("quiet"),
       ticks: { show: false },
-      grid: { stroke: colour("grid"), width: 1 },
+      grid: { stroke: styled("grid"), width: 1 },
       splits: (_, __, min, max) => {
         const first = Math.ceil(min + (clock.origin ?? 0)) - (clock.origin ?? 0);
         return Array.from({ length: Math.floor(max - first) + 1 }, (_, index) => first + index);
@@ -113,7 +113,7 @@ export class Strip {
   shadeAlarming({ ctx, bbox }, rows, tops) {
     const half = Math.min(tops[0] / 2, 40) * uPlot.pxRatio;
     ctx.save();
-    ctx.fillStyle = colour("alarming");
+    ctx.fillStyle = styled("alarming");
     rows.forEach((row, index) => row.flag === "alarm" && ctx.fillRect(0, tops[index] * uPlot.pxRatio - half, bbox.width, 2 * half));
     ctx.restore();
   }
@@ -122,10 +122,10 @@ export class Strip {
     const { ctx, bbox } = plot;
     const pixel = uPlot.pxRatio;
     ctx.save();
-    Object.assign(ctx, { font: `600 ${11 * pixel}px system-ui`, textAlign: "left", textBaseline: "top" });
+    Object.assign(ctx, { font: `600 ${11 * pixel}px ${styled("font")}`, textAlign: "left", textBaseline: "top" });
     for (const [time, label] of this.marks) {
       const left = plot.valToPos(time, "x", true);
-      ctx.fillStyle = colour("ink");
+      ctx.fillStyle = styled("ink");
       ctx.fillRect(left, 0, pixel, bbox.height);
       ctx.fillRect(left, 0, ctx.measureText(label).width + 8 * pixel, 15 * pixel);
       ctx.fillStyle = "white";
@@ -137,7 +137,7 @@ export class Strip {
   showScale(gain) {
     const microvolts = [5, 10, 20, 50, 100, 200, 500, 1000, 2000].find((value) => value / gain >= 4.5) ?? 5000;
     this.scale.style.height = `${(microvolts / gain) * PIXELS_PER_MM}px`;
-    this.scale.textContent = `${this.up < 0 ? "−" : ""}${microvolts < 1000 ? `${microvolts} µV` : `${microvolts / 1000} mV`}`;
+    this.scale.textContent = microvolts < 1000 ? `${microvolts} µV` : `${microvolts / 1000} mV`;
   }
 
   /** Moves on from the time that is now at the right edge, to reach `end` a little after the next frame is due. */
@@ -147,6 +147,6 @@ export class Strip {
     const start = scroll ? Math.min(Math.max(edge, end - SPARE_S), end) : end;
     const shift = (time) => ({ translate: `${(end - time - SPARE_S) * pixelsPerSecond}px` });
     animation?.cancel();
-    this.motion = { from: start, to: end, animation: this.paper.animate([shift(start), shift(end)], { duration: 600, fill: "both" }) };
+    this.motion = { from: start, to: end, animation: this.paper.animate([shift(start), shift(end)], { duration: 400, fill: "both" }) };
   }
 }

@@ -1,0 +1,175 @@
+import json
+import socket
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+from ictal.errors import InputError
+from ictal.events import FaultEnd, FaultStart
+from ictal.monitor import state
+from ictal.monitor.server import Monitor
+from ictal.replay.simulator import Simulation
+from ictal.runs import recent
+from ictal.runs.marks import reviewed_clips
+from tests.monitor.bedside import Bedside, wait_for
+
+
+def status(bed, *fields):
+    found = bed.json("status")
+    return tuple(found[field] for field in fields)
+
+
+def alarm_onset(bed):
+    return next(entry["time"] for entry in bed.json("events") if entry["kind"] == "alarm")
+
+
+def test_an_alarm_rings_until_it_is_acknowledged_even_after_the_seizure(bed):
+    bed.play_until(10)
+    assert status(bed, "state", "unacknowledged") == ("warming", None)
+    bed.play_until(40)
+    assert status(bed, "state", "unacknowledged") == ("watching", None)
+    (before,) = status(bed, "revision")
+    bed.play_until(80)
+    bed.ask("api/acknowledge", {"revision": before})  # from a page that had not shown the alarm yet
+    assert status(bed, "state", "unacknowledged") == ("seizure", "seizure")
+    bed.play_until(130)
+    assert status(bed, "state", "unacknowledged") == ("watching", "seizure")
+    bed.ask("api/acknowledge", {"revision": status(bed, "revision")[0]})
+    assert status(bed, "state", "unacknowledged") == ("watching", None)
+
+
+def test_a_fault_says_whether_detection_goes_on(bed):
+    bed.play_until(26)
+    bed.send(FaultStart(source="", time=26, kind="ecg", message="the lead is loose"))
+    assert status(bed, "state", "detail") == ("watching", "18 derivations. The lead is loose.")
+    bed.send(FaultStart(source="", time=26, kind="disk", message="the disk is full"))
+    bed.play_until(30)
+    assert status(bed, "state", "fault", "unacknowledged") == ("fault", "disk", "fault")
+    assert "Detection goes on" in bed.json("status")["detail"]
+    bed.send(FaultEnd(source="", time=30, kind="disk", message=""))
+    bed.spoil(30, 45)
+    bed.play_until(45)
+    assert status(bed, "state", "fault") == ("fault", "bad_signal")
+    assert "Seizures are not being detected" in bed.json("status")["detail"]
+
+
+def test_a_bridged_dropout_neither_rings_nor_is_drawn_over(bed):
+    bed.play_until(30)
+    bed.now += 0.5
+    bed.play_until(35)
+    assert status(bed, "state", "unacknowledged") == ("watching", None)
+    assert np.isnan(bed.signals()[1][0]).sum() == 128
+
+
+def test_a_frozen_detector_is_lost_though_its_server_answers(bed, monkeypatch):
+    monkeypatch.setattr(state, "STALLED_S", 0.3)
+    bed.play_until(30)
+    bed.running.clear()
+    assert wait_for(lambda: status(bed, "state") == ("lost",))
+    bed.running.set()
+    assert wait_for(lambda: status(bed, "state") == ("watching",))
+
+
+@pytest.mark.parametrize("live, ending", [(True, "stopped"), (False, "finished")])
+def test_only_a_live_run_is_loud_about_its_end(tmp_path, live, ending):
+    with Bedside(tmp_path, live=live) as bed:
+        bed.finish()
+        assert status(bed, "state") == (ending,)
+
+
+def test_an_old_alarm_is_shown_from_its_clip(tmp_path, monkeypatch):
+    monkeypatch.setattr(recent, "LONGEST_S", 180)
+    with Bedside(tmp_path, Simulation(duration=400, sampling_rate=128, channels=2, ecg=False)) as bed:
+        bed.play_until(100)
+        _, from_memory = bed.signals(end=70)
+        bed.play_until(400)
+        wait_for(lambda: bed.folder.clips() and bed.folder.clips()[0].offset)
+        header, from_disk = bed.signals(end=70)
+        assert bed.clips.excerpt(60, 70) is None
+        assert bed.signals(end=200) is None
+    assert "alarm" in {row["flag"] for row in header["eeg"]}
+    np.testing.assert_allclose(from_disk, from_memory, atol=0.5)
+
+
+def test_calling_a_standing_alarm_false_vouches_only_for_what_was_seen(bed):
+    bed.play_until(75)
+    onset = alarm_onset(bed)
+    assert bed.ask("api/mark", {"verdict": "false", "onset": onset})[0] == 204
+    bed.play_until(130)
+    bed.close()
+    (clip,) = reviewed_clips(bed.folder.path)
+    assert (clip.seizures, clip.reviewed) == ((), ((onset, 75),))
+
+
+def test_marks_can_be_changed_and_taken_back(bed):
+    bed.play_until(75)
+    onset = alarm_onset(bed)
+    bed.ask("api/mark", {"verdict": "false", "onset": onset})
+    bed.ask("api/mark", {"verdict": "real", "onset": onset})
+    bed.ask("api/mark", {"verdict": "missed", "onset": 10, "end": 20})
+    assert [entry["mark"] for entry in bed.json("events")] == ["real", "missed"]
+    bed.ask("api/unmark", {"kind": "missed", "onset": 10})
+    assert json.loads(bed.folder.marks.read_text()) == [{"verdict": "real", "onset": onset, "end": None}]
+
+
+def test_a_mark_that_cannot_be_saved_is_refused_with_the_reason(bed):
+    bed.play_until(20)
+    for mark, reason in [
+        ({"verdict": "real", "onset": 5}, b"no alarm began"),
+        ({"verdict": "missed", "onset": 10, "end": 5}, b"after the onset"),
+        ({"verdict": "missed", "onset": 10, "end": 500}, b"no later than"),
+        ({"verdict": "maybe", "onset": 10}, b"verdict"),
+    ]:
+        code, text = bed.ask("api/mark", mark)
+        assert code == 400 and reason in text
+    bed.folder.marks.mkdir(parents=True)
+    code, text = bed.ask("api/mark", {"verdict": "missed", "onset": 5, "end": 10})
+    assert code == 400 and b"cannot write" in text
+    assert bed.json("events") == []
+    assert bed.ask("api/signals", seconds=1e9)[0] == bed.ask("api/signals", end="nan")[0] == 400
+
+
+def test_another_site_can_neither_read_nor_mark(bed):
+    bed.play_until(20)
+    mark = {"verdict": "missed", "onset": 5, "end": 10}
+    for headers in (
+        {"Origin": "http://other.example"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "same-site"},
+        {"Host": "other.example", "Origin": "http://other.example"},
+    ):
+        assert bed.ask("api/status", headers=headers)[0] == bed.ask("api/mark", mark, headers)[0] == 403
+    assert bed.ask("api/mark", mark, {"Content-Type": "text/plain"})[0] == 415
+    assert not bed.folder.marks.exists()
+
+
+def test_any_other_address_needs_a_token(tmp_path):
+    try:
+        bed = Bedside(tmp_path, host="127.0.0.2")
+    except InputError:
+        pytest.skip("this system has no second loopback address")
+    with bed:
+        assert len(urlsplit(bed.url).query) > 20
+        for path in ("", "api/status", "api/signals", "api/events", "api/scores"):
+            assert bed.ask(path)[0] in (200, 204)
+            assert bed.ask(path, nothing="")[0] == bed.ask(path, token="é")[0] == 403
+
+
+def test_a_taken_port_is_refused_and_is_free_again_after_the_run(bed):
+    address = urlsplit(bed.url)
+    assert address.hostname == "127.0.0.1"
+    with pytest.raises(InputError, match=r"in use.*--port"):
+        Monitor(bed.clips, port=address.port)
+    bed.close()
+    Monitor(bed.clips, port=address.port).close()
+
+
+def test_a_browser_that_stops_reading_holds_up_neither_detection_nor_other_pages(bed):
+    bed.play_until(40)
+    address = urlsplit(bed.url)
+    with socket.create_connection((address.hostname, address.port)) as stalled:
+        stalled.sendall(f"GET /api/signals?seconds=40 HTTP/1.1\r\nHost: {address.netloc}\r\n\r\n".encode() * 30)
+        bed.play_until(80)
+        assert status(bed, "state") == ("seizure",)
+        bed.close()
