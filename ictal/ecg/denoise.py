@@ -1,10 +1,11 @@
 """The ECG denoiser: one causal path for files and streams."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ictal.ecg.baseline import Baseline
 from ictal.ecg.frames import Frame, ramp
+from ictal.ecg.gate import NoiseGate
 from ictal.ecg.lead import LeadFilter
 from ictal.ecg.shared_noise import SharedNoise
 from ictal.errors import InputError
@@ -52,6 +53,7 @@ class Denoiser:
         self._frame = Frame(sampling_rate)
         self._baseline = Baseline(self._frame)
         self._shared = SharedNoise(self._frame) if ica and n_leads > 1 else None
+        self._separating = False
         self._filters = [LeadFilter(self._frame) for _ in range(n_leads)]
         fade = self._frame.samples(CROSSFADE_S)
         self._fade_in = ramp(np.arange(fade, dtype=float), -1, fade)
@@ -81,10 +83,8 @@ class Denoiser:
         present = np.isfinite(raw)
         leads = raw if present.all() else np.array([_bridge(*row) for row in zip(raw, present, strict=True)])
         clean, kept_wander = self._baseline.split(leads)
-        if self._shared:
-            noisy = any(lead.gate.opening for lead in self._filters)
-            if (projection := self._shared.projection(clean, present.all(axis=0), noisy)) is not None:
-                clean, kept_wander = self._baseline.split(leads - projection @ leads)
+        if (projection := self._shared_noise(clean, present)) is not None:
+            clean, kept_wander = self._baseline.split(leads - projection @ leads)
         neighbour_power = max(lead.gate.clean_power for lead in self._filters)
         for row, lead in zip(clean, self._filters, strict=True):
             row -= lead.noise_in(row, neighbour_power)
@@ -96,8 +96,19 @@ class Denoiser:
         self._fading_out = block[:, hop:]
         return np.where(present[:, self._past : self._past + hop], block[:, :hop], np.nan)
 
+    def _shared_noise(self, leads: Floats, present: NDArray[np.bool_]) -> Floats | None:
+        if not self._shared:
+            return None
+        noisy = any(lead.gate.opening for lead in self._filters)
+        projection = self._shared.projection(leads, present.all(axis=0), noisy)
+        if self._separating and projection is None:
+            for lead in self._filters:
+                lead.gate = NoiseGate()  # it has been judging the leads without the noise that is now back
+        self._separating = projection is not None
+        return projection
 
-def _bridge(lead: Floats, present: Floats) -> Floats:
+
+def _bridge(lead: Floats, present: NDArray[np.bool_]) -> Floats:
     """Straight lines across missing samples, and the lead's usual level before the first and after the last."""
     known = np.flatnonzero(present)
     if not len(known):

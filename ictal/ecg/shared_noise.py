@@ -6,16 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.ecg.frames import BLOCK_S, Frame
-from ictal.ecg.ica import noise_projection
+from ictal.ecg.components import noise_projection
 from ictal.signals import Floats
 
 HISTORY_S = 60.0
 MIN_HISTORY_S = 2.0
-FIRST_FITS = (0, 1, 3, 7)
-"""The frames at which it is fitted whatever the leads are like. Later fits need a sign of noise..."""
-EVERY_FRAMES = 16
-"""...and come this often."""
-MIN_REMOVED, MAX_ADDED = 0.03, 0.1
+FIRST_FITS = (0, 1, 2, 3, 5, 7, 11)
+"""The frames at which it is fitted whatever the leads are like."""
+REFIT_FRAMES, RETRY_FRAMES = 8, 24
+"""After those, it is fitted this often while it finds noise, and this often on noisy leads where it has found none."""
+MIN_CHANGE, MAX_ADDED = 0.03, 0.25
+"""As shares of a lead's power."""
 
 
 class SharedNoise:
@@ -29,16 +30,27 @@ class SharedNoise:
         """The matrix that gives the shared noise of this frame, if there is any."""
         block, present = self._frame.block, present[-self._frame.length :]
         self._history.append(leads[:, block.start : block.stop][:, present[block.start : block.stop]])
-        wanted = noisy or self._projection is not None
-        if self._frames in FIRST_FITS or (wanted and self._frames % EVERY_FRAMES == EVERY_FRAMES - 1):
+        if self._due(noisy):
             seen = np.concatenate([*self._history, leads[:, block.stop :][:, present[block.stop :]]], axis=1)
             if seen.shape[1] >= self._frame.samples(MIN_HISTORY_S):
                 self._projection = noise_projection(seen, self._frame.sampling_rate)
         self._frames += 1
+        return self._projection if self._projection is not None and _holds(leads, self._projection) else None
+
+    def _due(self, noisy: bool) -> bool:
+        if self._frames <= FIRST_FITS[-1]:
+            return self._frames in FIRST_FITS
         if self._projection is None:
-            return None
-        # A lead that has come loose since the fit would be given the others' beats, and spoil them with its noise.
-        before = (leads**2).sum(axis=1)
-        after = ((leads - self._projection @ leads) ** 2).sum(axis=1)
-        holds = np.all(after <= (1 + MAX_ADDED) * before) and np.any(after < (1 - MIN_REMOVED) * before)
-        return self._projection if holds else None
+            return noisy and self._frames % RETRY_FRAMES == 0
+        return self._frames % REFIT_FRAMES == 0
+
+
+def _holds(leads: Floats, projection: Floats) -> bool:
+    """A lead that has come loose since the fit would be given the others' beats, and spoil them with its noise."""
+    clean = leads - projection @ leads
+    helps = np.any((clean**2).sum(axis=1) < (1 - MIN_CHANGE) * (leads**2).sum(axis=1))
+    leads, clean = np.diff(leads), np.diff(clean)  # slow noise and the heart often correlate by chance
+    before, after, common = (leads**2).sum(axis=1), (clean**2).sum(axis=1), (leads * clean).sum(axis=1)
+    invented = (common < 0.5 * after) & (after > MIN_CHANGE * before)
+    spoilt = after > (1 + MAX_ADDED) * before
+    return bool(helps and not np.any(invented | spoilt))
