@@ -26,6 +26,8 @@ News = Layout | Verdict | Event | CleanEcg
 
 STALLED_S = 2.0
 """A detector that has not been heard from for this long counts as lost."""
+_COMPILING_S = 120
+"""Ahead of its first verdict it may be compiling, and gets this long."""
 _RECENT_S = 300
 _LISTED = 500
 """How many of the latest events are listed beside the seizures, which always are."""
@@ -66,8 +68,7 @@ class State:
         """The revision that the watcher had seen when they last acknowledged."""
         self._raised: dict[str, int] = {}
         """The revision at which the seizure alarm, and each kind of fault, last began."""
-        self._heard_at: float | None = None
-        self._signal_at = time.monotonic()
+        self._heard_at = self._signal_at = time.monotonic()
 
     def update(self, news: list[News], signal_end: float) -> None:
         """Take what the detector has said since it was last heard from."""
@@ -138,9 +139,9 @@ class State:
             if error := self.history.standing.get("stopped"):
                 return "stopped", f"It ended on an error: {error.start.message}"
             return "stopped" if self._live else "finished", f"{describe(summary)}. Nobody is being watched now."
-        if self._heard_at is None:
-            return "warming", "Starting. Seizures are not detected yet."
         if (silence := time.monotonic() - self._heard_at) > STALLED_S:
+            if not self._verdict and silence < _COMPILING_S:
+                return "warming", "Getting ready, which takes longer the first time. Seizures are not detected yet."
             return "lost", f"The detector has not responded for {span(round(silence))}. What this page shows is old."
         if alarm := self._alarm():
             began = f"On {names(alarm.start.channels)}, since {self._clock.text(alarm.start.onset)}."

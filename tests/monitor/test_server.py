@@ -64,6 +64,9 @@ def test_a_bridged_dropout_neither_rings_nor_is_drawn_over(bed):
 
 def test_a_frozen_detector_is_lost_though_its_server_answers(bed, monkeypatch):
     monkeypatch.setattr(state, "STALLED_S", 0.3)
+    bed.running.clear()
+    assert wait_for(lambda: "Getting ready" in bed.json("status")["detail"])  # as while compiling
+    bed.running.set()
     bed.play_until(30)
     bed.running.clear()
     assert wait_for(lambda: status(bed, "state") == ("lost",))

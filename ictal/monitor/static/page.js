@@ -6,7 +6,7 @@ import { refreshEvents } from "./review.js";
 import { refreshScores } from "./scores.js";
 import { followStatus, showLive } from "./signals.js";
 
-const PATIENCE_MS = 2000;
+const PATIENCE_MS = 1800;
 const RECONNECT_MS = 500;
 
 let last = {};

@@ -122,4 +122,5 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   KEYS[event.key]();
 });
+$("#eeg-room").onscroll = redraw;
 new ResizeObserver(redraw).observe($("#eeg-room"));

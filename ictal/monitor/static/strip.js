@@ -6,6 +6,8 @@ export const PIXELS_PER_MM = 96 / 25.4;
 /** How much more than a page a frame holds, in seconds. */
 export const SPARE_S = 1.5;
 const CHAIN_GAP = 0.5;
+/** Rows that are scrolled further out of view than this are not drawn. */
+const MARGIN_PX = 50;
 
 export class Strip {
   /** `up` is 1 to draw positive values upwards, and -1 for negative ones. `onPick` gets the time that was clicked. */
@@ -38,7 +40,12 @@ export class Strip {
     this.shape = shape;
 
     const rowsPerMicrovolt = (this.up * PIXELS_PER_MM) / (gain * rowHeight);
+    const { scrollTop, clientHeight } = this.node.parentElement;
+    const inView = { top: scrollTop, bottom: scrollTop + clientHeight };
+    const nothing = times.map(() => null);
     const lines = rows.map((row, index) => {
+      const top = middles[index] * rowHeight;
+      if (top < inView.top - MARGIN_PX || top > inView.bottom + MARGIN_PX) return nothing;
       const line = new Array(times.length);
       for (let at = 0; at < line.length; at++) {
         line[at] = Number.isNaN(row.values[at]) ? null : row.values[at] * rowsPerMicrovolt - middles[index];
@@ -145,8 +152,11 @@ export class Strip {
     const { from, to, animation } = this.motion ?? {};
     const edge = animation ? from + (to - from) * (animation.effect.getComputedTiming().progress ?? 1) : end;
     const start = scroll ? Math.min(Math.max(edge, end - SPARE_S), end) : end;
-    const shift = (time) => ({ translate: `${(end - time - SPARE_S) * pixelsPerSecond}px` });
+    // It moves by whole pixels, since a part of one would blur the traces.
+    const pixels = [start, end].map((time) => Math.round((end - time - SPARE_S) * pixelsPerSecond * devicePixelRatio));
+    const keyframes = pixels.map((shift) => ({ translate: `${shift / devicePixelRatio}px` }));
+    const timing = { duration: 400, fill: "both", easing: `steps(${pixels[0] - pixels[1] || 1})` };
     animation?.cancel();
-    this.motion = { from: start, to: end, animation: this.paper.animate([shift(start), shift(end)], { duration: 400, fill: "both" }) };
+    this.motion = { from: start, to: end, animation: this.paper.animate(keyframes, timing) };
   }
 }
