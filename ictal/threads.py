@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.dummy import DummyProcess
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -14,9 +15,11 @@ Result = TypeVar("Result")
 def thread_count() -> int:
     """The cores that this process may use, within `NUMBA_NUM_THREADS` and `OMP_NUM_THREADS`.
 
-    It is 1 in a worker, be that a thread or a process, since whoever started it has shared out the cores.
+    It is 1 in a worker process and in a pool's thread, since whoever started those has shared out the cores.
     """
-    if threading.current_thread() is not threading.main_thread() or multiprocessing.parent_process():
+    thread = threading.current_thread()
+    in_pool = isinstance(thread, DummyProcess) or thread.name.startswith(("ThreadPoolExecutor", "Dask"))
+    if in_pool or multiprocessing.parent_process():
         return 1
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     limits = (os.environ.get(name, "") for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"))

@@ -35,23 +35,18 @@ def for_blocks(fill: Callable[[Array, Array], None], signals: Array, shape: tupl
 
     Only a block at a time is copied, so the signals may be overlapping views of a long recording.
     """
-    *batch, samples = signals.shape
-    results = np.zeros((*batch, *shape))
-    size = max(1, _BLOCK_SAMPLES // max(1, samples))
+    results = np.zeros((*signals.shape[:-1], *shape))
+    if not signals.size:
+        return results
+    flat, signals = results.reshape(-1, *shape), np.atleast_2d(signals)
+    size = max(1, _BLOCK_SAMPLES // signals.shape[-1])
 
     def work(start: int) -> None:
         stop = min(start + size, len(flat))
-        rows = (
-            signals[np.unravel_index(range(start, stop), batch)]
-            if len(batch) > 1
-            else signals.reshape(-1, samples)[start:stop]
-        )
-        block = np.require(rows, np.float64, ["C", "A", "W"])
+        block = np.ascontiguousarray(signals[np.unravel_index(np.arange(start, stop), signals.shape[:-1])], np.float64)
         if not np.isfinite(block).all():
             raise InputError("A signal holds NaN or infinity. Leave out or fill in the samples that are missing.")
         fill(block, flat[start:stop])
 
-    if signals.size:
-        flat = results.reshape(-1, *shape)
-        map_in_threads(work, range(0, len(flat), size))
+    map_in_threads(work, range(0, len(flat), size))
     return results

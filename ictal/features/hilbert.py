@@ -13,9 +13,10 @@ import numpy as np
 
 from ictal.compiled import subroutine
 from ictal.features.extrema import START
-from ictal.features.lanes import MOST_LANES, Array, full, load, store
+from ictal.features.lanes import MOST_LANES, Array, full, load, pick, store
 
 _LANES = MOST_LANES
+_SWAPPED_PAIRS = np.tile(np.arange(_LANES, dtype=np.int32).reshape(-1, 2)[:, ::-1], _LANES // 2)
 
 
 class Plan(NamedTuple):
@@ -26,7 +27,10 @@ class Plan(NamedTuple):
     roots: Array
     """w at each node of the tree of splits, as (real, imaginary). Node k has the children 2k and 2k + 1."""
     diagonals: Array
-    """The diagonals of each leaf's matrix, from the top right: 16 real parts, then 16 imaginary."""
+    """The diagonals of each leaf's matrix, from the top right: 16 real parts, then 16 imaginary.
+
+    Every other diagonal is zero, and here repeats the one before, so that one product serves two columns.
+    """
 
 
 def faded_samples(samples: int) -> int:
@@ -51,6 +55,7 @@ def plan_for(samples: int) -> Plan:
         moduli = np.column_stack([root, -root]).ravel()
         roots.append(root)
     diagonals, nodes = np.hstack([moduli[:, None] * remainders, remainders]), np.concatenate(roots)
+    diagonals[:, 2::2] = diagonals[:, 1:-1:2]
     tables = fade, np.column_stack([nodes.real, nodes.imag]), np.hstack([diagonals.real, diagonals.imag])
     return Plan(*(table.astype(np.float32) for table in tables))
 
@@ -77,9 +82,9 @@ def _multiply(real: Array, imag: Array, diagonals: Array) -> None:
     for leaf in range(len(diagonals)):
         i = leaf * _LANES
         product_real = product_imag = full(real, 0)
-        for column in range(_LANES):
-            a, b = real[np.uintp(i + column)], imag[np.uintp(i + column)]
-            c, d = load(diagonals[leaf], _LANES - column), load(diagonals[leaf], 3 * _LANES - column)
+        for pair in range(_LANES // 2):
+            a, b = pick(load(real, i), _SWAPPED_PAIRS, pair), pick(load(imag, i), _SWAPPED_PAIRS, pair)
+            c, d = load(diagonals[leaf], _LANES - 2 * pair), load(diagonals[leaf], 3 * _LANES - 2 * pair)
             product_real += a * c - b * d
             product_imag += a * d + b * c
         store(real, i, product_real)

@@ -1,7 +1,7 @@
 """Vectors of 32 bytes for compiled code: eight float32 or four float64 lanes.
 
 LLVM vectorises simple loops by itself, but none that packs or looks up lanes, as sifting must. These are LLVM's
-portable vectors, so they compile for any processor; with AVX2 most operations are one instruction.
+portable vectors, so they compile for any processor; with AVX2 each operation is about one instruction.
 
 Lanes take `+ - * /` and `< > ==`, with each other or with a number on either side. `load` and `store` check no bounds.
 """
@@ -40,13 +40,14 @@ class _Vector(types.Type):
     def __init__(self, dtype: Any, count: int = 0) -> None:
         self.dtype = dtype
         self.count = count or 8 * BYTES // dtype.bitwidth
-        super().__init__(f"lanes({dtype}x{self.count})")  # type: ignore[no-untyped-call]
+        super().__init__(f"lanes({dtype}x{self.count})")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.count))
+        llvm_type = ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.count)
+        super().__init__(manager, vector, llvm_type)  # type: ignore[no-untyped-call]
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, vector: _Vector) -> Any:

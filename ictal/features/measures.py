@@ -30,26 +30,33 @@ _TINY = 1e-30
 
 
 @subroutine
-def _angle(real: Lanes, imag: Lanes, modulus: Lanes) -> Lanes:
-    """The argument of complex numbers, to 5 parts in a million, by a minimax fit of 2·arctan to the half angle."""
-    t = imag / (modulus + magnitude(real) + _TINY)
+def _twice_arctan(t: Lanes) -> Lanes:
+    """A minimax fit from −1 to 1, good to 5 parts in a million."""
     u = t * t
-    angle = t * (1.9999913 + u * (-0.6659892 + u * (0.3912717 + u * (-0.2424779 + u * (0.1149543 - u * 0.0269608)))))
-    return where(real < 0, where(imag < 0, -np.pi - angle, np.pi - angle), angle)
+    low, middle, high = 1.9999913 - 0.6659892 * u, 0.3912717 - 0.2424779 * u, 0.1149543 - 0.0269608 * u
+    return t * (low + u * u * (middle + u * u * high))
 
 
 @subroutine
 def follow(x: Array, y: Array, stop: int, track: Array) -> None:
-    """Fill the track for the steps before `stop`, from the IMF in `x[START:]` and its Hilbert transform in `y`."""
+    """Fill the track for the steps before `stop`, from the IMF in `x[START:]` and its Hilbert transform in `y`.
+
+    Three short loops are quicker than one, which would wait on its root and its division. `y` is overwritten.
+    """
     amplitude, weight, turn = track[0], track[1], track[2]
     for i in range(0, stop + 1, _LANES):
         a, b = load(x, START + i), load(y, i)
         store(amplitude, i, root(a * a + b * b))
     for i in range(0, stop, _LANES):
         a, b, c, d = load(x, START + i), load(y, i), load(x, START + i + 1), load(y, i + 1)
-        modulus = load(amplitude, i) * load(amplitude, i + 1)
+        modulus, real = load(amplitude, i) * load(amplitude, i + 1), a * c + b * d
         store(weight, i, modulus)
-        store(turn, i, _angle(a * c + b * d, a * d - b * c, modulus))
+        store(turn, i, (a * d - b * c) / (modulus + _TINY + magnitude(real)))  # The tangent of half the acute angle.
+        store(y, i, real)
+    for i in range(0, stop, _LANES):
+        tangent = load(turn, i)
+        acute = _twice_arctan(tangent)
+        store(turn, i, where(load(y, i) < 0, where(tangent < 0, full(x, -np.pi), np.pi) - acute, acute))
     store(weight, stop, full(x, 0))  # So that sums can run to the end of a vector.
     store(turn, stop, full(x, 0))
 

@@ -128,7 +128,7 @@ def _measure_imfs(
             start, column = bounds[span], 2 * IMFS * span + imf
             energy, frequency = energy_and_frequency(track, start, stop)
             if envelope:
-                result[column] = hertz * frequency
+                result[column] = hertz * max(frequency, 0.0)
                 result[column + IMFS] = unit * median(track[0], start, stop, 0.8 * math.sqrt(energy / (stop - start)))
             else:
                 am_squared, fm_squared = bandwidths(track, start, stop, energy, frequency)

@@ -1,0 +1,49 @@
+import os
+import threading
+
+import joblib
+import pytest
+
+from ictal.threads import map_in_threads, thread_count
+
+
+@pytest.fixture(autouse=True)
+def four_free_cores(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4), raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("NUMBA_NUM_THREADS", raising=False)
+
+
+@pytest.mark.parametrize("name", ["OMP_NUM_THREADS", "NUMBA_NUM_THREADS"])
+@pytest.mark.parametrize(("limit", "threads"), [("1", 1), ("3", 3), ("64", 4), ("", 4)])
+def test_the_users_limit_holds(monkeypatch, name, limit, threads):
+    monkeypatch.setenv(name, limit)
+    assert thread_count() == threads
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_a_joblib_worker_starts_no_threads(backend):
+    assert joblib.Parallel(2, backend=backend)(joblib.delayed(thread_count)() for _ in range(2)) == [1, 1]
+
+
+def test_a_thread_outside_any_pool_may_use_every_core():
+    counts = []
+    thread = threading.Thread(target=lambda: counts.append(thread_count()))
+    thread.start()
+    thread.join()
+    assert counts == [4]
+
+
+def test_items_run_at_once_keep_their_order_and_start_no_more_threads():
+    all_started = threading.Barrier(4, timeout=10)
+
+    def work(item):
+        all_started.wait()
+        return item, thread_count()
+
+    assert map_in_threads(work, "abcd") == [(item, 1) for item in "abcd"]
+
+
+def test_an_error_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        map_in_threads(lambda item: 1 / item, [1, 0, 2])
