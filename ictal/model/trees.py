@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.compiled import kernel
+from ictal.compiled import subroutine
 
 CONSTANT, INPUT, RAMP, ADD, SUBTRACT, MULTIPLY, MINIMUM, MAXIMUM = range(8)
 SYMBOLS = {RAMP: "ramp", ADD: "+", SUBTRACT: "-", MULTIPLY: "*", MINIMUM: "min", MAXIMUM: "max"}
@@ -46,12 +46,12 @@ class Tree(NamedTuple):
         yield self.op, self.input, self.a, self.b
 
 
-@kernel()
+@subroutine
 def arity(op: int) -> int:
     return int(op >= RAMP) + int(op >= ADD)
 
 
-@kernel(_nrt=False)  # Counting references to the row views would cost as much as the arithmetic.
+@subroutine
 def evaluate(nodes: Nodes, columns: Floats, first: int, count: int, stack: Floats) -> None:
     """Leave in `stack[0, :count]` the tree's value at `columns[:, first : first + count]`, in the stack's precision."""
     real = stack.dtype.type
@@ -77,7 +77,7 @@ def evaluate(nodes: Nodes, columns: Floats, first: int, count: int, stack: Float
             combine(op, out, stack[top + 1], count)
 
 
-@kernel(_nrt=False)
+@subroutine
 def combine(op: int, left: Floats, right: Floats, count: int) -> None:
     """Apply a binary operator in place. Each has its own loop so that the loop is vectorised."""
     if op == ADD:
@@ -128,6 +128,8 @@ def format_tree(tree: Tree, names: Sequence[str]) -> str:
     own, left, right = (_PRECEDENCE.get(part.op, 3) for part in (tree, *tree.operands))
     first = f"({texts[0]})" if left < own else texts[0]
     second = f"({texts[1]})" if right <= own else texts[1]
+    if tree.op != MULTIPLY and second.startswith("-"):
+        return f"{first} {'-' if tree.op == ADD else '+'} {second[1:]}"
     return f"{first} {SYMBOLS[tree.op]} {second}"
 
 

@@ -1,53 +1,55 @@
-"""A sum of small evolved trees, by Newton boosting of the logistic loss."""
+"""A sum of many small trees of soft thresholds, by Newton boosting. It suits many rows, and every term is bounded."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ictal.model.classifier import logistic
-from ictal.model.trees import Floats, Nodes, Tree, evaluate, nest, times
+from ictal.model.trees import Floats, times
 from ictal.training.gp.evolution import Population
+from ictal.training.gp.problem import Problem, Solution
+from ictal.training.gp.search import Goal
+from ictal.training.gp.settings import Settings
 
 SAMPLE_ROWS = 4096
-RIDGE = 1.0
-MAX_STEP = 3.0
 SURVIVORS = 0.5
+"""The share of one stage's population that starts the next."""
+SEARCH_RIDGE = 1e-3
+STEP_RIDGE = 1.0
+MAX_STEP = 3.0
+"""In log-odds, before the learning rate. Where a class is rare, the first Newton steps would overshoot."""
+LEAST_CURVATURE = 1e-5
 
 
-def boost(
-    population: Population, columns: Floats, labels: Floats, weight: Floats, log_odds: Floats, n_trees: int, rate: float
-) -> tuple[list[Tree], float, list[float]]:
-    """Evolve trees that correct `log_odds`. Returns them, what to add to the bias, and the loss after each."""
+def boost(problem: Problem, settings: Settings, rng: np.random.Generator) -> Solution:
+    assert settings.learning_rate is not None
+    population = Population(settings, rng, gated=True)
+    rows = np.ascontiguousarray(problem.columns.T)  # A sample is gathered much faster from this layout.
+    log_odds = problem.start.astype(np.float32)
     trees, bias, history = [], 0.0, []
-    log_odds = log_odds.astype(np.float32)
-    labels, weight = labels.astype(np.float32), weight.astype(np.float32)
-    rows = np.ascontiguousarray(columns.T)
-    for stage in range(n_trees):
+    for stage in range(settings.n_trees):
         p = logistic(log_odds)
-        pull = weight * (labels - p)
-        curvature = weight * np.maximum(p * (1 - p), 1e-5)
-        chosen, inflation = sample(np.sqrt(pull**2 + 0.1 * curvature**2), population.rng)
-        survivors = int(SURVIVORS * population.settings.population_size) if stage else 0
-        population.evolve(
-            rows[chosen].T,
-            pull[chosen] / curvature[chosen],
-            curvature[chosen] * inflation,
-            hinge=False,
-            survivors=survivors,
-        )
-        nodes = rounded(population.best())
-        values = outputs(nodes, columns)
-        scale, offset = newton_step(values, pull, curvature)
-        scale, offset = float(f"{rate * scale:.3g}"), rate * offset
+        descent = problem.weight * (problem.labels - p)
+        curvature = problem.weight * np.maximum(p * (1 - p), LEAST_CURVATURE)
+        chosen, inflation = _sample(np.sqrt(descent**2 + curvature**2), rng)
+        target = descent[chosen] / curvature[chosen]
+        goal = Goal(rows[chosen].T, target, curvature[chosen] * inflation, ridge=SEARCH_RIDGE)
+        population.evolve(goal, survivors=int(SURVIVORS * settings.population_size) if stage else 0)
+        tree, values = population.champion(problem.columns)
+        scale, offset = (settings.learning_rate * part for part in _newton_step(values, descent, curvature))
+        scale = float(f"{scale:.3g}")
         log_odds += scale * values + offset
-        trees.append(times(scale, nest(nodes)))
+        trees.append(times(scale, tree))
         bias += offset
-        history.append(float(-weight @ np.log(np.maximum(np.where(labels, p, 1 - p), 1e-7)) / weight.sum()))
-    return trees, bias, history
+        history.append(problem.loss(log_odds))
+    return Solution(trees, bias, history[-1], history, population.evaluations)
 
 
-def sample(importance, rng):
-    if len(importance) <= SAMPLE_ROWS:
-        return np.arange(len(importance)), 1.0
+def _sample(importance: Floats, rng: np.random.Generator) -> tuple[NDArray[np.intp], Floats]:
+    """Draw rows in proportion to their importance. Returns them, and how many rows each stands for."""
     edges = np.cumsum(importance, dtype=np.float64)
+    if len(importance) <= SAMPLE_ROWS:
+        chosen = np.flatnonzero(importance)
+        return chosen, np.ones(len(chosen))
     spacing = edges[-1] / SAMPLE_ROWS
     chosen, counts = np.unique(
         np.searchsorted(edges, spacing * (np.arange(SAMPLE_ROWS) + rng.random())), return_counts=True
@@ -55,23 +57,12 @@ def sample(importance, rng):
     return chosen, counts * spacing / importance[chosen]
 
 
-def newton_step(values, pull, curvature):
-    total = float(curvature.sum()) + RIDGE
+def _newton_step(values: Floats, descent: Floats, curvature: Floats) -> tuple[float, float]:
+    """The scale and offset of a tree, from all rows: one that only fitted its sample's noise gets next to none."""
+    total = float(curvature.sum()) + STEP_RIDGE
     mean = float(curvature @ values) / total
     centred = values - mean
-    scale = float(pull @ centred) / (float(curvature @ centred**2) + RIDGE)
-    shift = float(pull.sum()) / total
-    largest = abs(scale) * float(np.abs(centred).max())
-    scale *= MAX_STEP / max(largest, MAX_STEP)
-    return scale, min(max(shift, -MAX_STEP), MAX_STEP) - scale * mean
-
-
-def rounded(nodes: Nodes) -> Nodes:
-    nodes["a"], nodes["b"] = nodes["a"].round(2), nodes["b"].round(2)
-    return nodes
-
-
-def outputs(nodes: Nodes, columns: Floats) -> Floats:
-    stack = np.empty((len(nodes), columns.shape[1]), columns.dtype)
-    evaluate(nodes, columns, 0, columns.shape[1], stack)
-    return stack[0]
+    scale = float(descent @ centred) / (float(curvature @ centred**2) + STEP_RIDGE)
+    scale *= MAX_STEP / max(abs(scale) * float(np.abs(centred).max()), MAX_STEP)
+    shift = min(max(float(descent.sum()) / total, -MAX_STEP), MAX_STEP)
+    return scale, shift - scale * mean

@@ -6,19 +6,19 @@ The population is in slots `0..n - 1`, fittest first. The successor of the indiv
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.compiled import kernel
+from ictal.compiled import subroutine
 from ictal.training.gp.search import DAUGHTER, SON, Search, copy, score
 from ictal.training.gp.variation import below, cross, mutate
 
-METHODS = ("standard", "ccm", "hcm")
 STANDARD, CCM, HCM = range(3)
+"""In the order of `settings.METHODS`."""
 MAX_TRIES = 20
 TOURNAMENT = 4
 
 Slots = NDArray[np.int64]
 
 
-@kernel(_nrt=False)
+@subroutine
 def standard_crossover(search: Search, mother: int, father: int, first: int, second: int) -> None:
     """Two offspring, fit or not."""
     cross(search, mother, father, first, second)
@@ -26,7 +26,7 @@ def standard_crossover(search: Search, mother: int, father: int, first: int, sec
     score(search, second)
 
 
-@kernel(_nrt=False)
+@subroutine
 def climbing_crossover(search: Search, mother: int, father: int, first: int, second: int) -> None:
     """Cross until two offspring beat both parents, or `MAX_TRIES` times. The family's two fittest go on, in order."""
     loss = search.loss
@@ -46,7 +46,7 @@ def climbing_crossover(search: Search, mother: int, father: int, first: int, sec
             return
 
 
-@kernel(_nrt=False)
+@subroutine
 def climbing_mutation(search: Search, parent: int, child: int) -> None:
     """Mutate until an offspring beats the parent. After `MAX_TRIES` failures the parent goes on."""
     for _ in range(MAX_TRIES):
@@ -57,7 +57,7 @@ def climbing_mutation(search: Search, parent: int, child: int) -> None:
     copy(search, parent, child)
 
 
-@kernel(_nrt=False)
+@subroutine
 def standard_generation(search: Search, reproduced: int, crossed: int) -> None:
     """Koza's: blind crossover and mutation of parents that won tournaments."""
     n = len(search.order)
@@ -68,7 +68,7 @@ def standard_generation(search: Search, reproduced: int, crossed: int) -> None:
         score(search, n + slot)
 
 
-@kernel(_nrt=False)
+@subroutine
 def constructive_generation(search: Search, reproduced: int, crossed: int) -> None:
     """All pair up and climb. The top of the offspring table goes on; the parents of the rest are mutated instead."""
     n = len(search.order)
@@ -81,7 +81,7 @@ def constructive_generation(search: Search, reproduced: int, crossed: int) -> No
         climbing_mutation(search, child - n, child)
 
 
-@kernel(_nrt=False)
+@subroutine
 def hybrid_generation(search: Search, reproduced: int, crossed: int) -> None:
     """Of the next fittest, a random half cross by hill climbing and half blindly. The least fit climb by mutation."""
     n = len(search.order)
@@ -96,7 +96,7 @@ def hybrid_generation(search: Search, reproduced: int, crossed: int) -> None:
         climbing_mutation(search, slot, n + slot)
 
 
-@kernel(_nrt=False)
+@subroutine
 def next_generation(search: Search, method: int, reproduced: int, crossed: int) -> None:
     """Replace the population. `crossed`, and the number who are not `reproduced`, must be even."""
     for slot in range(reproduced):
@@ -110,7 +110,7 @@ def next_generation(search: Search, method: int, reproduced: int, crossed: int) 
     succeed(search)
 
 
-@kernel(_nrt=False)
+@subroutine
 def succeed(search: Search) -> None:
     """Make the next generation the population, fittest first."""
     ranked(search, search.order, len(search.order))
@@ -118,7 +118,7 @@ def succeed(search: Search) -> None:
         copy(search, search.order[slot], slot)
 
 
-@kernel(_nrt=False)
+@subroutine
 def tournament(n: int) -> int:
     winner = n
     for _ in range(TOURNAMENT):
@@ -126,7 +126,7 @@ def tournament(n: int) -> int:
     return winner
 
 
-@kernel(_nrt=False)
+@subroutine
 def shuffled(slots: Slots, first: int) -> None:
     """Fill `slots` with those from `first` on, in random order."""
     for i in range(len(slots)):
@@ -135,7 +135,7 @@ def shuffled(slots: Slots, first: int) -> None:
         slots[j] = first + i
 
 
-@kernel(_nrt=False)
+@subroutine
 def ranked(search: Search, slots: Slots, first: int) -> None:
     """Fill `slots` with those from `first` on, fittest first."""
     for i in range(len(slots)):

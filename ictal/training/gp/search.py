@@ -1,7 +1,6 @@
 """The state of one search for a tree, and the fitness of a tree in it.
 
-The kernels of this package allocate nothing and name an individual by its slot in `Search`, so they are compiled without
-reference counting, which would otherwise cost more than a small tree's arithmetic.
+Compiled code allocates nothing: it names an individual by its slot in the arrays of `Search`.
 """
 
 from typing import NamedTuple
@@ -9,32 +8,37 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.compiled import kernel
+from ictal.compiled import kernel, subroutine
 from ictal.model.trees import BLOCK, Floats, Nodes, evaluate
 
-ROUNDING_GUARD = 1e-4
+DAUGHTER, SON, DONOR = -3, -2, -1
+"""The last slots are room for trials."""
+HINGE_STEPS = 4
+ROUNDING = 1e-4
 """Below this share of its mean square, a tree's variance may be no more than float32 rounding."""
 
 
-class Examples(NamedTuple):
-    """What a tree is fitted to: `scale * tree + offset` should come close to `target`."""
+class Goal(NamedTuple):
+    """What a tree is fitted to: with the best scale and offset, it should come close to `target`."""
 
     columns: Floats
-    """The scaled inputs, `(inputs, rows)`, in float32 like the rest."""
+    """The scaled inputs, `(inputs, rows)`."""
     target: Floats
     weight: Floats
-    """Sums to 1."""
-    hinge: bool
+    hinge: bool = False
     """Whether the targets are -1 and 1, and going beyond them costs nothing."""
-    node_cost: float
+    ridge: float = 0.0
+    """The cost of the scale's square, as a share of the total weight."""
 
 
 class Search(NamedTuple):
-    examples: Examples
+    goal: Goal
+    """In float32, with weights that sum to 1."""
+    node_cost: float
     gated: bool
-    """Whether every leaf is a ramp, which bounds the tree."""
+    """Whether every leaf is a ramp."""
     nodes: Nodes
-    """`(slots, max_size)`: the population, then the next generation, then `DAUGHTER`, `SON` and `DONOR`."""
+    """`(slots, max_size)`: the population, the next generation, and room for trials."""
     size: NDArray[np.int64]
     loss: Floats
     """Fitness: lower is fitter."""
@@ -46,70 +50,82 @@ class Search(NamedTuple):
     """One counter."""
 
 
-DAUGHTER, SON, DONOR = -3, -2, -1
-HINGE_PASSES = 4
-RIDGE = 1e-3
+class Moments(NamedTuple):
+    """Weighted sums of 1, a tree's value v, and the target t."""
+
+    one: float
+    v: float
+    vv: float
+    t: float
+    tv: float
 
 
-@kernel(_nrt=False)
+@subroutine
 def score(search: Search, slot: int) -> None:
     """Evaluate the tree in `slot` on every row, and record its loss."""
-    examples, rows = search.examples, len(search.output)
-    tree = search.nodes[slot, : search.size[slot]]
-    for first in range(0, rows, BLOCK):
-        count = min(BLOCK, rows - first)
-        evaluate(tree, examples.columns, first, count, search.stack)
-        values, output = search.stack[0], search.output[first:]
-        for i in range(count):
-            output[i] = values[i]
-    loss = fit_line(search.output, examples.target, examples.weight, examples.hinge)
-    search.loss[slot] = loss + examples.node_cost * len(tree) if np.isfinite(loss) else np.inf
+    goal, tree = search.goal, search.nodes[slot, : search.size[slot]]
+    run_tree(tree, goal.columns, search.stack, search.output)
+    loss = hinge_loss(search.output, goal) if goal.hinge else squared_loss(search.output, goal)
+    search.loss[slot] = loss + search.node_cost * len(tree) if np.isfinite(loss) else np.inf
     search.evaluations[0] += 1
 
 
 @kernel(_nrt=False)
-def fit_line(values: Floats, target: Floats, weight: Floats, hinge: bool) -> float:
-    """The squared error that is left by the best scale and offset of `values`, up to a constant.
-
-    One weighted regression gives them. For the hinge, it is repeated on the rows that fall short of their target.
-    """
-    scale = offset = 0.0
-    best = 1.0
-    for step in range(HINGE_PASSES if hinge else 1):
-        w, v, vv, t, tv = moments(values, target, weight, scale, offset)
-        if step == 0:
-            ridge = RIDGE * (vv - v * v / w if hinge else 1.0) + ROUNDING_GUARD * vv + 1e-30
-        else:
-            best = min(
-                best,
-                w - 2 * (scale * tv + offset * t) + scale**2 * (vv + ridge) + offset * (2 * scale * v + offset * w),
-            )
-        if w <= 0:
-            break
-        scale = (tv - t * v / w) / (vv - v * v / w + ridge)
-        offset = (t - scale * v) / w
-    return best if hinge else -scale * tv - offset * t
+def run_tree(tree: Nodes, columns: Floats, stack: Floats, output: Floats) -> None:
+    for first in range(0, len(output), BLOCK):
+        block, values = output[first : first + BLOCK], stack[0]
+        evaluate(tree, columns, first, len(block), stack)
+        for i in range(len(block)):
+            block[i] = values[i]
 
 
-@kernel(_nrt=False, fastmath=True)
-def moments(
-    values: Floats, target: Floats, weight: Floats, scale: float, offset: float
-) -> tuple[float, float, float, float, float]:
-    """Weighted sums of 1, v, v², t and tv over the rows where `t * (scale * v + offset) < 1`."""
-    a, b, zero, one = np.float32(scale), np.float32(offset), np.float32(0), np.float32(1)
-    sum_w = sum_v = sum_vv = sum_t = sum_tv = zero
+@subroutine
+def squared_loss(values: Floats, goal: Goal) -> float:
+    """The squared error of the best line, less that of predicting 0."""
+    sums = moments(values, goal.target, goal.weight, 0.0, 0.0)
+    scale, offset = best_line(sums, goal.ridge)
+    return -scale * sums.tv - offset * sums.t
+
+
+@subroutine
+def hinge_loss(values: Floats, goal: Goal) -> float:
+    """The squared hinge loss after some Newton steps, each a regression on the rows that fall short of their target."""
+    sums = moments(values, goal.target, goal.weight, 0.0, 0.0)
+    least = sums.one
+    for _ in range(HINGE_STEPS):
+        scale, offset = best_line(sums, goal.ridge)
+        sums = moments(values, goal.target, goal.weight, scale, offset)
+        if sums.one == 0:
+            return 0.0
+        squares = scale**2 * sums.vv + 2 * scale * offset * sums.v + offset**2 * sums.one
+        least = min(least, sums.one - 2 * (scale * sums.tv + offset * sums.t) + squares)
+    return least
+
+
+@subroutine
+def best_line(sums: Moments, ridge: float) -> tuple[float, float]:
+    variance = max(sums.vv - sums.v**2 / sums.one, 0.0) + ROUNDING * sums.vv + 1e-30
+    scale = (sums.tv - sums.t * sums.v / sums.one) / (variance + ridge)
+    return scale, (sums.t - scale * sums.v) / sums.one
+
+
+@kernel(_nrt=False, fastmath={"reassoc", "contract"})  # The sums may be taken in any order, so in vector lanes.
+def moments(values: Floats, target: Floats, weight: Floats, scale: float, offset: float) -> Moments:
+    """The sums over the rows where `t * (scale * v + offset)` is below 1: for a line of zeros, all."""
+    a, b, zero = np.float32(scale), np.float32(offset), np.float32(0)
+    sum_one = sum_v = sum_vv = sum_t = sum_tv = zero
     for i in range(len(values)):
         v, t, w = values[i], target[i], weight[i]
-        w = w if t * (a * v + b) < one else zero
-        sum_w += w
+        w = zero if t * (a * v + b) >= np.float32(1) else w
+        sum_one += w
         sum_v += w * v
         sum_vv += w * v * v
         sum_t += w * t
         sum_tv += w * v * t
-    return np.float64(sum_w), np.float64(sum_v), np.float64(sum_vv), np.float64(sum_t), np.float64(sum_tv)
+    return Moments(np.float64(sum_one), np.float64(sum_v), np.float64(sum_vv), np.float64(sum_t), np.float64(sum_tv))
 
 
-@kernel(_nrt=False)
+@subroutine
 def copy(search: Search, source: int, slot: int) -> None:
     for i in range(search.size[source]):
         search.nodes[slot, i] = search.nodes[source, i]

@@ -4,22 +4,21 @@ import math
 
 import numpy as np
 
-from ictal.compiled import kernel
+from ictal.compiled import subroutine
 from ictal.model.trees import ADD, CONSTANT, INPUT, MAXIMUM, RAMP, SUBTRACT, Nodes, arity
 from ictal.training.gp.search import DONOR, Search
 
-MAX_LEAF_SIZE = 4
 MIN_RAMP_WIDTH, MAX_RAMP_WIDTH = 0.25, 4.0
 """In standard deviations of the input."""
 
 
-@kernel(_nrt=False)
+@subroutine
 def below(limit: int) -> int:
     """A random integer from 0 to `limit - 1`, several times as fast as `randint`."""
     return int(np.random.random() * limit)
 
 
-@kernel(_nrt=False)
+@subroutine
 def subtree_start(tree: Nodes, root: int) -> int:
     start, missing = root, arity(tree[root]["op"])
     while missing:
@@ -28,7 +27,7 @@ def subtree_start(tree: Nodes, root: int) -> int:
     return start
 
 
-@kernel(_nrt=False)
+@subroutine
 def random_subtree(tree: Nodes) -> tuple[int, int]:
     """The start and stop of a subtree drawn evenly from those that are not under a ramp."""
     while True:
@@ -40,29 +39,35 @@ def random_subtree(tree: Nodes) -> tuple[int, int]:
             return subtree_start(tree, root), root + 1
 
 
-@kernel(_nrt=False)
+@subroutine
 def put(tree: Nodes, at: int, op: int, column: int, a: float, b: float) -> int:
     node = tree[at]
     node["op"], node["input"], node["a"], node["b"] = op, column, a, b
     return at + 1
 
 
-@kernel(_nrt=False)
+@subroutine
 def put_nodes(tree: Nodes, at: int, nodes: Nodes) -> int:
     for i in range(len(nodes)):
         tree[at + i] = nodes[i]
     return at + len(nodes)
 
 
-@kernel(_nrt=False)
+@subroutine
 def put_operator(tree: Nodes, at: int) -> int:
     return put(tree, at, ADD + below(MAXIMUM - ADD + 1), 0, 0.0, 0.0)
 
 
-@kernel(_nrt=False)
+@subroutine
+def leaf_room(search: Search) -> int:
+    """The most nodes that a leaf takes."""
+    return 4 if search.gated else 1
+
+
+@subroutine
 def put_leaf(tree: Nodes, at: int, search: Search) -> int:
     """Write a constant or a weighted input; if gated, a ramp over an input or two, centred on a random example."""
-    columns = search.examples.columns
+    columns = search.goal.columns
     column = below(len(columns))
     if not search.gated:
         return put(tree, at, CONSTANT if below(5) == 0 else INPUT, column, np.random.normal(), 0.0)
@@ -78,13 +83,13 @@ def put_leaf(tree: Nodes, at: int, search: Search) -> int:
     return put(tree, at, RAMP, 0, centre - reach, centre + reach)
 
 
-@kernel(_nrt=False)
+@subroutine
 def grow(search: Search, slot: int, leaves: int) -> None:
     """Put in `slot` a random tree of `leaves` leaves, or of fewer if they would not fit."""
     tree = search.nodes[slot]
     size = loose = 0
     while leaves or loose > 1:
-        if size + MAX_LEAF_SIZE + loose > len(tree):
+        if size + leaf_room(search) + loose > len(tree):
             leaves = 0
         if loose > 1 and (leaves == 0 or below(2)):
             size, loose = put_operator(tree, size), loose - 1
@@ -93,7 +98,7 @@ def grow(search: Search, slot: int, leaves: int) -> None:
     search.size[slot] = size
 
 
-@kernel(_nrt=False)
+@subroutine
 def splice(search: Search, parent: int, start: int, stop: int, subtree: Nodes, child: int) -> bool:
     """Write to `child` the parent with `subtree` in place of `start:stop`, if that is within the size limit."""
     tree, out = search.nodes[parent, : search.size[parent]], search.nodes[child]
@@ -103,7 +108,7 @@ def splice(search: Search, parent: int, start: int, stop: int, subtree: Nodes, c
     return True
 
 
-@kernel(_nrt=False)
+@subroutine
 def cross(search: Search, mother: int, father: int, daughter: int, son: int) -> None:
     """Exchange a random subtree of each parent. Points that would make an offspring too large are drawn again."""
     hers, his = search.nodes[mother, : search.size[mother]], search.nodes[father, : search.size[father]]
@@ -114,7 +119,7 @@ def cross(search: Search, mother: int, father: int, daughter: int, son: int) -> 
             return
 
 
-@kernel(_nrt=False)
+@subroutine
 def mutate(search: Search, parent: int, child: int) -> None:
     """Replace a random subtree: by a new one, by itself joined to a new leaf, or by itself with other constants."""
     tree, donor = search.nodes[parent, : search.size[parent]], search.nodes[DONOR]
@@ -125,7 +130,7 @@ def mutate(search: Search, parent: int, child: int) -> None:
             grow(search, DONOR, 1 + below(2))
             size = search.size[DONOR]
         elif kind == 1:
-            if stop - start + MAX_LEAF_SIZE >= len(donor):
+            if stop - start + leaf_room(search) >= len(donor):
                 continue
             size = put_operator(donor, put_leaf(donor, put_nodes(donor, 0, tree[start:stop]), search))
         else:
@@ -135,7 +140,7 @@ def mutate(search: Search, parent: int, child: int) -> None:
             return
 
 
-@kernel(_nrt=False)
+@subroutine
 def nudge(tree: Nodes) -> None:
     """Move the constants of one random leaf a little."""
     while True:
