@@ -12,7 +12,7 @@ from ictal.monitor.history import History
 from ictal.monitor.printed_eeg import FILTERS, PAGE_S, printed_pages
 from ictal.monitor.rendering import write_html
 from ictal.monitor.trend import Trend, blind_spans, trend
-from ictal.monitor.wording import alarm_text, names
+from ictal.monitor.wording import alarm_text, names, score_text
 from ictal.runs.alarms import Alarm
 from ictal.runs.clip import Clip, Kind
 from ictal.runs.folder import RunFolder
@@ -78,6 +78,7 @@ def write_run_report(folder: RunFolder) -> Path:
         listed=_LISTED,
         span=span,
         names=names,
+        score_text=score_text,
     )
     return folder.report
 

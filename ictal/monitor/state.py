@@ -26,6 +26,8 @@ News = Layout | Verdict | Event | CleanEcg
 
 STALLED_S = 2.0
 """A detector that has not been heard from for this long counts as lost."""
+NO_SIGNAL_S = 5.0
+"""A recording tells of a gap only when it is over, so the page does not wait for a fault longer than this."""
 _COMPILING_S = 120
 """Ahead of its first verdict it may be compiling, and gets this long."""
 _RECENT_S = 300
@@ -119,7 +121,7 @@ class State:
             "revision": self.revision,
             "state": state,
             "detail": detail,
-            "fault": faults[0].kind if faults else None,
+            "fault": faults[0].kind if faults else "no_data",
             "onset": alarm and alarm.start.onset,
             "unacknowledged": "seizure" if "seizure" in ringing else "fault" if fault_rings else None,
             "now": self.now,
@@ -150,6 +152,8 @@ class State:
             goes_on = self._judging() and self._times[-1] > faults[-1].time
             outlook = "Detection goes on." if goes_on else "" if self._judging() else "Seizures are not being detected."
             return "fault", f"{trouble}. {outlook}"
+        if self._verdict and time.monotonic() - self._signal_at > NO_SIGNAL_S:
+            return "fault", "No signal is coming. Seizures are not being detected."
         if not (self._verdict and self._judging()):
             return "warming", "Filling a window of EEG. Seizures are not detected yet."
         count = len(self._verdict.scores)

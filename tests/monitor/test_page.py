@@ -3,6 +3,9 @@
 import shutil
 import time
 from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -25,6 +28,12 @@ for (const [call, step] of [["start", 1], ["stop", -1]]) {
   const original = AudioBufferSourceNode.prototype[call];
   AudioBufferSourceNode.prototype[call] = function () { window.tunes += step; original.call(this); };
 }"""
+ASK_THE_MONITOR = """(url) => Promise.all([
+  fetch(`${url}api/events`),
+  fetch(`${url}api/mark`, { method: "POST", mode: "no-cors", body: '{"verdict": "missed", "onset": 5, "end": 10}' }),
+  new Promise((onmessage, onerror) =>
+    Object.assign(new WebSocket(`ws${url.slice(4)}api/status`), { onmessage, onerror })),
+].map((asked) => asked.then(() => "answered", () => "refused")))"""
 HIGHEST_AND_LOWEST_INK = """() => {
   const canvas = document.querySelector("#eeg canvas");
   const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
@@ -123,6 +132,16 @@ def test_a_page_that_loses_its_detector_says_so_and_finds_the_next_run(bed, page
         assert page.evaluate("tunes") == 0
     finally:
         bed.monitor.close()
+
+
+def test_a_page_from_another_port_can_neither_read_nor_mark(bed, page):
+    bed.play_until(20)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=bed.folder.path)) as other:
+        Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
+        page.goto(f"http://127.0.0.1:{other.server_port}/")
+        assert page.evaluate(ASK_THE_MONITOR, bed.url) == ["refused"] * 3
+        other.shutdown()
+    assert not bed.folder.marks.exists()
 
 
 def test_on_a_phone_names_stay_text_and_negative_is_up_to_scale(tmp_path, page):

@@ -74,6 +74,12 @@ def test_a_frozen_detector_is_lost_though_its_server_answers(bed, monkeypatch):
     assert wait_for(lambda: status(bed, "state") == ("watching",))
 
 
+def test_a_pause_that_no_fault_tells_of_is_not_called_watching(bed, monkeypatch):
+    bed.play_until(30)
+    monkeypatch.setattr(state, "NO_SIGNAL_S", 0.1)
+    assert wait_for(lambda: status(bed, "state", "fault") == ("fault", "no_data"))
+
+
 @pytest.mark.parametrize("live, ending", [(True, "stopped"), (False, "finished")])
 def test_only_a_live_run_is_loud_about_its_end(tmp_path, live, ending):
     with Bedside(tmp_path, live=live) as bed:
