@@ -83,7 +83,8 @@ class _Cycles:
     def heart_share(self, row: Floats) -> float:
         """The least share of a component's power that repeats with the beats, allowing for chance."""
         component = np.tensordot(row, self._cycles, 1)
-        agreements = 2 * np.triu(self._kinship * (component @ component.T), 1) / np.sum(component**2)
+        products = component @ component.T
+        agreements = 2 * np.triu(self._kinship * products, 1) / ((1 - self._kinship.diagonal()) @ products.diagonal())
         return float(agreements.sum() - min(self._max_chance, float(STANDARD_ERRORS * np.linalg.norm(agreements))))
 
     def is_noise(self, row: Floats, max_share: float) -> bool:

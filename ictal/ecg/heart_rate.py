@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sleepecg import detect_heartbeats
 
+from ictal.ecg.frames import TINY
 from ictal.signals import Chunk, Floats
 
 WINDOW_S = 12.0
@@ -13,6 +14,7 @@ WINDOW_S = 12.0
 EVERY_S = 6.0
 """...this often."""
 MIN_CONTRAST = 8.0
+MIN_LIKENESS = 0.8
 INTERVALS_S = (0.2, 3.0)
 MIN_INTERVALS = 3
 REMEMBERED_BEATS = 50_000
@@ -36,6 +38,18 @@ def _qrs_contrast(lead: Floats, step: int) -> float:
     bends = np.abs(np.diff(lead[: len(lead) // step * step].reshape(-1, step).mean(axis=1), 2))
     peaks = [part.max() for part in np.array_split(bends, max(1, len(bends) // 100))]
     return float(np.median(peaks) / (np.median(bends) + 1e-3 * bends.max())) if bends.any() else 0.0
+
+
+def _alike(leads: Floats, beats: NDArray[np.intp], sampling_rate: float) -> bool:
+    """Whether, on some lead, most beats resemble two others. The jolts of a loose electrode do not."""
+    if len(beats) <= MIN_INTERVALS:
+        return False
+    around = np.arange(round(-0.1 * sampling_rate), round(0.15 * sampling_rate))
+    shapes = np.nan_to_num(leads.take(beats[:, None] + around, axis=1, mode="clip"))
+    shapes -= shapes.mean(axis=2, keepdims=True)
+    shapes /= np.linalg.norm(shapes, axis=2, keepdims=True) + TINY
+    second_best = np.sort(shapes @ shapes.transpose(0, 2, 1))[..., -3]  # the best of all is with itself
+    return bool(np.median(second_best, axis=1).max() > MIN_LIKENESS)
 
 
 class Pulse:
@@ -68,7 +82,8 @@ class Pulse:
     def _read(self, sampling_rate: float) -> None:
         self._unread_s = 0.0
         leads = np.concatenate([block.samples for block in self._recent], axis=1)
-        beats = self._recent[0].start + find_beats(leads, sampling_rate) / sampling_rate
+        found = find_beats(leads, sampling_rate)
+        beats = self._recent[0].start + found / sampling_rate if _alike(leads, found, sampling_rate) else np.empty(0)
         ends, lengths = beats[1:], np.diff(beats)
         plausible = (lengths >= INTERVALS_S[0]) & (lengths <= INTERVALS_S[1])
         self.latest = _rate(lengths[plausible])

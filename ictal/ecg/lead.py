@@ -38,7 +38,8 @@ class LeadFilter:
         self._bank, self._rhythm = TemplateBank(frame), Rhythm(frame)
         self._noise_power, self._heart_power = np.zeros((2, len(frame.frequencies)))
         self._noise_peaks: deque[float] = deque(maxlen=17)
-        self._ecg_band = frame.passband((-2, -1), (32, 48))
+        self._ecg_band = ramp(frame.frequencies, 48, 32)
+        self._above_wander = ramp(frame.frequencies, 0.4, 0.7)
         self._ectopic_band = frame.passband((1, 2), (12, 18))
         below_1_hz = 1 / (1 + frame.frequencies**2)
         self._slow_variation = VARIATION_BELOW_1_HZ * below_1_hz / below_1_hz.sum()
@@ -56,9 +57,8 @@ class LeadFilter:
             predicted, covered = predicted * usual, covered * usual
         self._learn(lead, beats, shares)
 
-        residual = lead * covered - predicted
-        parts = self._frame.spectrum(np.array([residual, predicted]))
-        between_beats = residual[(covered > 0.9) & (qrs == 0)] ** 2
+        parts = self._frame.spectrum(np.array([lead * covered - predicted, predicted]))
+        between_beats = self._frame.signal(parts[0] * self._above_wander)[(covered > 0.9) & (qrs == 0)] ** 2
         if covered.mean() > MIN_COVER and len(between_beats):
             self._learn_spectra(parts)
             # Noise is everywhere. What raises the mean far above the median is more likely the heart.
