@@ -1,17 +1,13 @@
 """A pytest plugin for everything that touches LSL."""
 
-import json
 import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.lsl_guard import confine, is_confined
+from tests.stream.lsl.processes import mock_amplifiers
 
 SESSION = confine(int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")))
-MOCK = Path(__file__).parent / "stream" / "lsl" / "mock_amplifier.py"
 
 
 @pytest.fixture(scope="session")
@@ -24,21 +20,8 @@ def lsl():
 
 @pytest.fixture
 def amplifiers(lsl):
-    """Starts mock amplifiers, described as in mock_amplifier.py, in a process of their own, and returns the process."""
-    processes = []
-
-    def start(*specs):
-        process = subprocess.Popen(
-            [sys.executable, MOCK, json.dumps(specs)], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
-        processes.append(process)
-        assert process.stdout.readline() == b"ready\n"
-        return process
-
-    yield start
-    for process in processes:
-        process.kill()
-        process.communicate()
+    with mock_amplifiers() as start:
+        yield start
 
 
 @pytest.fixture

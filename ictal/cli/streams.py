@@ -45,8 +45,6 @@ def streams(*, amplifier: Amplifier = DEFAULT_AMPLIFIER) -> None:
     reports = survey(amplifier.choices())
     if not reports:
         named = f" named {amplifier.stream!r}" if amplifier.stream else ""
-        say(
-            f"No LSL stream{named} answered. Check that the amplifier's app is streaming, and the firewall."
-        )
+        say(f"No LSL stream{named} answered. Check that the amplifier's app is streaming, and the firewall.")
     for report in reports:
         print(*map(printable, report), "", sep="\n")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.signals import Floats
+from ictal.signals import MIN_RATE_HZ, Floats
 
 STEP_S = 0.08  # the smallest step that may be a gap
 HOLD_S = 1.2  # how long the samples after a step wait to see whether it stays
@@ -187,7 +187,7 @@ class Clock:
             self._rate = float(max(round(self._pace), 1))
         self.faults["wrong_rate"] = (
             f"the stream declares {self._declared:g} Hz but delivers {self._pace:.0f} samples a second; "
-            f"reading it as {self._rate:g} Hz"
+            + (f"reading it as {self._rate:g} Hz" if self._rate >= MIN_RATE_HZ else "too few to judge")
         )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from ictal.errors import InputError
-from ictal.features.channels import assign_roles
+from ictal.features.channels import assign_roles, role_of
 from ictal.features.units import microvolts_per
 from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Role
 
@@ -50,6 +50,8 @@ class Description:
         return name in (self.name, self.source_id, f"{self.name}@{self.host}")
 
     def roles(self, eeg: tuple[str, ...] = (), ecg: tuple[str, ...] = ()) -> list[Role]:
+        if self.played and not (eeg or ecg):  # `play` has chosen already, perhaps as its user told it to
+            return [role_of("", kind) for kind in self.kinds]
         return assign_roles(self.labels, self.kinds, units=self.units, eeg=eeg, ecg=ecg)
 
     def obstacle(self) -> str | None:

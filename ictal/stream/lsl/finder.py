@@ -13,14 +13,15 @@ class Finder:
 
     def __init__(self, choices: Choices) -> None:
         self._choices = choices
-        self._identity: tuple[str, ...] | None = None
-        self._others: set[str] = set()  # the uids of twins that ran beside ours, and so are not ours
+        self.ours: Inlet | None = None
+        """Once this is set, no other amplifier is chosen."""
+        self._twins: set[str] = set()  # the uids of streams that look like ours, but ran beside it
         self._seen: set[str] | None = None
 
     def choose(self, found: Sequence[Inlet]) -> Inlet | None:
         """The stream to watch, already asked for its description. Raises InputError where only the user can tell."""
-        if self._identity:
-            return self._same_again(found)
+        if self.ours:
+            return self._same_again(self.ours, found)
         name = self._choices.stream
         if name:
             found = [inlet for inlet in found if inlet.description.answers_to(name)]
@@ -47,24 +48,20 @@ class Finder:
             raise InputError(f"{unfit.name!r} cannot be watched: {reason}; `ictal streams` lists the others")
         return amplifiers[0] if amplifiers else None
 
-    def keep_to(self, chosen: Inlet, found: Sequence[Inlet]) -> None:
-        """From now on, choose no other amplifier than this one."""
-        if not self._identity:
-            self._identity = chosen.description.identity
-            self._others = {inlet.description.uid for inlet in found if inlet is not chosen}
-
     def strangers(self, found: Sequence[Inlet]) -> list[Description]:
         """Streams that have our amplifier's name and type, but are another."""
-        ours = self._identity or ()
-        streams = (inlet.description for inlet in found)
-        return [stream for stream in streams if stream.identity[:2] == ours[:2] and not self._is_ours(stream)]
+        if not self.ours:
+            return []
+        ours, streams = self.ours.description, (inlet.description for inlet in found)
+        return [other for other in streams if other.identity[:2] == ours.identity[:2] and not self._is(ours, other)]
 
-    def _is_ours(self, stream: Description) -> bool:
-        return stream.identity == self._identity and stream.uid not in self._others
+    def _is(self, ours: Description, stream: Description) -> bool:
+        return stream.identity == ours.identity and stream.uid not in self._twins
 
-    def _same_again(self, found: Sequence[Inlet]) -> Inlet | None:
-        ours = [inlet for inlet in found if self._is_ours(inlet.description)]
-        newest = max(ours, key=lambda inlet: inlet.created, default=None)
+    def _same_again(self, ours: Inlet, found: Sequence[Inlet]) -> Inlet | None:
+        self._twins |= {inlet.description.uid for inlet in found if ours.ran_beside(inlet)}
+        again = [inlet for inlet in found if self._is(ours.description, inlet.description)]
+        newest = max(again, key=lambda inlet: inlet.created, default=None)
         if newest and (obstacle := newest.description.obstacle()):
             raise InputError(f"{newest.description.name!r} is back but cannot be watched: {obstacle}")
         return newest if newest and newest.ask() else None

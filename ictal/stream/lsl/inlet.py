@@ -17,7 +17,9 @@ from ictal.stream.lsl.library import LostError, NoAnswerError, pylsl
 SEARCH_S = 1.0  # a shorter search hears only the quickest of several streams
 ANSWER_S = 1.0
 _POLL_S = 0.1
-_GATHER_S = 0.02  # samples that come one by one are gathered this long, since each chunk has a fixed cost
+_REBOOT_S = 8.0
+_OVERLAP_S = 1.0
+_GATHER_S = 0.015  # samples that come one by one are gathered this long, since each chunk has a fixed cost
 _QUEUED_BATCHES = 1500
 _BUFFER_S = 120  # liblsl's own queue, behind ours; when that is full too, the oldest samples become a gap
 
@@ -28,7 +30,12 @@ class Inlet:
     def __init__(self, found: Any) -> None:
         self.description: Description = describe(found.as_xml())
         """Without the channels' details until `ask` has succeeded."""
+        self.mute = False
+        """Whether `ask` timed out."""
         self.created: float = found.created_at()
+        self.heard = time.monotonic()
+        """When the newest samples arrived."""
+        self._sent_until = -math.inf  # the same moment on the amplifier's clock, as `created` is
         self._found = found
         self._inlet: Any = None
         self._queue: Queue[Batch] = Queue(_QUEUED_BATCHES)
@@ -40,10 +47,9 @@ class Inlet:
         self._inlet = self._inlet or pylsl.StreamInlet(self._found, _BUFFER_S, recover=False)
         try:
             self.description = describe(self._inlet.info(ANSWER_S).as_xml())
-        except (LostError, NoAnswerError):
+        except (LostError, NoAnswerError) as error:
+            self.mute = isinstance(error, NoAnswerError)
             return False
-        except UnicodeDecodeError:
-            raise InputError(f"{self.description.name!r} describes itself in text that is not UTF-8") from None
         return True
 
     def open(self) -> bool:
@@ -52,6 +58,7 @@ class Inlet:
             self._inlet.open_stream(ANSWER_S)
         except (LostError, NoAnswerError):
             return False
+        self.heard = time.monotonic()
         self._reader = Thread(target=self._read, name="lsl-inlet", daemon=True)
         self._reader.start()
         return True
@@ -70,6 +77,15 @@ class Inlet:
         samples, stamps = np.hstack([p.samples for p in parts]), np.concatenate([p.stamps for p in parts])
         return Batch(samples, stamps, parts[-1].arrived, more=parts[-1].more or not self._queue.empty())
 
+    def ran_beside(self, other: "Inlet") -> bool:
+        """Whether a stream of the same machine was there while this one still sent, and so is not its restart."""
+        same_boot = time.monotonic() - self.heard < _REBOOT_S  # `created` counts from the machine's start
+        return (
+            same_boot
+            and other.description.uid != self.description.uid
+            and other.created < self._sent_until - _OVERLAP_S
+        )
+
     def close(self) -> None:
         """Let go of a stream that was opened."""
         self._closing.set()
@@ -85,7 +101,11 @@ class Inlet:
                 more = bool(self._inlet.samples_available())
                 if len(stamps):
                     floats = samples.T.astype(np.result_type(samples, np.float32), copy=False)
-                    self._hand_over(Batch(floats, stamps, time.monotonic(), more))
+                    self.heard = time.monotonic()
+                    self._hand_over(Batch(floats, stamps, self.heard, more))
+                    with suppress(NoAnswerError):
+                        waited = time.monotonic() - self.heard
+                        self._sent_until = pylsl.local_clock() - waited - self._inlet.time_correction(0)
                     time.sleep(0 if len(stamps) == most else _GATHER_S)
 
     def _hand_over(self, batch: Batch) -> None:
@@ -108,6 +128,6 @@ class Search:
         """The streams that have answered, by name. Those that ictal cannot even describe are passed over."""
         inlets = []
         for info in self._resolver.results():
-            with suppress(InputError, UnicodeDecodeError):
+            with suppress(InputError):
                 inlets.append(Inlet(info))
         return sorted(inlets, key=lambda inlet: str(inlet.description))

@@ -105,7 +105,7 @@ class Intake:
         self._time = 0.0  # just after the newest sample that was passed on
         self._started: datetime | None = None
         self._ticked = 0.0
-        self._arrived = self._caught_up = self._listening_since = now
+        self._arrived = self._passed_on = self._caught_up = self._listening_since = now
         self._silence = "no amplifier has been found yet; waiting for one"
         self._faults: dict[str, str] = {}
         self._told: set[str] = set()
@@ -129,15 +129,19 @@ class Intake:
     def lost(self) -> Items:
         """The connection has closed."""
         yield from self.flush()
-        self._silence = f"the connection to {self.name!r} was lost; waiting for it to come back"
-        self._faults.setdefault("no_data", self._silence)
+        yield from self.refuse(f"the connection to {self.name!r} was lost; waiting for it to come back")
+
+    def refuse(self, reason: str) -> Items:
+        """Give up the connection, and whatever of it has not been passed on."""
+        self._clock, self._unscaled, self._silence = None, [], reason
+        self._faults["no_data"] = reason
         yield from self._tell()
 
     def receive(self, batch: Batch, now: float) -> Items:
         assert self.gauge
         wait, self._arrived = batch.arrived - self._arrived, batch.arrived
         if self._clock is None:
-            lost = max(wait - len(batch.stamps) / self.gauge.description.rate, 0.0)
+            lost = max(batch.arrived - self._passed_on - len(batch.stamps) / self.gauge.description.rate, 0.0)
             self._clock = Clock(self.gauge.description.rate, self._time + lost if self.begun else 0.0)
         yield from self._check_backlog(now, more=batch.more)
         # A recording may be played at any speed, so the wait says nothing about the length of its gaps.
@@ -171,7 +175,7 @@ class Intake:
     def _tick(self, now: float) -> Tick:
         """Silence counts as time that was not monitored, also before the first sample, from which time starts anew."""
         if self.silent:
-            self._ticked = max(self._ticked, self._time + now - self._arrived)
+            self._ticked = max(self._ticked, self._time + now - self._passed_on)
         return Tick(max(self._ticked, self._time))
 
     def _notes(self, messages: tuple[str, ...]) -> Items:
@@ -204,7 +208,7 @@ class Intake:
         self._faults |= self._clock.faults
         stretches, self._unscaled = self._unscaled, []
         for stretch in stretches:
-            self._time, self._ticked = stretch.start, 0.0
+            self._time, self._ticked, self._passed_on = stretch.start, 0.0, self._arrived
             self._faults.pop("no_data", None)
             if stretch.rate >= MIN_RATE_HZ:  # else the fault `wrong_rate` stands, and nothing can be judged
                 yield from self._lay_out(stretch.rate)

@@ -24,7 +24,6 @@ class LiveSource:
         self._finder = Finder(choices)
         self._inlet: Inlet | None = None
         self._search: Search | None = None
-        self._heard = time.monotonic()
         self._said: set[str] = set()
 
     def __iter__(self) -> Items:
@@ -40,7 +39,7 @@ class LiveSource:
                         raise
                     # Nobody is there to start it again, so it waits under `no_data` for a stream that it can watch.
                     self._drop_inlet()
-                    yield from self.intake.lost()
+                    yield from self.intake.refuse(str(error))
                     yield from self._say_once(str(error))
             self.ran_out = True
             yield from self.intake.finish()
@@ -63,7 +62,7 @@ class LiveSource:
         if batch is None:
             yield from self.intake.idle(now, listening=True)
             return
-        self._heard, self._search = now, None
+        self._search = None
         yield from self.intake.receive(batch, now)
 
     def _drop_inlet(self) -> None:
@@ -72,7 +71,6 @@ class LiveSource:
         self._inlet = None
 
     def _look_for_amplifier(self) -> Items:
-        silent = time.monotonic() - self._heard
         if self._inlet and not self.intake.silent:
             return
         self._search = self._search or Search()
@@ -81,18 +79,24 @@ class LiveSource:
         found, self._search = self._search.found(), None
         chosen = self._finder.choose(found)
         if chosen is None:
+            for mute in (inlet.description for inlet in found if inlet.mute):
+                yield from self._say_once(f"{mute} can be seen but not reached; check the firewall of its machine")
             for stranger in self._finder.strangers(found):
                 yield from self._say_once(
                     f"{stranger} is not the amplifier that was being watched, so it is left alone"
                 )
-        elif not (self._inlet and self._inlet.description.uid == chosen.description.uid and silent < REOPEN_S):
+        elif not self._still_open(chosen):
             self._choices.roles(chosen.description)
             if chosen.open():
                 self._drop_inlet()
-                self._inlet, self._heard = chosen, time.monotonic()
+                self._inlet = self._finder.ours = chosen
                 yield from self.intake.flush()
-                self.intake.connected(chosen.description, self._heard, datetime.now(UTC))
-                self._finder.keep_to(chosen, found)
+                self.intake.connected(chosen.description, time.monotonic(), datetime.now(UTC))
+
+    def _still_open(self, chosen: Inlet) -> bool:
+        if self._inlet is None or self._inlet.description.uid != chosen.description.uid:
+            return False
+        return time.monotonic() - self._inlet.heard < REOPEN_S
 
     def _say_once(self, message: str) -> Items:
         if message not in self._said:

@@ -1,0 +1,123 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+from edfio import Edf, EdfSignal
+
+from ictal.cli import main
+from ictal.model.file import save_model
+from ictal.replay.simulator import Simulation
+from tests.stream.loud import LOUD
+from tests.stream.lsl.processes import subscribe
+from tests.stream.routes.hooks import eventually, web_hook
+
+pytestmark = pytest.mark.usefixtures("lsl", "home")
+
+
+def events(text, *names):
+    return [event for event in map(json.loads, text.splitlines()) if event["event"] in names]
+
+
+def test_a_played_seizure_reaches_every_route_and_its_record_replays_to_the_same_alarm(lsl, home, capsys):
+    simulation = Simulation(channels=4, duration=100, seizures=((30, 60),))
+    rows = zip(simulation.samples().astype(float), simulation.layout.channels, strict=True)
+    Edf([EdfSignal(row, 256, label=channel.label, physical_dimension="uV") for row, channel in rows]).write("night.edf")
+    save_model(LOUD, home / "loud.json")
+    ictal = [sys.executable, "-m", "ictal"]
+    with web_hook() as hook:
+        settings = f'label = "Bed 3"\npublish = true\nrecord = true\nnotify = ["json://{hook.address}/hunter2"]\n'
+        (home / "bed.toml").write_text(settings + 'on-alarm = "cat >> alarms"\nout = "runs"\nmodel = "loud.json"')
+        live = subprocess.Popen([*ictal, "live", "bed.toml", "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        try:
+            markers, marks = subscribe(lsl, "ictal-markers-Bed 3"), []
+            assert main(["play", "night.edf", "--speed", "50"]) == 0
+            while not [mark for mark in marks if mark.get("kind") == "no_data" and mark["time"] > 99]:
+                marks.append(json.loads(markers.pull_sample(60)[0][0]))
+            eventually(lambda: len(hook.requests) >= 2 and (home / "alarms").exists())
+            live.send_signal(signal.SIGTERM)
+            out, err = (text.decode() for text in live.communicate(timeout=30))
+        finally:
+            live.kill()
+
+    assert live.returncode == 0
+    [start], [summary] = events(out, "seizure_start"), events(out, "summary")
+    assert 30 < start["time"] < 60 and start["source"] == "night" and "utc" in start
+    assert summary["monitored"] > 98, "the start of the recording was lost"
+    assert not {fault["kind"] for fault in events(out, "fault_start")} & {"wrong_rate", "clock", "gap"}
+    assert "a recording" in err and "F7-T3" in err
+    assert {**start, "label": "Bed 3"} in marks
+    assert events((home / "alarms").read_text(), "seizure_start") == [{**start, "label": "Bed 3"}]
+    assert "SEIZURE: Bed 3 (recording, not live)" in [request["title"] for request in hook.requests]
+    [folder] = (home / "runs").iterdir()
+    assert "hunter2" not in out + err
+    assert not [path for path in folder.rglob("*") if path.is_file() and b"hunter2" in path.read_bytes()]
+
+    capsys.readouterr()
+    assert main(["replay", str(folder / "recording.xdf"), "--model", "loud.json", "--json"]) == 0
+    told = [
+        [(e["event"], e["time"], e["onset"], e.get("score")) for e in events(text, "seizure_start", "seizure_end")]
+        for text in (out, capsys.readouterr().out)
+    ]
+    assert told[0] == told[1]
+
+
+def test_with_no_amplifier_it_waits_under_a_fault_and_exits_1(capsys):
+    assert main(["live", "--duration", "0.3", "--json", "--model", "bonn"]) == 1
+    out, err = capsys.readouterr()
+    assert [fault["kind"] for fault in events(out, "fault_start")] == ["no_data"]
+    assert events(out, "summary")[0]["monitored"] == 0
+    assert "ictal: no samples came from any amplifier" in err
+
+
+def test_streams_shows_how_each_would_be_read(amplifiers, capsys, monkeypatch):
+    monkeypatch.setattr("ictal.stream.lsl.survey.LISTEN_S", 1.0)
+    channels = [{"label": label, "unit": "uV"} for label in ("Fp1", "F7", "T3", "T5", "[red]X\x9b", "Trig")]
+    amplifiers({"name": "cap", "scale": 1e-6, "delivered": 0.5, "channels": channels}, {"name": "slow", "rate": 10})
+    assert main(["streams", "--ecg", "5"]) == 0
+    out = capsys.readouterr().out
+    rows = {line.split()[1]: line.split()[2:] for line in out.splitlines() if line[2:3].isdigit()}
+    assert rows["F7"][:3] + rows["F7"][-2:] == ["EEG", "uV", "volts", "Fp1-F7,", "F7-T3"]
+    assert float(rows["F7"][3]) == pytest.approx(20, rel=0.4)
+    assert (rows[r"[red]X\x9b"][0], rows["Trig"][0]) == ("ECG", "other")
+    assert "125.0 Hz, which is not the declared rate" in out
+    assert "Cannot be watched: its rate is 10 Hz" in out
+
+
+def test_a_test_alarm_tries_every_route_and_fails_if_one_does(home, capsys):
+    with web_hook() as good, web_hook(500) as bad:
+        routes = ["--notify", f"json://{good.address}", "--on-alarm", "cat > got", "--label", "Bed 3", "--test-alarm"]
+        assert main(["live", *routes, "--heartbeat", f"http://{bad.address}/hunter2"]) == 1
+        out, err = capsys.readouterr()
+        assert main(["live", *routes]) == 0
+    assert [line.split()[0] for line in out.splitlines()] == ["ok", "ok", "FAILED"]
+    assert "hunter2" not in out + err
+    assert good.requests[0]["title"] == "Test of ictal: Bed 3"
+    assert json.loads((home / "got").read_text())["event"] == "test_alarm"
+
+
+def test_the_usual_settings_file_is_found_and_the_command_line_wins(home, capsys):
+    path = home / "config" / "ictal" / "live.toml"
+    path.parent.mkdir(parents=True)
+    path.write_text('\ufefflabel = "Bed 3"\r\non_alarm = "cat > got"\r\n', encoding="utf-8")
+    assert main(["live", "--test-alarm", "--label", "Bed 4"]) == 0
+    assert json.loads((home / "got").read_text())["label"] == "Bed 4"
+    assert str(path) in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (None, "bed.toml"),
+        ("label = Bed 3", "line 1"),
+        ('notfy = "x://hunter2"', "notfy"),
+        ("test-alarm = true", "command line"),
+    ],
+)
+def test_a_bad_settings_file_is_one_line(text, words, home, capsys):
+    if text:
+        (home / "bed.toml").write_text(text)
+    assert main(["live", "--config", "bed.toml"]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert words in line and "hunter2" not in line

@@ -1,0 +1,85 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from ictal.events import Note
+from ictal.model.file import load_model
+from ictal.replay.simulator import Simulation
+from ictal.signals import Chunk
+from ictal.stream.lsl.intake import Batch, Choices, Intake
+from ictal.stream.pipeline import Collector, run
+from tests.stream.loud import LOUD
+from tests.stream.lsl.rig import MISHAPS, description, misbehave
+
+SECONDS = {"dropout": 1, "samples lost": 1.5}
+
+
+class Night(Collector):
+    def __init__(self, mishaps, duration, seizures=(), model=LOUD):
+        super().__init__()
+        self.judged = []
+        simulation = Simulation(channels=4, ecg=False, duration=duration, seizures=seizures)
+        self.summary = run(misbehave(simulation, mishaps), model, [self], name="amp")
+
+    def on_verdict(self, verdict):
+        self.judged.append(verdict.time)
+
+    def of(self, event, kind=None):
+        return [e for e in self.events if e.event == event and (kind is None or e.kind == kind)]
+
+
+@pytest.mark.parametrize(("mishap", "kind"), MISHAPS.items())
+def test_each_mishap_is_a_fault_that_ends_by_itself_and_raises_no_alarm(mishap, kind):
+    night = Night([(mishap, 30, SECONDS.get(mishap, 6))], duration=70, model=load_model("scalp"))
+    [start], [end] = night.of("fault_start", kind), night.of("fault_end", kind)
+    assert 29.9 <= start.time <= 33
+    assert end.time >= start.time
+    assert len(night.of("fault_start")) == len(night.of("fault_end"))
+    assert night.summary.seizures == 0
+    assert night.judged[-1] > 67
+    assert night.summary.duration == pytest.approx(70, abs=1.5)
+
+
+@pytest.mark.parametrize("mishap", ["killed", "frozen", "another rate", "NaNs", "half the rate"])
+def test_a_fault_during_a_seizure_does_not_end_it(mishap):
+    night = Night([(mishap, 75, 6)], duration=150, seizures=((25, 115),))
+    [start], [end] = night.of("seizure_start"), night.of("seizure_end")
+    assert start.time < 75
+    assert (end.reason, end.time > 110) == ("ended", True)
+
+
+def test_no_window_spans_a_long_gap():
+    night = Night([("frozen", 30, 10)], duration=70)
+    assert not [time for time in night.judged if 30 < time < 40 + 23.5]
+    assert night.summary.monitored == pytest.approx(60, abs=2)
+
+
+def test_a_headset_that_drops_out_all_night_is_still_watched():
+    night = Night([("dropout", start, 1) for start in range(5, 100, 8)], duration=100, seizures=((50, 95),))
+    assert np.diff(night.judged).max() < 3
+    assert {fault.kind for fault in night.of("fault_start")} == {"gap"}
+    assert [50 < event.time < 80 for event in night.of("seizure_start")] == [True]
+
+
+def test_a_seizure_that_passes_five_minutes_is_told_again_even_through_a_fault():
+    always = replace(LOUD, classifier=replace(LOUD.classifier, bias=100.0))
+    night = Night([("killed", 40, 240)], duration=320, model=always)
+    [again] = night.of("seizure_ongoing")
+    assert again.time - again.onset == pytest.approx(300, abs=2)
+
+
+def test_silence_at_the_end_is_time_not_monitored():
+    summary = Night([("killed", 30, 100)], duration=60).summary
+    assert (summary.duration, summary.monitored) == pytest.approx((60, 30), abs=1)
+
+
+def test_volts_that_begin_flat_are_found_once_they_move():
+    signal = np.hstack([np.zeros((2, 1000)), np.random.default_rng(0).normal(0, 20e-6, (2, 2000))])
+    intake, items = Intake(Choices(), 0.0), []
+    intake.connected(description(["C3", "C4"], 250), 0.0, datetime.now(UTC))
+    for at in range(0, 3000, 50):
+        items += intake.receive(Batch(signal[:, at : at + 50], np.arange(at, at + 50) / 250, at / 250), at / 250)
+    assert ["assuming volts" in item.message for item in items if isinstance(item, Note)] == [True]
+    assert [item for item in items if isinstance(item, Chunk)][-1].samples.std() == pytest.approx(20, rel=0.3)

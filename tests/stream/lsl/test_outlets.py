@@ -1,0 +1,56 @@
+import json
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from ictal.events import FaultEnd, FaultStart, SeizureEnd, SeizureStart, Verdict
+from ictal.signals import Channel, Chunk, CleanEcg, Layout
+from ictal.stream.lsl.outlets import Publisher, State
+from tests.stream.lsl.processes import subscribe
+from tests.stream.routes.hooks import eventually
+
+LAYOUT = Layout("amp", 250, (Channel("Cz", "eeg"), Channel("EKG", "ecg")), "live")
+
+
+def test_mne_lsl_follows_the_state_through_a_fault_in_a_seizure(lsl):
+    from mne_lsl.stream import StreamLSL
+
+    def shows(*expected):
+        def newest():
+            publisher.poll()
+            stream.acquire()
+            return stream.n_new_samples and stream.get_data()[0][:, -1] == pytest.approx(expected)
+
+        return eventually(newest)
+
+    with closing(Publisher()) as publisher:
+        stream = StreamLSL(2.0, name="ictal-status").connect(acquisition_delay=None, timeout=30)
+        assert stream.ch_names == ["state", "score", "threshold", "faults"]
+        assert shows(State.WARMING_UP, 0, 0, 0)
+        publisher.on_verdict(Verdict(24, 0.1, 0.5, False))
+        publisher.on_event(FaultStart(source="amp", time=24, kind="disk", message=""))
+        assert shows(State.WATCHING, 0.1, 0.5, 1)
+        publisher.on_event(FaultEnd(source="amp", time=25, kind="disk", message=""))
+        publisher.on_event(SeizureStart(source="amp", time=40, onset=35, channels=("Cz",), score=0.9))
+        publisher.on_event(FaultStart(source="amp", time=41, kind="no_data", message=""))
+        assert shows(State.SEIZURE, 0, 0, 1)
+        publisher.on_event(SeizureEnd(source="amp", time=50, onset=35, offset=41, reason="source_ended"))
+        assert shows(State.FAULT, 0, 0, 1)
+        stream.disconnect()
+
+
+def test_the_clean_ecg_keeps_the_inputs_stamps_and_a_late_reader_hears_the_state(lsl, monkeypatch):
+    monkeypatch.setattr("ictal.stream.lsl.outlets.REPEAT_S", 0)
+    samples, stamps = np.arange(50.0)[None], 77 + np.random.default_rng(0).uniform(0, 1, 50).cumsum()
+    with closing(Publisher("Bed 3")) as publisher:
+        publisher.on_layout(LAYOUT, ("Cz",))
+        publisher.on_event(SeizureStart(source="amp", time=40, onset=35, channels=("Cz",), score=0.9))
+        publisher.poll()
+        ecg, markers = subscribe(lsl, "ictal-clean-ecg-Bed 3"), subscribe(lsl, "ictal-markers-Bed 3")
+        publisher.on_clean_ecg(CleanEcg(Chunk(samples, 0, stamps), None))
+        publisher.poll()
+        info = ecg.info(30)
+        assert (info.get_channel_labels(), info.get_channel_units()) == (["EKG"], ["microvolts"])
+        assert ecg.pull_chunk(30, max_samples=50) == (samples.T.tolist(), stamps.tolist())
+        assert json.loads(markers.pull_sample(30)[0][0])["state"] == "seizure"
