@@ -9,7 +9,9 @@ from ictal.events import Event
 
 
 def play(file: Path, /, *, name: str | None = None, speed: Speed = 1.0, reading: Reading = DEFAULT_READING) -> None:
-    """Serve a recording as an LSL amplifier, marked as a recording. It ends when the recording does.
+    """Serve a recording as an LSL amplifier, marked as a recording.
+
+    It begins when a reader connects, or after 15 s, and ends with the recording.
 
     Parameters
     ----------

@@ -1,4 +1,7 @@
-"""One run of a watching command: assembling its sinks, and ending it in time whatever state it is in."""
+"""One run of a watching command: assembling its sinks, and ending it in time whatever state it is in.
+
+The imports are late so that signals are handled while they load, and so that each run loads only what it uses.
+"""
 
 import os
 import sys
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
     from ictal.sink import Sink
     from ictal.stream.pipeline import Pipeline, Source
 
+DEFAULT_OUT = Path("ictal-runs")
+
 # Seconds after a signal by which each step is given up.
 SUMMARY_BY = 0.7
 ABANDON_BY = 0.85
@@ -40,6 +45,7 @@ class Session:
         self._sinks: list[Sink] = []
         self._keeper: Keeper | None = None
         self._pipeline: Pipeline | None = None
+        self._given_up = False
         self._background: list[Future[Any]] = []
         self._output_errors: list[OSError] = []
 
@@ -117,7 +123,6 @@ class Session:
 
     def _keep(self, model: "Model", path: Path | None, *, record: bool) -> None:
         from ictal.cli.keeper import Keeper
-        from ictal.cli.watch import DEFAULT_OUT
         from ictal.runs.folder import About, RunFolder
 
         options = self._options
@@ -131,6 +136,8 @@ class Session:
     def _run(self, source: "Source", model: "Model", sinks: "Sequence[Sink]") -> Summary:
         from ictal.stream.pipeline import Pipeline, warm_up
 
+        if self._given_up:
+            raise KeyboardInterrupt
         if self._realtime:
             self._background.append(start(partial(warm_up, model)))
         self._pipeline = Pipeline(
@@ -155,13 +162,18 @@ class Session:
     def _await_summary(self, running: Future[Summary]) -> Summary:
         if self._stopper.wait(running, grace=SUMMARY_BY):
             return running.result()
-        if self._pipeline:
-            abandoning = start(self._pipeline.abandon)
-            self._stopper.wait(abandoning, grace=ABANDON_BY)
-            if self._pipeline.summary:
-                return self._pipeline.summary
-        self._say("Stopped before anything was monitored.")
-        raise KeyboardInterrupt
+        self._given_up = True
+        nothing = Summary(source=self._name, time=0.0, duration=0.0, monitored=0.0, seizures=0, channels=())
+        if pipeline := self._pipeline:
+            self._stopper.wait(start(pipeline.abandon), grace=ABANDON_BY)
+            return pipeline.summary or nothing
+        self._stopper.wait(start(partial(self._show, nothing)), grace=SINKS_BY)
+        return nothing
+
+    def _show(self, summary: Summary) -> None:
+        from ictal.stream.terminal import show
+
+        show(summary, as_json=self._options.json, label=self._options.label)
 
     def _await_review(self) -> None:
         assert self._keeper
@@ -171,17 +183,14 @@ class Session:
 
     def _close(self) -> list[str]:
         """Close all sinks side by side, so that a slow one costs the others nothing. Returns what went wrong."""
-        closing = {sink: start(sink.close) for sink in self._sinks}
-        tasks: dict[object, Future[Any]] = dict(closing.items())
+        tasks: list[tuple[object, Future[None]]] = [(sink, start(sink.close)) for sink in self._sinks]
         if keeper := self._keeper:
-            self._stopper.wait(*(closing[sink] for sink in keeper.sinks), grace=FILES_BY)
-            tasks[keeper] = start(partial(_report, keeper))
-        self._stopper.wait(*tasks.values(), grace=SINKS_BY)
+            self._stopper.wait(*(task for sink, task in tasks if sink in keeper.sinks), grace=FILES_BY)
+            tasks.append((keeper, start(partial(_report, keeper))))
+        self._stopper.wait(*(task for _, task in tasks), grace=SINKS_BY)
         self._stopper.wait(*self._background, grace=0)
-        errors = [(part, task.exception()) for part, task in tasks.items() if task.done()]
-        late = [
-            "the report" if part is keeper else type(part).__name__ for part, task in tasks.items() if not task.done()
-        ]
+        errors = [(part, task.exception()) for part, task in tasks if task.done()]
+        late = ["the report" if part is keeper else type(part).__name__ for part, task in tasks if not task.done()]
         if late:
             self._say(f"Stopped without waiting for: {', '.join(late)}")
         return list(dict.fromkeys(failure_of(part, error)[1] for part, error in errors if error))

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from ictal.sink import Sink
     from ictal.stream.pipeline import Source
 
-DEFAULT_OUT = Path("ictal-runs")
-
 
 def _speed(_: type, tokens: Sequence[Token]) -> float:
     text = tokens[0].value

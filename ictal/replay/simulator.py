@@ -46,8 +46,8 @@ class Simulation:
 
     @property
     def notes(self) -> list[str]:
-        seizures = " and ".join(f"from {onset:g} to {end:g} s" for onset, end in self.seizures[:3])
-        return [f"this signal is simulated, and comes from no person{seizures and '; it has a seizure ' + seizures}"]
+        first = "".join(f"; a seizure lasts from {onset:g} to {end:g} s" for onset, end in self.seizures[:1])
+        return [f"this signal is simulated, and comes from no person{first}"]
 
     def samples(self) -> NDArray[np.float32]:
         """The whole signal, `(channels, samples)` in microvolts."""
@@ -99,7 +99,7 @@ class _Patient:
             seizures = [(on, end) for on, end in self._simulation.seizures if on < time[-1] and time[0] < end + 120]
             rows = [self._eeg(time, seizures, noise)]
             if self._simulation.ecg:
-                rows.append([self._ecg(time, seizures) + 12 * noise["contact"][-1] + 25 * noise["wander"][-1]])
+                rows.append(self._ecg(time, seizures) + 12 * noise["contact"][-1:] + 25 * noise["wander"][-1:])
             yield np.concatenate(rows, dtype=np.float32)
 
     def _eeg(self, time: Array, seizures: list[tuple[float, float]], noise: dict[str, Array]) -> Array:

@@ -113,7 +113,7 @@ def _write_edf(clip: Clip, excerpt: Excerpt, started: datetime | None) -> None:
         ],
     )
     with rewriting(clip.path) as draft:
-        edf.write(draft)
+        draft.write_bytes(edf.to_bytes())  # `edf.write` would not tell a full disk from other errors.
 
 
 def _label(channel: Channel, suffix: str = "") -> str:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -50,6 +50,13 @@ class _Job:
     clock: datetime | None
     """At time 0."""
     final: bool
+
+    def write(self) -> None:
+        wanted, excerpt = self.wanted, self.signal.excerpt()
+        started = self.clock + timedelta(seconds=excerpt.start) if self.clock else None
+        if started and started.tzinfo:
+            started = started.astimezone()  # EDF's clock is local.
+        write_clip(self.path, excerpt, kind=wanted.kind, onset=wanted.onset, offset=wanted.offset, started=started)
 
 
 class Clips(Sink):
@@ -185,28 +192,25 @@ class Clips(Sink):
             del self._jobs[next(iter(self._jobs))]
 
     def _write_all(self) -> None:
-        while job := self._next_job():
-            wanted, excerpt = job.wanted, job.signal.excerpt()
-            started = job.clock + timedelta(seconds=excerpt.start) if job.clock else None
-            if started and started.tzinfo:
-                started = started.astimezone()  # EDF's clock is local.
+        """Try each waiting clip once. Those that fail wait on."""
+        failed: dict[Path, Exception] = {}
+        while job := self._next_job(failed):
             try:
-                write_clip(
-                    job.path, excerpt, kind=wanted.kind, onset=wanted.onset, offset=wanted.offset, started=started
-                )
+                job.write()
             except Exception as error:
-                self._error, self._retry_at = error, time.monotonic() + REWRITE_S
-                return
+                failed[job.path] = error.with_traceback(None)
+                continue
             with self._lock:
                 if self._jobs.get(job.path) is job:
                     del self._jobs[job.path]
-            self._error = None
-            if job.final and self._on_saved:
-                self._on_saved()
+            if job.final and (tell := self._on_saved):
+                tell()
+        self._error = next(iter(failed.values()), None)
+        self._retry_at = time.monotonic() + REWRITE_S if failed else 0.0
 
-    def _next_job(self) -> _Job | None:
+    def _next_job(self, failed: Container[Path]) -> _Job | None:
         with self._lock:
-            return next(iter(self._jobs.values()), None)
+            return next((job for job in self._jobs.values() if job.path not in failed), None)
 
 
 def _stamp(seconds: float) -> str:

@@ -5,6 +5,7 @@ import json
 import shutil
 from dataclasses import dataclass
 from datetime import datetime
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -105,14 +106,17 @@ class RunFolder:
 
     def events(self) -> list[Event]:
         try:
-            return [from_json(line) for line in _whole_lines(self.journal)]
+            return [from_json(line) for line in _whole_lines(self.journal).splitlines() if line.strip()]
         except ValueError as error:
             raise _damaged(self.journal, error) from None
 
     def scores(self) -> Floats:
         """One row for each judged window: time, score, threshold, and 1 while the alarm stands."""
+        _header, _, rows = _whole_lines(self.trace).partition(b"\n")
+        if not rows.strip():
+            return np.empty((0, len(SCORE_COLUMNS)))
         try:
-            return np.array(b" ".join(_whole_lines(self.trace)[1:]).split(), float).reshape(-1, len(SCORE_COLUMNS))
+            return np.loadtxt(BytesIO(rows), usecols=range(len(SCORE_COLUMNS)), ndmin=2)
         except ValueError as error:
             raise _damaged(self.trace, error) from None
 
@@ -137,9 +141,9 @@ def _make(path: Path) -> bool:
     return True
 
 
-def _whole_lines(path: Path) -> list[bytes]:
+def _whole_lines(path: Path) -> bytes:
     """Leaves out a last line that is still being written, or that a power cut tore."""
-    return [line for line in path.read_bytes().split(b"\n")[:-1] if line.strip()] if path.exists() else []
+    return path.read_bytes().rpartition(b"\n")[0] if path.exists() else b""
 
 
 def _read_json(file: Path, kind: type[Saved], **more: Any) -> Saved:

@@ -27,7 +27,7 @@ class Excerpt:
 
     @property
     def end(self) -> float:
-        return self.start + self.samples.shape[1] / self.layout.sampling_rate
+        return self.start + len(self.samples.T) / self.layout.sampling_rate
 
 
 class Recent:
@@ -114,4 +114,4 @@ class _Blocks:
             return [block for block in self._blocks if block.start < end and self._end(block) > start]
 
     def _end(self, block: Chunk) -> float:
-        return block.start + block.samples.shape[1] / self._rate
+        return block.start + len(block.samples.T) / self._rate

@@ -123,7 +123,7 @@ class XdfFile:
     def __init__(self, path: Path, layout: Layout) -> None:
         self.path, self._layout = path, layout
         self._file = GrowingFile(path)
-        self._dtype = np.dtype("<f8")
+        self._dtype: np.dtype[Any] = np.dtype("<f8")
         self._written: dict[int, tuple[float, float, int]] = {}
         """For each stream: its first stamp, its last, and how many samples it has."""
         self._end = -np.inf

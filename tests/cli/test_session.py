@@ -117,3 +117,17 @@ def test_a_run_that_never_began_leaves_no_folder(tmp_path):
     with pytest.raises(InputError, match="no EEG"):
         watch([Layout("bed", 256, (Channel("ECG", "ecg"),))], Watch(out=tmp_path), name="bed", model=LOUD)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_signal_while_starting_up_still_gives_a_summary(monkeypatch, capsys):
+    loaded = Flag()
+
+    def loading(_):
+        os.kill(os.getpid(), signal.SIGINT)
+        loaded.wait(20)
+        raise SystemExit
+
+    monkeypatch.setattr(Watch, "load_model", loading)
+    assert watch([], Watch(), name="bed", live=True).monitored == 0
+    loaded.set()
+    assert "NOT MONITORED" in capsys.readouterr().out
