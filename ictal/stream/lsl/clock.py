@@ -24,6 +24,7 @@ MAX_SPEED_UP = 2.5  # anything faster is a recording played fast, whose own rate
 SETTLE_S = 2.0
 DROPOUT_MEMORY_S = 4.0
 LEAP_S = 60.0  # a step this much longer than the wait for it is the clock's doing
+PIECE_S = 5.0
 UNIX_TIME = 1e9
 
 Stamps = NDArray[np.float64]
@@ -92,7 +93,8 @@ class Clock:
     def _place(self, *, last: bool) -> list[Stretch]:
         placed = []
         while len(self._stamps):
-            stamps = self._stamps[: math.ceil(5 * self._rate)]
+            # Look far enough to see the end of a backlog, if that is why the first sample is late.
+            stamps = self._stamps[: math.ceil((PIECE_S + max(self._stamps[0] - self._due, 0)) * self._pace)]
             late = stamps - self._due - np.arange(len(stamps)) / self._pace
             steps = late - np.concatenate(([self._late], late[:-1]))
             jumps_back = (steps < -SLIP_S) & (late < -SLIP_S)
@@ -179,7 +181,8 @@ class Clock:
         self._anchor(self._stamps[0] if len(self._stamps) else now.stamp + 1 / self._pace)
         if abs(self._pace / self._declared - 1) <= RATE_TOLERANCE:
             self._rate = self._declared
-            self.faults.pop("wrong_rate", None)
+            if self.faults.pop("wrong_rate", None):
+                self._pace = self._declared  # a better guess than a measurement of under a second
             return
         if self._pace > MAX_SPEED_UP * self._declared:
             self._rate = self._declared

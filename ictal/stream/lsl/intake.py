@@ -97,22 +97,19 @@ class Intake:
     def __init__(self, choices: Choices, now: float) -> None:
         self.name = choices.stream or "LSL"
         self.gauge: Gauge | None = None
+        self.begun = False
+        """Whether any sample has been passed on."""
         self._choices = choices
         self._clock: Clock | None = None
-        self._layout: Layout | None = None
-        self._laid_out: Description | None = None
+        self._rate: float | None = None  # of this connection's last layout
         self._unscaled: list[Stretch] = []
         self._time = 0.0  # just after the newest sample that was passed on
         self._started: datetime | None = None
-        self._ticked = 0.0
+        self._ticked = 0.0  # the same, plus the silence since
         self._arrived = self._passed_on = self._caught_up = self._listening_since = now
         self._silence = "no amplifier has been found yet; waiting for one"
         self._faults: dict[str, str] = {}
         self._told: set[str] = set()
-
-    @property
-    def begun(self) -> bool:
-        return self._layout is not None
 
     @property
     def silent(self) -> bool:
@@ -121,7 +118,7 @@ class Intake:
     def connected(self, description: Description, now: float, date: datetime) -> None:
         """Samples now come from this stream. Raises InputError if it cannot be watched."""
         self.gauge = Gauge(description, self._choices)
-        self.name, self._clock = description.name, None
+        self.name, self._clock, self._rate = description.name, None, None
         self._started = self._started if self.begun else date
         self._caught_up = self._listening_since = now
         self._silence = f"{self.name!r} is connected but sends no samples; check the amplifier and its app"
@@ -148,7 +145,7 @@ class Intake:
         self._unscaled += self._clock.push(
             batch.samples, batch.stamps, math.inf if self.gauge.description.played else wait
         )
-        yield from self._notes(self.gauge.look(batch.samples))
+        yield from map(self.note, self.gauge.look(batch.samples))
         items = list(self._pass_on())
         yield from items if any(isinstance(item, Chunk) for item in items) else [*items, self._tick(now)]
 
@@ -178,9 +175,6 @@ class Intake:
             self._ticked = max(self._ticked, self._time + now - self._passed_on)
         return Tick(max(self._ticked, self._time))
 
-    def _notes(self, messages: tuple[str, ...]) -> Items:
-        return map(self.note, messages)
-
     def _check_backlog(self, now: float, *, more: bool) -> Items:
         if (delay := now - self._caught_up) > BEHIND_S:
             self._faults["behind"] = f"the detector is {delay:.1f} s behind the amplifier, so alarms will be late"
@@ -196,7 +190,7 @@ class Intake:
         if self._clock and self.gauge:
             self._unscaled += self._clock.flush()
             if self._unscaled and not self.gauge.scaling:
-                yield from self._notes(self.gauge.look(self._unscaled[0].samples[:, :0], last=True))
+                yield from map(self.note, self.gauge.look(self._unscaled[0].samples[:, :0], last=True))
             yield from self._pass_on()
 
     def _pass_on(self) -> Items:
@@ -211,22 +205,19 @@ class Intake:
             self._time, self._ticked, self._passed_on = stretch.start, 0.0, self._arrived
             self._faults.pop("no_data", None)
             if stretch.rate >= MIN_RATE_HZ:  # else the fault `wrong_rate` stands, and nothing can be judged
-                yield from self._lay_out(stretch.rate)
+                if stretch.rate != self._rate:
+                    self._rate, self.begun = stretch.rate, True
+                    yield self._layout(self.gauge, stretch.rate)
                 yield from self._tell()
                 yield Chunk(self.gauge.convert(stretch.samples), stretch.start, stretch.stamps)
             self._time += len(stretch.stamps) / stretch.rate
         yield from self._tell()
 
-    def _lay_out(self, rate: float) -> Items:
-        assert self.gauge
-        if self._layout is None or self._layout.sampling_rate != rate or self._laid_out is not self.gauge.description:
-            self._laid_out = self.gauge.description
-            described = zip(self.gauge.description.labels, self.gauge.roles, self.gauge.description.units, strict=True)
-            channels = tuple(Channel(label, role, unit if role == "other" else "uV") for label, role, unit in described)
-            self._layout = Layout(
-                self.name, rate, channels, "recording" if self.gauge.description.played else "live", self._started
-            )
-            yield self._layout
+    def _layout(self, gauge: Gauge, rate: float) -> Layout:
+        stream = gauge.description
+        described = zip(stream.labels, gauge.roles, stream.units, strict=True)
+        channels = tuple(Channel(label, role, unit if role == "other" else "uV") for label, role, unit in described)
+        return Layout(self.name, rate, channels, "recording" if stream.played else "live", self._started)
 
     def _tell(self) -> Items:
         """The events that bring what was told up to the faults that stand."""

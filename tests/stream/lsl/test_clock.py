@@ -56,9 +56,10 @@ def test_random_delays_are_no_fault_and_no_gap(size):
     assert (run.kinds, run.gaps) == ([], {})
 
 
-def test_a_stall_that_loses_nothing_is_no_gap():
-    delays = np.zeros(200)
-    delays[50] = 4
+@pytest.mark.parametrize("stall", [4, 30])
+def test_a_stall_that_loses_nothing_is_no_gap(stall):
+    delays = np.zeros(400)
+    delays[50] = stall
     run = Run(pushed_late(delays, 25), size=25)
     assert (run.kinds, run.gaps) == ([], {})
 
