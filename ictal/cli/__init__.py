@@ -2,9 +2,8 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
-
-from cyclopts import App, CycloptsError, Parameter
 
 from ictal.cli import stopping
 from ictal.errors import InputError, UsageError
@@ -29,22 +28,24 @@ PIPE_CLOSED = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. With no `argv`, this is the process's entry point."""
-    status = _run(sys.argv[1:] if argv is None else argv)
-    if argv is None:
-        if stopping.was_signalled():
-            os._exit(status)  # All is written, and a normal exit would wait for any thread that is stuck.
-        _discard_unwritable_output()
+    if argv is not None:
+        return _run(argv)
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed when the process began.
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")  # Those of libraries are for developers, who can set PYTHONWARNINGS.
+    status = _run(sys.argv[1:])
+    if stopping.was_signalled():
+        os._exit(status)  # All is written, and a normal exit would wait for any thread that is stuck.
+    _discard_unwritable_output()
     return status
 
 
 def _run(argv: Sequence[str]) -> int:
     try:
         with stopping.interrupting():
-            status: int = _app()(list(argv)) or 0
-    except CycloptsError as error:
-        command = f"ictal {argv[0]}" if argv[0] in COMMANDS else "ictal"
-        complain(f"{error} See `{command} --help`.")
-        return 2
+            return _dispatch(argv) or 0
     except InputError as error:
         complain(error)
         return 2 if isinstance(error, UsageError) else 1
@@ -55,10 +56,11 @@ def _run(argv: Sequence[str]) -> int:
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED
-    return status
 
 
-def _app() -> App:
+def _dispatch(argv: Sequence[str]) -> int | None:
+    from cyclopts import App, CycloptsError, Parameter  # Here, Ctrl-C is already handled.
+
     app = App(
         name="ictal",
         help="A streaming seizure detector for EEG.",
@@ -71,7 +73,12 @@ def _app() -> App:
     )
     for order, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"ictal.cli.{name}:{name}", name=name, help=summary, sort_key=order)
-    return app
+    try:
+        status: int | None = app(list(argv))
+    except CycloptsError as error:
+        command = f"ictal {argv[0]}" if argv and argv[0] in COMMANDS else "ictal"
+        raise UsageError(f"{error} See `{command} --help`.") from None
+    return status
 
 
 def _discard_unwritable_output() -> None:

@@ -152,6 +152,7 @@ class Session:
         return self._pipeline.run(source, self._stopper.stop)
 
     def _lose_output(self, error: OSError) -> None:
+        error.filename = "standard output"
         self._output_errors.append(error)
         self._stopper.stop.set()
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
+from itertools import takewhile
 from pathlib import Path
 
 from ictal.atomic import replacing
@@ -22,7 +23,8 @@ class DiskError(InputError):
 def writing(path: Path) -> Iterator[None]:
     """Around any write to `path`. Its folder is made first, for a disk that was full when the run began."""
     try:
-        path.parent.mkdir(PRIVATE_FOLDER, exist_ok=True)
+        for folder in reversed(list(takewhile(lambda folder: not folder.is_dir(), path.parents))):
+            folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
         yield
     except OSError as error:
         reason = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or error

@@ -36,5 +36,5 @@ def overnight(argv):
 
 
 if __name__ == "__main__":
-    ictal.cli._app = lambda: overnight
+    ictal.cli._dispatch = overnight
     sys.exit(ictal.cli.main())
