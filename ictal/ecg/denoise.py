@@ -1,5 +1,7 @@
 """The ECG denoiser: one causal path for files and streams."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -33,11 +35,7 @@ def denoise_ecg(leads: ArrayLike, sampling_rate: float, *, ica: bool = True) -> 
     denoiser = Denoiser(len(rows), sampling_rate, ica=ica)
     if not rows.size:
         return given.astype(float)
-    step = round(PIECE_S * sampling_rate)
-    blocks = [
-        block for start in range(0, rows.shape[1], step) for block in denoiser.push(rows[:, start : start + step])
-    ]
-    return np.concatenate(blocks + denoiser.flush(), axis=1).reshape(given.shape)
+    return np.concatenate(list(denoiser.clean(rows)), axis=1).reshape(given.shape)
 
 
 class Denoiser:
@@ -59,6 +57,13 @@ class Denoiser:
         self._fade_in = ramp(np.arange(fade, dtype=float), -1, fade)
         self._past = self._baseline.span - self._frame.hop - self._frame.ahead
         self._restart()
+
+    def clean(self, leads: Floats) -> Iterator[Floats]:
+        """The blocks of a whole recording."""
+        step = self._frame.samples(PIECE_S)
+        for start in range(0, leads.shape[1], step):
+            yield from self.push(leads[:, start : start + step])
+        yield from self.flush()
 
     def push(self, leads: Floats) -> list[Floats]:
         self._raw = np.concatenate([self._raw, leads], axis=1, dtype=float)

@@ -118,7 +118,7 @@ class LeadFilter:
         self._heart_power = SPECTRUM_MEMORY * self._heart_power + heart_power
 
     def _judge_without_beats(self, spectrum: Spectrum, neighbour_power: float) -> None:
-        """The lead may be fibrillating or drowned in noise. Only noise has as much power above the ECG's band as in it."""
+        """The heart may be fibrillating, or drowned in noise. Only noise has more power above the band than in it."""
         power = 2 * np.abs(spectrum / self._frame.length) ** 2
         inside = power @ self._ecg_band
         if power.sum() > 2 * inside:

@@ -5,8 +5,8 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.ecg.frames import BLOCK_S, Frame
 from ictal.ecg.components import noise_projection
+from ictal.ecg.frames import BLOCK_S, Frame
 from ictal.signals import Floats
 
 HISTORY_S = 60.0
