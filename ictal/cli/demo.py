@@ -6,9 +6,13 @@ import tempfile
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ictal.cli.watch import DEFAULT_WATCH, Speed, Watch, watch
 from ictal.stream.console import say
+
+if TYPE_CHECKING:
+    from ictal.stream.pipeline import Source
 
 
 def demo(*, speed: Speed = 3.0, options: Watch = DEFAULT_WATCH) -> None:
@@ -28,7 +32,11 @@ def demo(*, speed: Speed = 3.0, options: Watch = DEFAULT_WATCH) -> None:
     if options.monitor and not options.out:  # A first try should work anywhere, and leave nothing behind there.
         options = replace(options, out=Path(tempfile.mkdtemp(prefix="ictal-demo-")))
     simulation = Simulation()
-    if paced:
-        say(f"The demo runs at {speed:g} times real time, and ends by itself in {simulation.duration / speed:.0f} s.")
+
+    def source() -> "Source":
+        if paced:
+            say(f"The demo runs at {speed:g} times real time, and ends in {simulation.duration / speed:.0f} s.")
+        yield from play(simulation, speed)
+
     with suppress(KeyboardInterrupt):  # Having seen enough is no failure.
-        watch(play(simulation, speed), options, name=simulation.layout.source, paced=paced, browser=True)
+        watch(source(), options, name=simulation.layout.source, paced=paced, browser=True)

@@ -1,7 +1,6 @@
 """One clip on disk: an EDF+ file, and beside it a JSON file that places it in the run."""
 
 import json
-import unicodedata
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Literal
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from ictal.runs.disk import rewriting
 from ictal.runs.recent import Excerpt
@@ -18,9 +16,7 @@ from ictal.signals import Channel, Floats, Layout
 Kind = Literal["alarm", "missed"]
 
 CLEAN_SUFFIX = " clean"
-_LABEL_LENGTH = 16
-_LIMIT_UV = 9_999_999
-"""The most that the eight characters of an EDF header's range can hold."""
+_LEAST_UV, _MOST_UV = 0.02, 9_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,58 +73,37 @@ def write_clip(
 
 
 def _write_edf(clip: Clip, excerpt: Excerpt, started: datetime | None) -> None:
-    import edfio
+    from ictal.edf import LABEL_LENGTH, edf_file, edf_signal
 
     # EDF has records of whole samples, whose duration must fit in eight characters.
     per_record = round(clip.sampling_rate)
     record_s = round(per_record / clip.sampling_rate, 6)
     padding = -excerpt.samples.shape[1] % per_record
 
-    rows = [(_label(channel), row) for channel, row in zip(clip.channels, excerpt.samples, strict=True)]
+    labels, rows = [_label(channel) for channel in clip.channels], [*excerpt.samples]
     if excerpt.clean_ecg is not None:
-        leads = [channel for channel in clip.channels if channel.role == "ecg"]
-        rows += [(_label(lead, CLEAN_SUFFIX), row) for lead, row in zip(leads, excerpt.clean_ecg, strict=True)]
-    signals = []
-    for label, row in rows:
-        values = np.pad(_filled(row), (0, padding), "edge")
-        limits = (float(np.floor(values.min())), float(np.floor(values.max()) + 1))
-        signals.append(
-            edfio.EdfSignal(values, per_record / record_s, label=label, physical_dimension="uV", physical_range=limits)
-        )
+        labels += [labels[row][: LABEL_LENGTH - len(CLEAN_SUFFIX)] + CLEAN_SUFFIX for row in excerpt.layout.rows("ecg")]
+        rows += [*excerpt.clean_ecg]
+    signals = [
+        edf_signal(np.pad(_bounded(row), (0, padding), "edge"), per_record / record_s, label, "uV")
+        for label, row in zip(labels, rows, strict=True)
+    ]
 
     seizure = (max(clip.onset, clip.start), min(clip.end if clip.offset is None else clip.offset, clip.end))
-    spans = [(*seizure, "ictal alarm" if clip.kind == "alarm" else "ictal missed")]
+    spans = [(*seizure, f"ictal {clip.kind}")]
     spans += [(*gap, "BAD_no_data") for gap in (*clip.gaps, (clip.end, clip.end + padding / clip.sampling_rate))]
-    if started and not 1985 <= started.year <= 2084:  # The years that EDF can state.
-        started = None
-    edf = edfio.Edf(
-        signals,
-        recording=edfio.Recording(startdate=started.date() if started else None, equipment_code="ictal"),
-        starttime=started.time() if started else None,
-        data_record_duration=record_s,
-        annotations=[
-            edfio.EdfAnnotation(round(first - clip.start, 4), round(last - first, 4), text)
-            for first, last, text in spans
-            if last > first
-        ],
-    )
+    annotations = [(first - clip.start, last - first, text) for first, last, text in spans if last > first]
+    edf = edf_file(signals, record_s, started, annotations)
     with rewriting(clip.path) as draft:
         draft.write_bytes(edf.to_bytes())  # `edf.write` would not tell a full disk from other errors.
 
 
-def _label(channel: Channel, suffix: str = "") -> str:
-    """A label that EDF allows, and from which any reader can tell an ECG lead."""
-    text = unicodedata.normalize("NFKD", channel.label).encode("ascii", "replace").decode()
-    if channel.role == "ecg" and not any(word in text.upper() for word in ("ECG", "EKG")):
-        text = f"ECG {text}"
-    return "".join(filter(str.isprintable, text))[: _LABEL_LENGTH - len(suffix)] + suffix
+def _label(channel: Channel) -> str:
+    """A label from which any reader can tell an ECG lead."""
+    unclear = channel.role == "ecg" and not any(word in channel.label.upper() for word in ("ECG", "EKG"))
+    return f"ECG {channel.label}" if unclear else channel.label
 
 
-def _filled(row: Floats) -> NDArray[np.float64]:
-    """The row with each missing value replaced by the last one before it."""
-    present = np.isfinite(row)
-    if not present.any():
-        return np.zeros(len(row))
-    if not present.all():
-        row = row[np.maximum.accumulate(np.where(present, np.arange(len(row)), present.argmax()))]
-    return np.clip(row.astype(np.float64), -_LIMIT_UV, _LIMIT_UV)
+def _bounded(row: Floats) -> Floats:
+    """The row within what an EDF header can state in microvolts, so that every channel keeps that unit."""
+    return row.clip(-_MOST_UV, _MOST_UV) if (np.abs(row) > _LEAST_UV).any() else np.zeros_like(row)

@@ -112,11 +112,13 @@ class RunFolder:
 
     def scores(self) -> Floats:
         """One row for each judged window: time, score, threshold, and 1 while the alarm stands."""
-        _header, _, rows = _whole_lines(self.trace).partition(b"\n")
+        header, _, rows = _whole_lines(self.trace).partition(b"\n")
+        if header and header.decode("utf-8-sig", "replace").split() != [*SCORE_COLUMNS]:
+            raise _damaged(self.trace, ValueError(f"its columns are not {', '.join(SCORE_COLUMNS)}"))
         if not rows.strip():
             return np.empty((0, len(SCORE_COLUMNS)))
         try:
-            return np.loadtxt(BytesIO(rows), usecols=range(len(SCORE_COLUMNS)), ndmin=2)
+            return np.loadtxt(BytesIO(rows), usecols=range(len(SCORE_COLUMNS)), comments=None, ndmin=2)
         except ValueError as error:
             raise _damaged(self.trace, error) from None
 

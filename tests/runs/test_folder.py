@@ -78,6 +78,9 @@ def test_a_torn_last_line_is_left_out_and_other_damage_is_named(tmp_path):
     for path in (folder.journal, folder.trace):
         path.write_bytes(path.read_bytes()[:-5])
     assert folder.events() == events[:-1] and len(folder.scores()) == windows - 1
+    folder.trace.write_text("score\ttime\tthreshold\tseizure\n0.1\t24\t0.5\t0\n")
+    with pytest.raises(InputError, match="its columns are not time, score"):
+        folder.scores()
     folder.journal.write_bytes(b"[]\n")
     with pytest.raises(InputError, match=r"events\.jsonl is not as ictal wrote it"):
         folder.events()
