@@ -55,46 +55,51 @@ def arity(op: int) -> int:
 def evaluate(nodes: Nodes, columns: Floats, first: int, count: int, stack: Floats) -> None:
     """Leave in `stack[0, :count]` the tree's value at `columns[:, first : first + count]`, in the stack's precision."""
     real = stack.dtype.type
-    top = -1
-    for node in nodes:
+    top, at = -1, 0
+    while at < len(nodes):
+        node = nodes[at]
         op, a = node["op"], real(node["a"])
+        at += 1
+        if op == INPUT and at < len(nodes) and nodes[at]["op"] >= ADD:  # A right operand need not be stacked.
+            combine(nodes[at]["op"], stack[top], a, columns[node["input"], first : first + count])
+            at += 1
+            continue
         top += 1 - arity(op)
-        out = stack[top]
+        out = stack[top, :count]
         if op == CONSTANT:
-            for i in range(count):
+            for i in range(len(out)):
                 out[i] = a
         elif op == INPUT:
-            column = columns[node["input"]][first:]
-            for i in range(count):
+            column = columns[node["input"], first:]
+            for i in range(len(out)):
                 out[i] = a * column[i]
         elif op == RAMP:
             slope = real(1 / (node["b"] - node["a"]))
-            for i in range(count):
-                rise = (out[i] - a) * slope
-                rise = rise if rise > real(0) else real(0)
-                out[i] = rise if rise < real(1) else real(1)
+            for i in range(len(out)):
+                out[i] = min(max((out[i] - a) * slope, real(0)), real(1))
         else:
-            combine(op, out, stack[top + 1], count)
+            combine(op, out, real(1), stack[top + 1, :count])
 
 
 @subroutine
-def combine(op: int, left: Floats, right: Floats, count: int) -> None:
-    """Apply a binary operator in place. Each has its own loop so that the loop is vectorised."""
+def combine(op: int, left: Floats, factor: float, right: Floats) -> None:
+    """Apply a binary operator to `left` and `factor * right`, in place. Each has its own loop, to be vectorised."""
+    zero = left.dtype.type(0)  # Without adding it, LLVM stores only the lanes that change, which is six times slower.
     if op == ADD:
-        for i in range(count):
-            left[i] += right[i]
+        for i in range(len(right)):
+            left[i] += factor * right[i]
     elif op == SUBTRACT:
-        for i in range(count):
-            left[i] -= right[i]
+        for i in range(len(right)):
+            left[i] -= factor * right[i]
     elif op == MULTIPLY:
-        for i in range(count):
-            left[i] *= right[i]
+        for i in range(len(right)):
+            left[i] *= factor * right[i]
     elif op == MINIMUM:
-        for i in range(count):
-            left[i] = left[i] if left[i] < right[i] else right[i]
+        for i in range(len(right)):
+            left[i] = min(left[i], factor * right[i]) + zero
     else:
-        for i in range(count):
-            left[i] = left[i] if left[i] > right[i] else right[i]
+        for i in range(len(right)):
+            left[i] = max(left[i], factor * right[i]) + zero
 
 
 def nest(nodes: Nodes) -> Tree:

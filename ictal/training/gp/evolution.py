@@ -3,6 +3,7 @@
 import numpy as np
 
 from ictal.compiled import kernel, subroutine
+from ictal.features.lanes import aligned_zeros
 from ictal.model.trees import BLOCK, NODE, Floats, Nodes, Tree, nest
 from ictal.training.gp.operators import next_generation, succeed
 from ictal.training.gp.search import DAUGHTER, Goal, Search, copy, run_tree, score
@@ -24,7 +25,7 @@ class Population:
         slots = 2 * settings.population_size - DAUGHTER
         self.nodes = np.zeros((slots, settings.max_size), NODE)
         self.size = np.zeros(slots, np.int64)
-        self.stack = np.empty((settings.max_size, BLOCK), np.float32)
+        self.stack = aligned_zeros(settings.max_size, BLOCK, np.float32)
         self.evaluations = 0
 
     def evolve(self, goal: Goal, survivors: int = 0) -> list[float]:
