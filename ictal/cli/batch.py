@@ -48,6 +48,10 @@ class Job:
         except InputError as error:
             named = str(error).startswith(f"{self.file.name}: ")
             return error if named else InputError(f"{self.file.name}: {error}")
+        except OSError:  # A full disk or a closed pipe would fail every other recording too.
+            raise
+        except Exception as error:
+            return InputError(f"{self.file.name}: ictal failed on it ({error!r}); please report this")
 
     def _run(self, speed: float | None, review: bool) -> list[Event]:
         name, results = self.file.name, self.results

@@ -8,15 +8,15 @@ from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
 from ictal.replay.annotation_tables import Table, read_table
 from ictal.replay.contents import Annotation
 from ictal.replay.files import Tell, find_recordings
-from ictal.replay.formats.columns import holds_samples
+from ictal.replay.formats.columns import find_columns, holds_samples
 from ictal.replay.recording import ReadOptions, RecordingFile, blaming
 from ictal.replay.seizures import UnannotatedError, in_seconds, other_labels, seizures_in, tidy
 from ictal.runs.marks import Span
 
 _WORDS = ("events", "annotations", "annotation", "seizures", "labels")
 _SUFFIXES = (".tsv", ".csv_bi", ".csv", ".txt")
-_SHARED = re.compile(rf".*summary\.txt|({'|'.join(_WORDS)})\.(tsv|csv|txt)")
-_BONN_BYTES = 1 << 17
+_SHARED = re.compile(rf"({'|'.join(_WORDS)})\.(tsv|csv|txt)")
+_BONN_BYTES = 8 * BONN_WINDOW
 
 
 class AnnotationFinder:
@@ -25,12 +25,13 @@ class AnnotationFinder:
     def __init__(self, tell: Tell) -> None:
         self._tell = tell
         self._listing = cache(lambda folder: {path.name.lower(): path for path in sorted(folder.iterdir())})
-        self._shared = cache(lambda folder: [p for name, p in self._listing(folder).items() if _SHARED.fullmatch(name)])
+        self._shared = cache(lambda folder: [p for name, p in self._listing(folder).items() if _is_shared(name, p)])
+        self._holds_one = cache(lambda folder: len(find_recordings([folder])) == 1)
         self._table = cache(read_table)
 
     def seizures_of(self, file: RecordingFile, options: ReadOptions) -> tuple[Span, ...]:
         """Raises UnannotatedError unless something marks seizures, or says that there are none."""
-        if file.bonn_set and file.size() < _BONN_BYTES:
+        if _is_bonn(file, options):
             return ((0.0, BONN_WINDOW / BONN_RATE_HZ),) if file.bonn_set == "S" else ()
         recording = file.open(options)
         for path, own in [
@@ -57,13 +58,13 @@ class AnnotationFinder:
         named = [listing.get(stem + ending + suffix) for stem in stems for ending in endings for suffix in _SUFFIXES]
         # One that differs only in its suffix may as well be the same samples, exported.
         alike = filter(None, (listing.get(stem + suffix) for stem in stems for suffix in _SUFFIXES))
-        return [*filter(None, named), *(p for p in alike if holds_samples(RecordingFile(p.name, p)) is False)]
+        return [*filter(None, named), *filter(_has_headings, alike)]
 
     def _rows(self, table: Table, file: RecordingFile, own: bool) -> list[Annotation] | None:
         names = [file.filename.name.lower(), file.filename.stem.lower()]
         if rows := [row for name in names for row in table.rows.get(name, [])]:
             return rows
-        return table.rows.get("") if own or len(find_recordings([file.path.parent])) == 1 else None
+        return table.rows.get("") if own or self._holds_one(file.path.parent) else None
 
     def _seizures(self, name: str | Path, rows: list[Annotation], table: Table, length: float) -> tuple[Span, ...]:
         if not rows:
@@ -75,3 +76,21 @@ class AnnotationFinder:
             what = "durations" if spans[0][0] == written[0][0] else "times"
             self._tell(f"{name}: its {what} can only be milliseconds, and are read so")
         return tidy(spans, length)
+
+
+def _is_bonn(file: RecordingFile, options: ReadOptions) -> bool:
+    """The name alone would not do, but the whole file is only read where a glance leaves doubt."""
+    if not file.bonn_set:
+        return False
+    with blaming(file.name):
+        plain = options.rate is None and 0 < file.size() <= _BONN_BYTES and find_columns(file).width == 1
+    return plain or file.open(options).contents.bonn
+
+
+def _is_shared(name: str, path: Path) -> bool:
+    return name.endswith("-summary.txt") or bool(_SHARED.fullmatch(name) and _has_headings(path))
+
+
+def _has_headings(path: Path) -> bool:
+    with blaming(path):
+        return holds_samples(RecordingFile(path.name, path)) is False

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from ictal.replay.annotations import AnnotationFinder
 from ictal.replay.files import Tell, find_recordings, find_runs
 from ictal.replay.recording import DEFAULT_OPTIONS, ReadOptions, Recording, RecordingFile, blaming
 from ictal.replay.seizures import UnannotatedError
-from ictal.runs.marks import ReviewedClip, Span, reviewed_clips
+from ictal.runs.folder import RunFolder
+from ictal.runs.marks import Span, reviewed_clips
 from ictal.stream.console import say
 
 _FINGERPRINT_SAMPLES = 16384
@@ -50,8 +51,8 @@ def load_corpus(
     left_out: list[str] = []
     runs = {path: find_runs(path) for path in paths}
     for run in dict.fromkeys(run for found in runs.values() for run in found):
-        clips = reviewed_clips(run)
-        corpus += [_from_clip(clip, run) for clip in clips]
+        clips = list(_reviewed(run))
+        corpus += clips
         if not clips:
             left_out.append(
                 f"{run}: nobody has reviewed this run; mark its alarms as real or false on the monitor page"
@@ -84,9 +85,20 @@ def fingerprint(recording: Recording) -> str:
     return digest.hexdigest()
 
 
-def _from_clip(clip: ReviewedClip, run: Path) -> Annotated:
-    file = RecordingFile(str(clip.path), clip.path)
-    return Annotated(file=file, person=run.name, dataset="reviewed", seizures=clip.seizures, reviewed=clip.reviewed)
+def _reviewed(run: Path) -> Iterator[Annotated]:
+    """A run's marked clips, each read with the roles and the unit that the run had settled."""
+    channels = {clip.path: clip.channels for clip in RunFolder(run).clips()}
+    for clip in reviewed_clips(run):
+        # As ranges, since a plain number may be some other channel's label.
+        eeg = tuple(f"{n}-{n}" for n, channel in enumerate(channels[clip.path], 1) if channel.role == "eeg")
+        yield Annotated(
+            file=RecordingFile(str(clip.path), clip.path),
+            options=ReadOptions(eeg=eeg, unit="uV"),
+            person=run.name,
+            dataset="reviewed",
+            seizures=clip.seizures,
+            reviewed=clip.reviewed,
+        )
 
 
 def _has_more(path: str | Path, runs: list[Path]) -> bool:
@@ -115,7 +127,7 @@ def _origin(file: RecordingFile, root: Path) -> tuple[str, str]:
     for named in (file.path, *file.path.parents[:3]):
         if match := _PERSON.search(named.name):
             person = match[1] or match[2]
-            outermost = next((folder for folder in reversed(named.parents[:3]) if person in folder.name), named)
+            outermost = next((folder for folder in reversed(named.parents[:3]) if _PERSON.match(folder.name)), named)
             return _SAME_PERSON.get(person, person), outermost.parent.name
     below = file.path.relative_to(root)
     return below.parts[0] if len(below.parts) > 1 else below.stem, root.name

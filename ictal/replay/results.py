@@ -49,7 +49,7 @@ class Results:
         """Whether nothing would be overwritten but this recording's own earlier results."""
         if receipt := self._receipt():
             return receipt.recording == _identity(self.file)
-        return not (os.path.lexists(self.folder) or os.path.lexists(self.table))
+        return not (self.table.exists() or self.folder.is_file() or any(self.folder.glob("[!.]*")))
 
     def is_done(self) -> bool:
         """Whether an earlier run on the same inputs finished, and its results are still there."""

@@ -52,7 +52,8 @@ class Rows:
     def read(self, segment: Segment, begin: int, end: int) -> Floats:
         """Samples `begin` up to `end` of a segment. They do not depend on where a read begins or ends."""
         block = self._read_stored(segment, begin, end)
-        block *= self.gains[:, None]
+        for row in np.flatnonzero(self.gains != 1):
+            block[row] *= self.gains[row]
         return block
 
     def _read_stored(self, segment: Segment, begin: int, end: int) -> Floats:

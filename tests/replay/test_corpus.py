@@ -7,11 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ictal.cli import main
 from ictal.errors import InputError
 from ictal.replay.annotation_tables import read_table
 from ictal.replay.corpus import fingerprint, load_corpus
+from ictal.replay.recording import ReadOptions
 from ictal.replay.seizures import seizures_in, tidy
-from tests.replay.builders import noise, write_edf
+from ictal.runs.folder import RunFolder
+from ictal.runs.marks import Mark, write_marks
+from tests.replay.builders import noise, roles, seizing, write_edf
 
 SIGNAL = ("Cz", noise(600, 64), 64)
 
@@ -157,6 +161,7 @@ def test_chb_mit_as_downloaded(tmp_path):
     [
         (["tuh/sub-7/ses-1/eeg/sub-7_ses-1_eeg.edf", "other/sub-8/eeg/sub-8_eeg.edf"], [("8", "other"), ("7", "tuh")]),
         (["ward/ann/eeg/1.edf", "ward/ann/eeg/2.edf", "ward/bob/eeg/1.edf"], [("ann", "ward")] * 2 + [("bob", "ward")]),
+        (["ward/sub-a/eeg/sub-a_eeg.edf"], [("a", "ward")]),
         (["ward/a.edf", "ward/b.edf"], [("a", "ward"), ("b", "ward")]),
     ],
 )
@@ -175,6 +180,30 @@ def test_a_bonn_file_counts_once_beside_its_zip_and_has_one_fingerprint(tmp_path
     assert (seizure.seizures, calm.seizures) == (((0, 4097 / 173.61),), ())
     (zipped,) = load_corpus([tmp_path / "s.zip"])
     assert fingerprint(zipped.open()) == fingerprint(seizure.open()) != fingerprint(calm.open())
+
+
+@pytest.mark.parametrize("shape", [(20_000, 1), (500, 2)])
+def test_a_file_that_is_only_named_like_a_bonn_file_gets_no_label_from_its_name(tmp_path, shape):
+    np.savetxt(tmp_path / "A001.txt", noise(1, np.prod(shape)).reshape(shape), "%d")
+    for options, cause in ((ReadOptions(), "--rate"), (ReadOptions(rate=250), "no annotations")):
+        with pytest.raises(InputError, match=cause):
+            load_corpus([tmp_path], options)
+
+
+def test_a_run_gives_only_what_was_reviewed(tmp_path):
+    path = write_edf(tmp_path / "night.edf", ("AUX", np.r_[noise(40), seizing(30)]))
+    assert main(["replay", str(path), "--model", "bonn", "--eeg", "AUX", "--out", str(tmp_path / "runs")]) == 0
+    run = RunFolder(tmp_path / "runs/night")
+    for place in (tmp_path / "runs", run.path, run.clips()[0].path):
+        with pytest.raises(InputError, match="nobody has reviewed"):
+            load_corpus([place])
+
+    mark = Mark("real", run.clips()[0].onset, 65)
+    write_marks(run, {mark.key: mark})
+    (clip,) = load_corpus([tmp_path / "runs"])
+    assert (clip.person, clip.reviewed) == ("night", clip.seizures)
+    assert clip.seizures[0][1] == pytest.approx(65 - run.clips()[0].start)
+    assert roles(clip.open()) == ["eeg"]
 
 
 def test_real_annotations(data, tmp_path):

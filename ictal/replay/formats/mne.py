@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import mne
 from mne.io.constants import FIFF
 
+from ictal.features.montage import electrode
 from ictal.replay.contents import Annotation, Contents, ReadOptions, Segment, Signal, check_limits
 from ictal.replay.recording import RecordingFile
 
@@ -19,8 +20,12 @@ def read(file: RecordingFile, options: ReadOptions) -> Contents:
     if suffix in (".vhdr", ".lay"):  # MNE allocates for as many channels as these text headers claim.
         with file.open_bytes() as header:
             check_limits(max(map(int, _CHANNEL_CLAIM.findall(header.read(1 << 20))), default=1))
-    opener = mne.io.read_raw_nihon if suffix == ".eeg" else mne.io.read_raw
-    raw = opener(file.path, verbose="error")
+    if suffix == ".eeg":
+        raw = mne.io.read_raw_nihon(file.path, verbose="error")
+        # MNE takes a label with a Z in it for a spare input, and so loses FZ, CZ and PZ.
+        raw.set_channel_types({label: "eeg" for label in raw.ch_names if electrode(label)}, verbose="error")
+    else:
+        raw = mne.io.read_raw(file.path, verbose="error")
     contents = contents_of(raw)
     return replace(contents, started=raw.info["meas_date"] and _started(raw)) if suffix in (".fif", ".gz") else contents
 

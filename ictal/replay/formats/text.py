@@ -66,8 +66,8 @@ def read(file: RecordingFile, options: ReadOptions) -> Contents:
 
 
 def _is_bonn(file: RecordingFile, columns: Columns, length: int, rate: float | None) -> bool:
-    """Name and length each tell a Bonn file. Against a rate that someone gave, it takes both."""
-    signs = bool(file.bonn_set) + (length == BONN_WINDOW)
+    """Name and length each tell a Bonn file, even a cut one. Against a rate that someone gave, it takes both."""
+    signs = bool(file.bonn_set and length <= BONN_WINDOW) + (length == BONN_WINDOW)
     return columns.width == 1 and signs >= (1 if rate in (None, BONN_RATE_HZ) else 2)
 
 

@@ -1,5 +1,7 @@
 """The formats that MNE and wfdb read for us."""
 
+import struct
+
 import mne
 import numpy as np
 import pytest
@@ -52,6 +54,21 @@ def test_reads_persyst(tmp_path):
     recording, samples = read(tmp_path / "a.dat")
     assert recording.annotations() == [(2, 3, "Seizure")]
     np.testing.assert_allclose(samples, digital / 2, atol=1e-4)
+
+
+def test_reads_nihon_kohden_with_its_midline(tmp_path):
+    header = bytearray(0x1800 + 0x27 + 20)
+    header[:16] = header[0x81:0x91] = b"EEG-1100A V01.00"
+    header[0x91] = header[0x17FE] = header[0x400 + 17] = 1  # one control block, at 0x400, of one data block
+    struct.pack_into("<I", header, 0x92, 0x400)
+    struct.pack_into("<I", header, 0x400 + 18, 0x1800)
+    struct.pack_into("<HI", header, 0x1800 + 0x1A, 128, 100)  # Hz, and tenths of a second
+    header[0x1826], header[0x1827], header[0x1831] = 2, 4, 17  # two channels: C3 and CZ
+    digital = np.round(np.vstack([SAMPLES[:2], np.zeros(1280)]) * 65535 / 6399.902 + 0x8000).astype("<u2")
+    (tmp_path / "A.EEG").write_bytes(header + digital.T.tobytes())
+    recording, samples = read(tmp_path / "A.EEG")
+    assert (labels(recording), roles(recording)) == (["C3", "CZ"], ["eeg", "eeg"])
+    np.testing.assert_allclose(samples, SAMPLES[:2], atol=0.1)
 
 
 def test_a_brainvision_header_that_claims_too_much_is_refused_before_mne_sees_it(tmp_path):
