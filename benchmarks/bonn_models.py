@@ -9,13 +9,12 @@ from benchmarks.common import data_folder
 from ictal.cli import main
 from ictal.model.file import SHIPPED
 
-FEATURES = {"bonn": "envelope", "paper": "bandwidth"}
+OPTIONS = {"bonn": [], "paper": ["--paper"]}
 
 if __name__ == "__main__":
-    for name, features in FEATURES.items():
+    for name, options in OPTIONS.items():
         with TemporaryDirectory() as folder:  # The report that comes with a model is not shipped.
             out = Path(folder, f"{name}.json")
-            options = ["--features", features, "--name", name, "--out", str(out)]
-            if status := main(["train", str(data_folder() / "bonn"), *options]):
+            if status := main(["train", str(data_folder() / "bonn"), "--name", name, "--out", str(out), *options]):
                 sys.exit(status)
             shutil.copy(out, SHIPPED)

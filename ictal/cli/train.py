@@ -33,6 +33,7 @@ def train(
     cluster: str | None = None,
     features: Annotated[Literal["envelope", "bandwidth"] | None, Parameter(group=BONN)] = None,
     emd: Annotated[Literal["compiled", "pyemd"] | None, Parameter(group=BONN)] = None,
+    paper: Annotated[bool, Parameter(group=BONN)] = False,
     base: Annotated[str | None, Parameter(group=CONTINUOUS)] = None,
     false_alarms: Annotated[float | None, Parameter(group=CONTINUOUS)] = None,
     reading: Reading = DEFAULT_READING,
@@ -63,6 +64,8 @@ def train(
         The ten features: envelope (the default), or the paper's bandwidth.
     emd
         The decomposition: compiled (the default), or PyEMD with its own stop rule. The model remembers it.
+    paper
+        Evolve one tree on the bandwidth features, as the paper does, instead of a sum of small trees.
     base
         A model to adapt to these recordings, such as scalp, instead of starting from nothing.
     false_alarms
@@ -82,23 +85,24 @@ def train(
     from ictal.monitor.model_report import write_model_report
     from ictal.replay.corpus import load_corpus
     from ictal.replay.parallel import workers
+    from ictal.training.gp.settings import PAPER, Settings
     from ictal.training.segments import is_bonn, load_segments, train_segments
     from ictal.training.summary import as_json, as_text
 
     base_model = None if base is None else load_model(base)
     corpus = load_corpus(data, reading.options(), say)
     bonn = is_bonn(corpus)
-    misplaced = {"--base": base, "--false-alarms": false_alarms} if bonn else {"--features": features, "--emd": emd}
-    for option, value in misplaced.items():
-        if value is not None:
-            raise UsageError(f"{option} does not apply to {'Bonn files' if bonn else 'continuous recordings'}; drop it")
+    if bonn:
+        _refuse("Bonn files", {"--base": base, "--false-alarms": false_alarms})
+    else:
+        _refuse("continuous recordings", {"--features": features, "--emd": emd, "--paper": paper})
 
     with workers(cluster), progress_bars() as progress:
         if bonn:
             assessment = train_segments(
                 load_segments([recording.file for recording in corpus], reading.options()),
-                Recipe(features=features or "envelope", emd=emd or "compiled"),
-                method=method,
+                Recipe(features=features or ("bandwidth" if paper else "envelope"), emd=emd or "compiled"),
+                replace(PAPER if paper else Settings(), method=method),
                 folds=10 if folds is None else folds,
                 seed=seed,
                 progress=progress,
@@ -123,6 +127,11 @@ def train(
     print(as_json(assessment) if json else as_text(assessment))
     write_model_report(out.with_suffix(".html"), assessment)
     say(f"Wrote the model to {out}, and its report to {out.with_suffix('.html')}")
+
+
+def _refuse(kind: str, options: dict[str, object]) -> None:
+    if given := [option for option, value in options.items() if value]:
+        raise UsageError(f"{given[0]} does not apply to {kind}; leave it out")
 
 
 def _assess(trained: "Trained") -> "Assessment":

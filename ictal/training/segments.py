@@ -1,22 +1,22 @@
 """Training on Bonn files, each of which is one labelled window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from joblib import delayed
 from numpy.typing import NDArray
 
 from ictal.errors import InputError
-from ictal.model.classifier import Classifier, logistic
 from ictal.model.file import input_names
-from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, Model, Provenance, Recipe, Thresholds
+from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, Model, Provenance, Recipe
 from ictal.replay.corpus import Annotated, fingerprint
 from ictal.replay.recording import DEFAULT_OPTIONS, ReadOptions, RecordingFile
 from ictal.signals import Floats
 from ictal.training.examples import window_examples
 from ictal.training.figures import SEIZURE_SET, assess_segments
+from ictal.training.gp.fitting import fit_classifier
+from ictal.training.gp.settings import Settings
 from ictal.training.progress import Progress, quietly, tracked
 from ictal.training.results import Assessment
 
@@ -94,8 +94,8 @@ def deal_folds(labels: NDArray[np.bool_], groups: NDArray[np.intp], folds: int, 
 def train_segments(
     segments: Segments,
     recipe: Recipe,
+    settings: Settings,
     *,
-    method: Literal["standard", "ccm", "hcm"] = "hcm",
     folds: int = 10,
     seed: int = 0,
     progress: Progress = quietly,
@@ -107,26 +107,27 @@ def train_segments(
 
     held_out = deal_folds(labels, groups, folds, seed) if folds else []
     parts = [np.ones(len(labels), dtype=bool), *(~rows for rows in held_out)]
-    jobs = [delayed(_evolve)(inputs[rows], labels[rows], input_names(recipe), method, seed) for rows in parts]
-    (classifier, history), *fold_fits = tracked(jobs, "Evolving", progress, prefer="threads")
+    jobs = [
+        delayed(fit_classifier)(inputs[rows], labels[rows], input_names(recipe), settings, seed=seed) for rows in parts
+    ]
+    (classifier, history, _), *fold_fits = tracked(jobs, "Evolving", progress, prefer="threads")
 
     model = Model(
-        name=f"{recipe.features}-{method}",
+        name=f"{recipe.features}-{settings.method}",
         recipe=recipe,
         classifier=classifier,
-        thresholds=_thresholds(classifier.log_odds(inputs), labels),
         trained_on=Provenance(
             description=f"{len(labels)} Bonn files, {labels.sum()} of them intracranial seizures. Not for scalp EEG.",
             credit=CREDIT,
             fingerprints=tuple(sorted(set(segments.fingerprints))),
-            settings={"method": method, "seed": seed, "folds": folds},
+            settings={**asdict(settings), "seed": seed, "folds": folds},
         ),
     )
     if not folds:
         return Assessment(model=model, result=None, method="Not cross-validated.", history=history)
     scores = np.empty(len(labels))
-    for rows, (fold_classifier, _) in zip(held_out, fold_fits, strict=True):
-        scores[rows] = fold_classifier.probability(inputs[rows])
+    for rows, fit in zip(held_out, fold_fits, strict=True):
+        scores[rows] = fit.classifier.probability(inputs[rows])
     return Assessment(
         model=model,
         result=assess_segments(segments.sets, scores, scores >= model.thresholds.normal),
@@ -147,24 +148,8 @@ def _smaller_class(labels: NDArray[np.bool_], groups: NDArray[np.intp]) -> int:
     return counts[kind]
 
 
-def _thresholds(log_odds: Floats, labels: NDArray[np.bool_]) -> Thresholds:
-    """The usual ones, unless the model is too unsure to pass them: then halfway to each class's median log-odds."""
-    usual = Thresholds()
-    low, high = logistic(np.array([np.median(log_odds[labels]), np.median(log_odds[~labels])]) / 2).round(3).tolist()
-    return Thresholds(low=min(max(low, usual.normal), usual.low), high=max(min(high, usual.normal), usual.high))
-
-
 def _inputs(signals: Floats, recipe: Recipe, progress: Progress) -> Floats:
     compiled = recipe.emd == "compiled"  # PyEMD is slow, and holds the GIL
     size = _BATCH if compiled else 5
     jobs = [delayed(window_examples)(signals[i : i + size], BONN_RATE_HZ, recipe) for i in range(0, len(signals), size)]
     return np.concatenate(tracked(jobs, "Features", progress, prefer="threads" if compiled else "processes"))
-
-
-def _evolve(
-    inputs: Floats, labels: NDArray[np.bool_], names: Sequence[str], method: str, seed: int
-) -> tuple[Classifier, tuple[float, ...]]:
-    from ictal.training.classifier import HCMGPClassifier
-
-    fitted = HCMGPClassifier(method, random_state=seed).fit(inputs, labels)
-    return fitted.to_classifier(names), tuple(map(float, fitted.history_))

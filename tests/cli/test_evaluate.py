@@ -28,9 +28,9 @@ def model(tmp_path_factory):
 def corpus(tmp_path_factory):
     """One seizure that is there, one that is only marked, and one that is not marked."""
     folder = tmp_path_factory.mktemp("corpus")
-    write_recording(folder / "ward", "a", 200, [(80, 130)], labels=("F3-C3", "F4-C4"))
-    write_recording(folder / "ward", "b", 200, [], marked=[(80, 130)])
-    write_recording(folder / "home", "c", 200, [(80, 130)], marked=[])
+    write_recording(folder / "ward", "p1", 200, [(80, 130)], labels=("F3-C3", "F4-C4"))
+    write_recording(folder / "ward", "p2", 200, [], marked=[(80, 130)])
+    write_recording(folder / "home", "p3", 200, [(80, 130)], marked=[])
     return folder
 
 

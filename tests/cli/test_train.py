@@ -55,6 +55,12 @@ def test_the_seed_alone_decides_the_model_here_or_on_a_cluster(bonn, tmp_path):
     assert load_model(tmp_path / "a.json").classifier != load_model(tmp_path / "other.json").classifier
 
 
+def test_paper_gives_one_tree_on_the_bandwidths(bonn, tmp_path):
+    assert train(bonn, tmp_path / "m.json", "--paper", "--folds", "0") == 0
+    model = load_model(tmp_path / "m.json")
+    assert (len(model.classifier.trees), model.recipe.features) == (1, "bandwidth")
+
+
 def test_a_model_remembers_that_it_was_trained_with_pyemd(tmp_path, capsys):
     files = write_bonn(tmp_path / "bonn", S=3, Z=3)
     with parallel_config(backend="threading"):
@@ -84,7 +90,7 @@ def spoil(name, text):
     ("make", "cause"),
     [
         (lambda folder: None, "No such file"),
-        (lambda folder: write_bonn(folder), "no recordings"),
+        (lambda folder: write_bonn(folder), "no recording"),
         (lambda folder: write_bonn(folder, Z=4), "only one class"),
         (lambda folder: write_bonn(folder, S=4), "only one class"),
         (lambda folder: write_bonn(folder, S=2, Z=4), "too few"),

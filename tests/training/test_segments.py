@@ -1,6 +1,7 @@
 import numpy as np
 
 from ictal.model.recipe import Recipe
+from ictal.training.gp.settings import Settings
 from ictal.training.segments import Segments, correlated_groups, deal_folds, train_segments
 from tests.training.made import eeg
 
@@ -25,6 +26,6 @@ def test_folds_keep_groups_whole_and_share_out_each_class():
 def test_labels_that_mean_nothing_score_no_better_than_chance_even_where_files_are_copied():
     signals = np.repeat([eeg(23.6, 173.61, seed) for seed in range(40)], 3, axis=0)
     segments = Segments(signals, ("S",) * 60 + ("Z",) * 60, ())
-    assessment = train_segments(segments, Recipe(), folds=4)
+    assessment = train_segments(segments, Recipe(), Settings(), folds=4)
     assert assessment.result.auc < 0.75
     assert assessment.history[-1] <= assessment.history[0]
