@@ -56,6 +56,8 @@ class Denoiser:
         fade = self._frame.samples(CROSSFADE_S)
         self._fade_in = ramp(np.arange(fade, dtype=float), -1, fade)
         self._past = self._baseline.span - self._frame.hop - self._frame.ahead
+        self._raw: Floats
+        self._fading_out: Floats | None
         self._restart()
 
     def clean(self, leads: Floats) -> Iterator[Floats]:
@@ -66,7 +68,7 @@ class Denoiser:
         yield from self.flush()
 
     def push(self, leads: Floats) -> list[Floats]:
-        self._raw = np.concatenate([self._raw, leads], axis=1, dtype=float)
+        self._raw = np.concatenate([self._raw, leads], axis=1, dtype=np.float64)
         blocks = []
         while self._raw.shape[1] >= self._baseline.span:
             blocks.append(self._clean_block(self._raw[:, : self._baseline.span]))
@@ -81,8 +83,8 @@ class Denoiser:
         return [np.concatenate(blocks, axis=1)[:, :owed]] if blocks else []
 
     def _restart(self) -> None:
-        self._raw: Floats = np.full((len(self._filters), self._past), np.nan)
-        self._fading_out: Floats | None = None
+        self._raw = np.full((len(self._filters), self._past), np.nan)
+        self._fading_out = None
 
     def _clean_block(self, raw: Floats) -> Floats:
         present = np.isfinite(raw)
@@ -105,7 +107,7 @@ class Denoiser:
         if not self._shared:
             return None
         noisy = any(lead.gate.opening for lead in self._filters)
-        projection = self._shared.projection(leads, present.all(axis=0), noisy)
+        projection = self._shared.projection(leads, present.min(axis=0), noisy)
         if self._separating and projection is None:
             for lead in self._filters:
                 lead.gate = NoiseGate()  # it has been judging the leads without the noise that is now back
@@ -119,4 +121,4 @@ def _bridge(lead: Floats, present: NDArray[np.bool_]) -> Floats:
     if not len(known):
         return np.zeros_like(lead)
     values, near = lead[known], len(lead) // 6
-    return np.interp(np.arange(len(lead)), known, values, values[:near].mean(), values[-near:].mean())
+    return np.asarray(np.interp(np.arange(len(lead)), known, values, values[:near].mean(), values[-near:].mean()))

@@ -51,7 +51,7 @@ class Frame:
 
     def passband(self, low: tuple[float, float], high: tuple[float, float]) -> Floats:
         """A gain by frequency that rises across `low` and falls across `high`, in Hz."""
-        return np.interp(self.frequencies, [*low, *high], [0, 1, 1, 0])
+        return ramp(self.frequencies, *low) * ramp(self.frequencies, *high[::-1])
 
     def spectrum(self, signal: Floats) -> Spectrum:
         return np.fft.rfft(signal * self.taper)

@@ -6,10 +6,11 @@ from statistics import median_low
 
 from ictal.ecg.frames import BLOCK_S, TINY, ramp
 
-OPENS_AT = {180.0: (-12.0, -10.0), 30.0: (-7.5, -6.5), 12.0: (-3.5, -2.5)}
+OPENS_AT = {180.0: (-9.0, -8.0), 30.0: (-7.0, -6.0), 12.0: (-3.5, -2.5)}
 """The gate opens as the median noise of so many seconds crosses these levels, in dB relative to the heart."""
 QUIET_S, QUIET_DB = 8.0, -12.0
 """It is shut after this long below this level."""
+MIN_FRAMES = 3
 NEIGHBOUR_SHARE = 0.5
 """Noise on a small lead is weighed against this share of a clean neighbour's power, beside which it is read."""
 CLEAN_DB = -14.0
@@ -31,7 +32,7 @@ class NoiseGate:
         yardstick = max(heart_power, NEIGHBOUR_SHARE * neighbour_power)
         self._levels.append(10 * math.log10((noise_power + TINY) / (yardstick + TINY)))
         levels = list(self._levels)
-        if max(levels[-_frames(QUIET_S) :]) < QUIET_DB:
+        if len(levels) < MIN_FRAMES or max(levels[-_frames(QUIET_S) :]) < QUIET_DB:
             self.opening = 0.0
         else:
             self.opening = max(float(ramp(median_low(levels[-_frames(s) :]), *db)) for s, db in OPENS_AT.items())

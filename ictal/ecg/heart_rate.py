@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 from numpy.typing import NDArray
-from sleepecg import detect_heartbeats
+from sleepecg.heartbeats import detect_heartbeats
 
 from ictal.ecg.frames import TINY
 from ictal.signals import Chunk, Floats
@@ -41,7 +41,7 @@ def _qrs_contrast(lead: Floats, step: int) -> float:
 
 
 def _alike(leads: Floats, beats: NDArray[np.intp], sampling_rate: float) -> bool:
-    """Whether, on some lead, most beats resemble two others. The jolts of a loose electrode do not."""
+    """Whether, on some lead, most beats resemble two others. Peaks of muscle noise do not."""
     if len(beats) <= MIN_INTERVALS:
         return False
     around = np.arange(round(-0.1 * sampling_rate), round(0.15 * sampling_rate))

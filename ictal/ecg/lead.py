@@ -17,6 +17,9 @@ from ictal.signals import Floats
 VARIATION = 0.015
 VARIATION_IN_QRS = 0.15
 VARIATION_BELOW_1_HZ = 0.004
+FLOOR_FROM_HZ = 25.0
+MOSTLY_BROADBAND = (0.2, 0.4)
+"""Where an even floor is this much of the residual, the noise is that floor, and what rises above it is the heart's."""
 
 FOLLOW_SIZE = 0.5
 """How far a template's QRS complex is scaled to the beat's."""
@@ -63,7 +66,7 @@ class LeadFilter:
             self._learn_spectra(parts)
             # Noise is everywhere. What raises the mean far above the median is more likely the heart.
             noise = min(between_beats.mean(), 5 * median(between_beats))
-            self.gate.update(noise, predicted @ predicted / (covered @ covered), neighbour_power)
+            self.gate.update(noise, float(predicted @ predicted / (covered @ covered)), neighbour_power)
         else:
             self._judge_without_beats(spectrum, neighbour_power)
         if not self.gate.opening:
@@ -89,7 +92,8 @@ class LeadFilter:
         """1 around each deflection that is too large for this lead's noise, and so may be a beat of a new shape."""
         frame = self._frame
         expected = frame.spectrum(predicted)
-        waves = frame.signal(np.array([spectrum - expected, expected]) * self._ectopic_band)
+        both: Spectrum = np.array([spectrum - expected, expected])
+        waves = frame.signal(both * self._ectopic_band)
         surprise, heart = uniform_filter1d(waves**2, frame.samples(0.15))
         self._noise_peaks.append(surprise[frame.block.start : frame.block.stop].max())
         noise = min(ODD_PEAKS * statistics.median(self._noise_peaks), ODD_BACKGROUND * median(surprise))
@@ -128,6 +132,9 @@ class LeadFilter:
         residual, predicted = parts
         noise, heart = self._noise_power + TINY, self._heart_power + TINY
         natural = np.minimum(1, (VARIATION * heart + self._slow_variation * heart.sum()) / noise)
+        floor = noise[self._frame.frequencies > FLOOR_FROM_HZ]
+        broadband = ramp(floor.min() / noise.mean(), *MOSTLY_BROADBAND)
+        natural = np.maximum(natural, broadband * (1 - floor.max() / noise))
         more_in_qrs = np.maximum(0, np.minimum(1, VARIATION_IN_QRS * heart / noise) - natural)
         template = np.maximum(0, 1 - noise / beats_averaged / heart)
         kept = residual * natural + predicted * template + uncovered * self._ecg_band

@@ -30,7 +30,7 @@ class Rhythm:
 
     def shares(self, beats: list[Beat]) -> dict[Beat, Floats]:
         """How far each sample of each beat's template belongs to that beat, from 0 to 1."""
-        shares = {}
+        shares: dict[Beat, Floats] = {}
         start = -BEFORE_S
         positions = [*(beat.position for beat in beats), self._frame.length - self._frame.samples(UNSEEN_S)]
         for beat, following in zip(beats, positions[1:], strict=True):

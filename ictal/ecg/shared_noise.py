@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.ecg.components import noise_projection
-from ictal.ecg.frames import BLOCK_S, Frame
+from ictal.ecg.frames import BLOCK_S, TINY, Frame
 from ictal.signals import Floats
 
 HISTORY_S = 60.0
@@ -15,7 +15,7 @@ FIRST_FITS = (0, 1, 2, 3, 5, 7, 11)
 """The frames at which it is fitted whatever the leads are like."""
 REFIT_FRAMES, RETRY_FRAMES = 8, 24
 """After those, it is fitted this often while it finds noise, and this often on noisy leads where it has found none."""
-MIN_CHANGE, MAX_ADDED = 0.03, 0.25
+MIN_REMOVED, MAX_ADDED, MIN_VISIBLE = 0.03, 0.25, 0.005
 """As shares of a lead's power."""
 
 
@@ -47,10 +47,10 @@ class SharedNoise:
 
 def _holds(leads: Floats, projection: Floats) -> bool:
     """A lead that has come loose since the fit would be given the others' beats, and spoil them with its noise."""
-    clean = leads - projection @ leads
-    helps = np.any((clean**2).sum(axis=1) < (1 - MIN_CHANGE) * (leads**2).sum(axis=1))
-    leads, clean = np.diff(leads), np.diff(clean)  # slow noise and the heart often correlate by chance
-    before, after, common = (leads**2).sum(axis=1), (clean**2).sum(axis=1), (leads * clean).sum(axis=1)
-    invented = (common < 0.5 * after) & (after > MIN_CHANGE * before)
-    spoilt = after > (1 + MAX_ADDED) * before
-    return bool(helps and not np.any(invented | spoilt))
+    raw = np.array([leads[:, 1:], np.diff(leads)])
+    clean = raw - projection @ raw
+    before = (raw**2).sum(axis=2) + TINY
+    left, shown = (clean**2).sum(axis=2) / before, (raw * clean).sum(axis=2) / before
+    harmed = (left > 1 + MAX_ADDED) | ((shown < 0.5 * left) & (left > MIN_VISIBLE))
+    # Each lead is judged by its samples or by their differences, whichever the noise hides less.
+    return bool(left[0].min() < 1 - MIN_REMOVED and not np.choose(left.argmax(axis=0), harmed).any())

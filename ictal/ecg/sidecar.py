@@ -5,6 +5,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
 from queue import SimpleQueue
 from threading import Thread
+from time import monotonic
 
 from ictal.ecg.heart_rate import Pulse
 from ictal.ecg.stream import CleanStream
@@ -15,16 +16,18 @@ from ictal.sink import Sink
 FAULT = "ecg"
 BEFORE_S = 60.0
 """The heart rate before a seizure is that of this long before its onset."""
-SLOW_S = 5.0
-"""Being this far behind the source is a fault..."""
 MAX_BACKLOG_S = 60.0
-"""...and from this far behind, chunks are skipped."""
+"""During a fault, chunks are skipped while this much signal waits."""
 RECOVERY_S = 10.0
 """A fault ends after this much signal without trouble."""
+
+# On the wall's clock.
+SLOW_S = 2.0
+"""A chunk that waits this long is a fault."""
 PATIENCE_S = 30.0
-"""On the wall's clock: the longest wait for a chunk at full speed."""
+"""The longest wait for a chunk at full speed."""
 PARTING_S = 2.0
-"""On the wall's clock: the longest wait at the end of a real-time source."""
+"""The longest wait at the end of a real-time source."""
 
 Work = Layout | Chunk | SeizureEnd | None
 """None stands for the source's end."""
@@ -37,6 +40,7 @@ class _Job:
     time: float
     layout: Layout
     output: Future[Output] = field(default_factory=Future)
+    submitted: float = field(default_factory=monotonic)
 
 
 class Sidecar(Sink):
@@ -82,7 +86,7 @@ class Sidecar(Sink):
             elif job.layout is self._layout or isinstance(job.work, SeizureEnd):  # older blocks no longer fit the sinks
                 output += job.output.result()
         self._hung = self._hung and bool(self._jobs)
-        if self._hung or self._backlog_s() > SLOW_S:
+        if self._hung or (self._jobs and monotonic() - self._jobs[0].submitted > SLOW_S):
             output += self._trouble("cleaning the ECG cannot keep up")
         elif output and self._trouble_time is not None and self._time - self._trouble_time >= RECOVERY_S:
             self._trouble_time = None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from ictal.errors import InputError
@@ -169,12 +169,13 @@ class _Outbreak:
         anywhere = self.lower + draws * (self.upper - self.lower)
         return np.where(redrawn, anywhere, best + (individuals - best) * (4 * draws - 2))
 
-    def _next_dose(self, who: Any, individuals: Floats) -> Floats:
+    def _next_dose(self, who: NDArray[np.intp], individuals: Floats) -> Floats:
         pull = self.generator.random(individuals.shape) * (self.population[0] - individuals)
-        dose = self.dose[who] = DOSE_MEMORY * self.dose[who] + pull  # equation 3, with its sign mended
+        dose: Floats = DOSE_MEMORY * self.dose[who] + pull  # equation 3, with its sign mended
+        self.dose[who] = dose
         return dose
 
-    def _adopt(self, who: Any, trials: Floats) -> None:
+    def _adopt(self, who: NDArray[np.intp], trials: Floats) -> None:
         health = self.objective(trials)
         self.evaluations += len(trials)
         if self.variant == "centred":
