@@ -40,24 +40,22 @@ class HCMGPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     parsimony : float
         The cost of a node, in units of what a useless parameter gains by chance.
     learning_rate : float or None
-        With None, all the trees' weights are fitted together. With a number, trees of soft thresholds are boosted
-        at that rate on samples of the rows, which suits hundreds of trees and large data.
-    restarts : int
-        Independent runs, of which the one with the least training loss is kept.
+        With None, the trees come from several runs that are averaged, each of which fits its trees' weights jointly.
+        With a number, trees of soft thresholds are boosted at that rate on samples of the rows, which suits large data.
     class_weight : "balanced", dict or None
         "balanced" gives both classes the same total weight, so probabilities are those for equally common classes.
     base : Classifier or None
         A classifier to add trees to, whose scaling is kept. Labels are then 0 and 1, and either may be absent.
     random_state : int, RandomState or None
     n_jobs : int or None
-        Threads for the restarts. It never changes the result.
+        Threads for the independent runs of a joint fit. It never changes the result.
 
     Attributes
     ----------
     classifier_ : Classifier
         The result, with inputs named x0, x1 and so on. Its `trees` are formulas.
     history_ : tuple of float
-        The training loss after each tree, or after each generation of a lone tree.
+        The training loss as trees are added, or after each generation of a lone tree.
     n_evaluations_ : int
         How many trees were scored. Copies and offspring that were too large are not.
     """
@@ -73,7 +71,6 @@ class HCMGPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         max_size: int = Settings.max_size,
         parsimony: float = Settings.parsimony,
         learning_rate: float | None = Settings.learning_rate,
-        restarts: int = Settings.restarts,
         class_weight: str | Mapping[Any, float] | None = "balanced",
         base: Classifier | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -87,7 +84,6 @@ class HCMGPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_size = max_size
         self.parsimony = parsimony
         self.learning_rate = learning_rate
-        self.restarts = restarts
         self.class_weight = class_weight
         self.base = base
         self.random_state = random_state

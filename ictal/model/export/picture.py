@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from html import escape
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from ictal.errors import InputError
@@ -15,6 +15,7 @@ from ictal.model.trees import ADD, CONSTANT, INPUT, MULTIPLY, RAMP, SYMBOLS
 FONT, CHARACTER, LINE, BOX, GAP, MARGIN = 13, 8, 26, 20, 20, 10
 """Sizes in pixels."""
 INK, EDGE, BRANCH_FILL, LEAF_FILL = "#1b2430", "#7d8896", "#dce8f7", "#f5f5f0"
+STRIP_LINES = 6
 PNG_ZOOM = 2
 MAX_PNG_PIXELS = 400_000_000
 
@@ -39,9 +40,13 @@ class Box(NamedTuple):
         for child in self.children:
             yield from child.walk()
 
-    def edges(self) -> list[list[tuple[int, int]]]:
+    def edges(self) -> list[tuple[int, int, int, int]]:
+        """The straight lines to its children, each from its left or top end."""
+        if not self.children:
+            return []
         bend = self.right + GAP // 2
-        return [[(self.right, self.y), (bend, self.y), (bend, child.y), (child.x, child.y)] for child in self.children]
+        stem = [(self.right, self.y, bend, self.y), (bend, self.y, bend, self.children[-1].y)]
+        return stem + [(bend, child.y, child.x, child.y) for child in self.children]
 
 
 class Drawing(NamedTuple):
@@ -52,23 +57,37 @@ class Drawing(NamedTuple):
 
 
 def svg(model: Model) -> str:
-    boxes, caption, width, height = _draw(model)
+    drawing = _draw(model)
+    return _strip(drawing, 0, drawing.height)
+
+
+def svg_strips(model: Model) -> list[str]:
+    """The picture cut between lines into strips of one width. Stacked, they let a printed page break cleanly."""
+    drawing = _draw(model)
+    cuts = [0, *range(STRIP_LINES * LINE + LINE // 2, drawing.height - LINE, STRIP_LINES * LINE), drawing.height]
+    return [_strip(drawing, top, bottom) for top, bottom in pairwise(cuts)]
+
+
+def _strip(drawing: Drawing, top: int, bottom: int) -> str:
+    width, height = drawing.width, bottom - top
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 {top} {width} {height}"'
         f' font-family="monospace" font-size="{FONT}" fill="{INK}" role="img">',
         "<title>The classifier's tree</title>",
-        f'<rect width="{width}" height="{height}" fill="white"/>',
-        f'<text x="{MARGIN}" y="{LINE}">{escape(caption)}</text>',
+        f'<rect y="{top}" width="{width}" height="{height}" fill="white"/>',
     ]
-    for box in boxes:
-        for edge in box.edges():
-            points = " ".join(f"{x},{y}" for x, y in edge)
-            parts.append(f'<polyline points="{points}" fill="none" stroke="{EDGE}"/>')
-        parts.append(
-            f'<rect x="{box.x}" y="{box.y - BOX // 2}" width="{box.right - box.x}" height="{BOX}" rx="4"'
-            f' fill="{box.fill}" stroke="{EDGE}"/>'
-            f'<text x="{box.x + CHARACTER}" y="{box.y + FONT // 3}">{escape(box.label)}</text>'
-        )
+    if top == 0:
+        parts.append(f'<text x="{MARGIN}" y="{LINE}">{escape(drawing.caption)}</text>')
+    for box in drawing.boxes:
+        if box.children and box.y < bottom and box.children[-1].y > top:
+            path = "".join("M{} {}L{} {}".format(*line) for line in box.edges() if line[1] < bottom and line[3] > top)
+            parts.append(f'<path d="{path}" stroke="{EDGE}"/>')
+        if top < box.y < bottom:
+            parts.append(
+                f'<rect x="{box.x}" y="{box.y - BOX // 2}" width="{box.right - box.x}" height="{BOX}" rx="4"'
+                f' fill="{box.fill}" stroke="{EDGE}"/>'
+                f'<text x="{box.x + CHARACTER}" y="{box.y + FONT // 3}">{escape(box.label)}</text>'
+            )
     return "\n".join([*parts, "</svg>\n"])
 
 
@@ -84,7 +103,7 @@ def png(model: Model) -> bytes:
     pen.text((MARGIN * zoom, LINE * zoom), caption, INK, font, "ls")
     for box in boxes:
         for edge in box.edges():
-            pen.line([(x * zoom, y * zoom) for x, y in edge], EDGE, zoom)
+            pen.line([end * zoom for end in edge], EDGE, zoom)
         corners = [side * zoom for side in (box.x, box.y - BOX // 2, box.right, box.y + BOX // 2)]
         pen.rounded_rectangle(corners, 4 * zoom, box.fill, EDGE, zoom)
         pen.text(((box.x + box.right) / 2 * zoom, box.y * zoom), box.label, INK, font, "mm")

@@ -20,8 +20,7 @@ MAX_STEP = 3.0
 LEAST_CURVATURE = 1e-5
 
 
-def boost(problem: Problem, settings: Settings, rng: np.random.Generator) -> Solution:
-    assert settings.learning_rate is not None
+def boost(problem: Problem, settings: Settings, rate: float, rng: np.random.Generator) -> Solution:
     population = Population(settings, rng, gated=True)
     rows = np.ascontiguousarray(problem.columns.T)  # A sample is gathered much faster from this layout.
     log_odds = problem.start.astype(np.float32)
@@ -35,13 +34,13 @@ def boost(problem: Problem, settings: Settings, rng: np.random.Generator) -> Sol
         goal = Goal(rows[chosen].T, target, curvature[chosen] * inflation, ridge=SEARCH_RIDGE)
         population.evolve(goal, survivors=int(SURVIVORS * settings.population_size) if stage else 0)
         tree, values = population.champion(problem.columns)
-        scale, offset = (settings.learning_rate * part for part in _newton_step(values, descent, curvature))
+        scale, offset = (rate * part for part in _newton_step(values, descent, curvature))
         scale = float(f"{scale:.3g}")
         log_odds += scale * values + offset
         trees.append(times(scale, tree))
         bias += offset
         history.append(problem.loss(log_odds))
-    return Solution(trees, bias, history[-1], history, population.evaluations)
+    return Solution(trees, bias, history, population.evaluations)
 
 
 def _sample(importance: Floats, rng: np.random.Generator) -> tuple[NDArray[np.intp], Floats]:

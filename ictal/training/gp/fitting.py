@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
 from ictal.errors import InputError
@@ -19,7 +18,7 @@ from ictal.training.gp.settings import Settings
 class Fit(NamedTuple):
     classifier: Classifier
     history: tuple[float, ...]
-    """The training loss after each tree, or after each generation of a lone tree."""
+    """The training loss as trees are added, or after each generation of a lone tree."""
     evaluations: int
 
 
@@ -42,11 +41,11 @@ def fit_classifier(
     if base and tuple(names) != base.inputs:
         raise InputError("the base classifier has other inputs than X; give it the ones that it was trained on")
     problem = pose(X, y, names, sample_weight, class_weight, base)
-    run = evolve_jointly if settings.learning_rate is None else boost
-    generators = np.random.default_rng(seed).spawn(settings.restarts)
-    parallel = Parallel(n_jobs if settings.restarts > 1 else 1, prefer="threads")
-    solutions = parallel(delayed(run)(problem, settings, rng) for rng in generators)
-    best = min(solutions, key=lambda solution: solution.loss)
-    trees = (*(base.trees if base else ()), *(format_tree(tree, names) for tree in best.trees))
-    classifier = Classifier(scaling=problem.scaling, bias=problem.bias + best.bias, trees=trees)
-    return Fit(classifier, tuple(best.history), sum(solution.evaluations for solution in solutions))
+    rng = np.random.default_rng(seed)
+    if settings.learning_rate is None:
+        added = evolve_jointly(problem, settings, rng, n_jobs)
+    else:
+        added = boost(problem, settings, settings.learning_rate, rng)
+    trees = (*(base.trees if base else ()), *(format_tree(tree, names) for tree in added.trees))
+    classifier = Classifier(scaling=problem.scaling, bias=problem.bias + added.bias, trees=trees)
+    return Fit(classifier, tuple(added.history), added.evaluations)

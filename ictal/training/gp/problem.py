@@ -36,11 +36,10 @@ class Problem(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """What one run adds to `Problem.start`."""
+    """What a fit adds to `Problem.start`."""
 
     trees: list[Tree]
     bias: float
-    loss: float
     history: list[float]
     evaluations: int
 

@@ -14,14 +14,13 @@ METHODS = ("standard", "ccm", "hcm")
 @dataclass(frozen=True)
 class Settings:
     method: str = "hcm"
-    n_trees: int = 20
+    n_trees: int = 48
     population_size: int = 20
-    generations: int = 25
+    generations: int = 20
     max_evaluations: int | None = None
     max_size: int = 11
     parsimony: float = 0.02
     learning_rate: float | None = None
-    restarts: int = 1
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -43,7 +42,6 @@ _RANGES: dict[str, tuple[type, float, float]] = {
     "max_size": (Integral, 5, MAX_DEPTH),
     "parsimony": (Real, 0, 1000),
     "learning_rate": (Real, 0.001, 1),
-    "restarts": (Integral, 1, 10_000),
 }
 
 PAPER = Settings(n_trees=1, population_size=100, generations=100, max_size=41, parsimony=0.2)
