@@ -39,7 +39,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Band:
-    """A stretch of the horizontal axis."""
+    """A stretch of the horizontal axis, or a place on it."""
 
     start: float
     end: float
@@ -71,7 +71,7 @@ class Chart:
         known = np.flatnonzero(np.isfinite(y))
         if not known.size:
             return ""
-        points = np.rint(GRID * np.column_stack([x, y])[known].clip(-1, 2)).astype(int)
+        points = np.rint(GRID * np.column_stack([x, y])[known].clip(-10, 10)).astype(int)
         pieces = np.split(points, np.flatnonzero(np.diff(known) > 1) + 1)
         return "".join(
             f"M{_numbers(piece[0])}l{_numbers(np.diff(piece, axis=0, prepend=piece[:1]))}" for piece in pieces
@@ -95,5 +95,7 @@ def count_axis(label: str, largest: float) -> Axis:
     return Axis(label, 0, steps * step, [(index * step, f"{index * step:g}") for index in range(steps + 1)])
 
 
-def share_axis(label: str) -> Axis:
-    return Axis(label, 0, 1, [(percent / 100, f"{percent} %") for percent in range(0, 101, 20)])
+def share_axis(label: str, start: int = 0, end: int = 100) -> Axis:
+    """From and to these percentages, for values from 0 to 1."""
+    percents = range(start, end + 1, (end - start) // 5)
+    return Axis(label, start / 100, end / 100, [(percent / 100, f"{percent} %") for percent in percents])

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
-from ictal.model.export import export
+from ictal.model.export.picture import svg_strips
 from ictal.monitor.charts import Axis, Chart, Line, Point, count_axis, share_axis
 from ictal.monitor.rendering import write_html
 from ictal.training.results import AlarmResult, Assessment, OperatingPoint, SegmentResult
@@ -41,17 +41,19 @@ def write_model_report(path: Path, assessment: Assessment) -> None:
         confusion=result.confusion if isinstance(result, SegmentResult) else None,
         learning=_learning(assessment.history, len(model.classifier.trees)) if assessment.history else None,
         tables=tables(result)[:: -1 if isinstance(result, AlarmResult) else 1] if result else [],  # totals first
-        picture=export(model, "svg"),
+        strips=svg_strips(model),
     )
 
 
 def _roc(result: SegmentResult) -> Chart:
     false_share, true_share = zip(*result.roc, strict=True)
     caught, spared = result.sensitivity, result.specificity
+    corner = caught and spared and min(caught.value, spared.value) > 0.9  # The whole curve would lie on the frame.
+    reach = 25 if corner else 100
     return Chart(
-        "ROC curve",
-        share_axis("False positives (100 % − specificity)"),
-        share_axis("Sensitivity"),
+        "ROC curve, its top left corner" if corner else "ROC curve",
+        share_axis("False positives (100 % − specificity)", 0, reach),
+        share_axis("Sensitivity", 100 - reach, 100),
         [Line([0, 1], [0, 1], "guide"), Line(false_share, true_share)],
         points=[Point(1 - spared.value, caught.value, "at its threshold")] if caught and spared else [],
     )
@@ -90,7 +92,7 @@ def _trade_off(result: AlarmResult) -> Chart | None:
 def _learning(losses: tuple[float, ...], trees: int) -> Chart:
     return Chart(
         "Learning curve",
-        count_axis("Generations" if trees == 1 else "Trees", max(len(losses), 5)),
+        count_axis("Generations" if trees == 1 else "Trees added", max(len(losses), 5)),
         count_axis("Training loss", max(losses)),
         [Line(range(1, len(losses) + 1), losses)],
     )

@@ -85,7 +85,7 @@ def _page(
         clock.axis(start, end, PAGE_S + 1),
         Axis("", level - 1.2, 0.2, ticks),
         lines,
-        [Band(time, time + 0.005, "instant", label) for time, label in moments if start <= time <= end],
+        [Band(time, time, "instant", label) for time, label in moments if start <= time <= end],
         [Point(end, -0.5, f"{bar:g} µV")],
         height_mm=round(min(14 * (1.4 - level), 92)),
     )
