@@ -34,13 +34,11 @@ class AnnotationFinder:
         if _is_bonn(file, options):
             return ((0.0, BONN_WINDOW / BONN_RATE_HZ),) if file.bonn_set == "S" else ()
         recording = file.open(options)
-        for path, own in [
-            *((path, True) for path in self._own(file)),
-            *((p, False) for p in self._shared(file.path.parent)),
-        ]:
+        own = self._own(file)
+        for path in own + self._shared(file.path.parent):
             with blaming(path):
                 table = self._table(path)
-                if (rows := self._rows(table, file, own)) is not None:
+                if (rows := self._rows(table, file, path in own)) is not None:
                     seizures = self._seizures(path, rows, table, recording.duration)
                     if others := other_labels(rows):
                         self._tell(f"{path}: not taken as seizures: {', '.join(map(repr, others)):.200}")

@@ -1,5 +1,6 @@
 """joblib's work on a Dask cluster."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -40,6 +41,7 @@ class Backend(ParallelBackendBase):  # type: ignore[misc]
 
 @contextmanager
 def connect(address: str) -> Iterator[Backend]:
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # It logs what the errors below say.
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError):

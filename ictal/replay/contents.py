@@ -75,7 +75,7 @@ class Contents:
         check_limits(len(self.signals), max(map(self.rate_of, self.signals)), self.duration)
 
     def rate_of(self, signal: Signal) -> float:
-        return signal.per_frame * self.frame_rate
+        return round(signal.per_frame * self.frame_rate, 9)  # so that 64 Hz is never 63.99...
 
     @property
     def duration(self) -> float:

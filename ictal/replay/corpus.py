@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from ictal.errors import InputError
 from ictal.replay.annotations import AnnotationFinder
-from ictal.replay.files import Tell, find_recordings, find_runs
+from ictal.replay.files import Refuse, Tell, find_recordings, find_runs, give_up
 from ictal.replay.recording import DEFAULT_OPTIONS, ReadOptions, Recording, RecordingFile, blaming
 from ictal.replay.seizures import UnannotatedError
 from ictal.runs.folder import RunFolder
@@ -44,11 +45,16 @@ def load_corpus(
     paths: Iterable[str | Path],
     options: ReadOptions = DEFAULT_OPTIONS,
     tell: Tell = say,
+    refuse: Refuse = give_up,
 ) -> list[Annotated]:
-    """The annotated recordings under `paths`. `tell` hears of each one that is left out, and of what was assumed."""
+    """The annotated recordings under `paths`. `tell` hears of each one that is left out, and of what was assumed.
+
+    `refuse` gets the error for each file that cannot be used; by default that is raised. So it is if none is left.
+    """
     paths = list(paths)
     corpus: list[Annotated] = []
     left_out: list[str] = []
+    unusable: list[InputError] = []
     runs = {path: find_runs(path) for path in paths}
     for run in dict.fromkeys(run for found in runs.values() for run in found):
         clips = list(_reviewed(run))
@@ -58,7 +64,8 @@ def load_corpus(
                 f"{run}: nobody has reviewed this run; mark its alarms as real or false on the monitor page"
             )
 
-    files = _without_copies(find_recordings([path for path in paths if _has_more(path, runs[path])], tell))
+    others = [path for path in paths if _has_more(path, runs[path])]
+    files = _without_copies(find_recordings(others, tell, unusable.append))
     root = Path(os.path.commonpath([file.path.parent for file in files] or [Path()]))
     annotations = AnnotationFinder(tell)
     for file in files:
@@ -66,9 +73,13 @@ def load_corpus(
             seizures = annotations.seizures_of(file, options)
         except UnannotatedError as error:
             left_out.append(str(error))
+        except InputError as error:
+            unusable.append(error)
         else:
             person, dataset = _origin(file, root)
             corpus.append(Annotated(file=file, options=options, person=person, dataset=dataset, seizures=seizures))
+    for failure in unusable:
+        (refuse if corpus else give_up)(failure)
     if not corpus:
         raise InputError(left_out[0] + (f" (likewise {len(left_out) - 1} more)" if len(left_out) > 1 else ""))
     for reason in left_out:
@@ -112,11 +123,11 @@ def _without_copies(files: list[RecordingFile]) -> list[RecordingFile]:
     """A Bonn zip often lies beside what was unzipped from it, and a copy would be tested on what it was trained on."""
     kept: dict[object, RecordingFile] = {}
     for file in files:
-        if not file.bonn_set:
-            kept[file] = file
-            continue
-        with blaming(file.name), file.open_bytes() as stream:
-            kept.setdefault((file.bonn_set, file.filename.stem[1:4], hash(stream.read(_BONN_BYTES))), file)
+        key: object = file
+        if file.bonn_set:
+            with suppress(InputError), blaming(file.name), file.open_bytes() as stream:
+                key = file.bonn_set, file.filename.stem[1:4], hash(stream.read(_BONN_BYTES))
+        kept.setdefault(key, file)
     return list(kept.values())
 
 

@@ -14,6 +14,7 @@ from ictal.replay.recording import DEFAULT_OPTIONS, ReadOptions, Recording, Reco
 from ictal.runs.folder import RunFolder
 
 Tell = Callable[[str], object]
+Refuse = Callable[[InputError], object]
 
 _HEADERS = {".eeg": [".vhdr"], ".vmrk": [".vhdr"], ".fdt": [".set"], ".dat": [".hea", ".lay", ".vhdr"]}
 """The files that are read through a header beside them."""
@@ -27,12 +28,12 @@ _LATER_PART = re.compile(r"(.*)-\d+(\.fif)|(.*_split-)(?!0*1_)\d+_.*\.fif")
 _BIDS_EXTRAS = {"code", "derivatives", "sourcedata", "stimuli"}
 
 
-def _refuse(error: InputError) -> None:
+def give_up(error: InputError) -> None:
     raise error
 
 
 def find_recordings(
-    paths: Iterable[str | Path], tell: Tell = lambda _: None, refuse: Callable[[InputError], object] = _refuse
+    paths: Iterable[str | Path], tell: Tell = lambda _: None, refuse: Refuse = give_up
 ) -> list[RecordingFile]:
     """The recordings in these files, folders and zips, each once: in the order given, and by name within each.
 

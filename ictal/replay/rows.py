@@ -25,8 +25,9 @@ class Rows:
         signals = contents.signals
         self._roles = self._choose_roles(options)
         leading = next(role for role in (options.main, "eeg", "ecg", "other") if role in self._roles)
-        self._per_frame = max(s.per_frame for s, role in zip(signals, self._roles, strict=True) if role == leading)
-        self.sampling_rate = self._per_frame * contents.frame_rate
+        leaders = [signal for signal, role in zip(signals, self._roles, strict=True) if role == leading]
+        self._per_frame = max(signal.per_frame for signal in leaders)
+        self.sampling_rate = max(map(contents.rate_of, leaders))
         self._resampled = [
             row for row, s in enumerate(signals) if s.per_frame != self._per_frame and self._roles[row] != "other"
         ]

@@ -19,7 +19,10 @@ _NOT_ONE = re.compile(
     r"|\bseizure (free|button|detect)|\babsence of\b"
 )
 _END = re.compile(r"\b(end|ends|ended|stop|stops|offset|off|over)\b")
+_EDGE = re.compile(rf"\b(onset|starts?|begins?|on)\b|{_END.pattern}")
 _SLACK_S = 1.0
+_NESTED_S = 300
+"""Two onsets, or two ends, that lie further apart belong to two seizures."""
 _LEAST_MILLISECONDS = 1000
 _LONGEST_LIKELY_S = 5000
 
@@ -33,22 +36,36 @@ def seizures_in(annotations: Sequence[Annotation]) -> list[Span]:
     marks = sorted((a for a in annotations if _is_seizure(a.text)), key=lambda a: a.onset)
     if not marks and not any(_NONE.match(_words(a.text)) for a in annotations):
         raise UnannotatedError("no annotation is labelled seizure, sz or bckg, so its seizures are unknown; label them")
+    if any(math.isnan(mark.onset) or mark.duration < 0 for mark in marks):
+        raise InputError("a seizure has no onset, or ends before it begins; mend its times")
+    # MNE and others give a mere moment the length of one sample.
+    lasting = [mark for mark in marks if mark.duration > (_SLACK_S if _EDGE.search(_words(mark.text)) else 0)]
+    spans = [(mark.onset, mark.onset + mark.duration) for mark in lasting]
+    moments = [mark for mark in marks if mark not in lasting]
+    return spans + _pair(moments, spans)
+
+
+def _pair(moments: list[Annotation], known: list[Span]) -> list[Span]:
+    """From each onset to the end that follows it. Onsets may nest, as an EEG onset and a clinical one do."""
     spans: list[Span] = []
-    opened = None
-    for onset, duration, text in marks:
-        if math.isnan(onset) or duration < 0:
-            raise InputError("a seizure has no onset, or ends before it begins; mend its times")
-        if _END.search(_words(text)) and (opened is not None or not duration > _SLACK_S):
-            if opened is not None:
-                spans.append((opened, onset))
-            elif not any(start <= onset <= end + _SLACK_S for start, end in spans):
-                raise UnannotatedError(f"the seizure that ends at {onset:g} s has no onset; mark it")
+    opened, inner = None, 0
+    for time, _, text in moments:
+        covered = any(onset <= time <= end + _SLACK_S for onset, end in known + spans)
+        if not _END.search(_words(text)):
+            if opened is None and not covered:
+                opened, inner = time, 0
+            elif opened is not None and _EDGE.search(_words(text)):
+                if time - opened > _NESTED_S:
+                    break
+                inner += 1
+        elif opened is not None:
+            spans.append((opened, time))
             opened = None
-        elif duration > 0:
-            spans.append((onset, onset + duration))
-        elif opened is None and not any(start <= onset <= end for start, end in spans):
-            opened = onset
-    if opened is not None and not any(start <= opened <= end for start, end in spans):
+        elif inner and time - spans[-1][1] <= _NESTED_S:
+            spans[-1], inner = (spans[-1][0], time), inner - 1
+        elif not covered:
+            raise UnannotatedError(f"the seizure that ends at {time:g} s has no onset; mark it")
+    if opened is not None:
         raise UnannotatedError(f"the seizure at {opened:g} s has no duration and no end; mark one")
     return spans
 
@@ -61,15 +78,16 @@ def other_labels(annotations: Iterable[Annotation]) -> list[str]:
 
 def in_seconds(spans: list[Span], length: float, by_duration: bool) -> list[Span]:
     """The spans in seconds, where a recording of this length shows that they can only be milliseconds."""
-    if not spans or any(end - onset < _LEAST_MILLISECONDS for onset, end in spans):
+    lengths = [end - onset for onset, end in spans]
+    if not spans or (min(lengths) < _LEAST_MILLISECONDS and max(lengths) < max(length, _LEAST_MILLISECONDS)):
         return spans
 
     def fit(candidate: list[Span]) -> bool:
         return all(end <= length + _SLACK_S for _, end in candidate)
 
     if fit(spans):
-        if all(end - onset >= _LONGEST_LIKELY_S for onset, end in spans):
-            doubt = f"a seizure of {spans[0][1] - spans[0][0]:g} may be in seconds or milliseconds"
+        if max(lengths) >= _LONGEST_LIKELY_S:
+            doubt = f"a seizure of {max(lengths):g} may be in seconds or milliseconds"
             raise InputError(f"{doubt}; add (s) or (ms) to the headings of a table of its annotations")
         return spans
     durations_only = [(onset, onset + (end - onset) / 1000) for onset, end in spans]

@@ -3,8 +3,10 @@
 import edfio
 import numpy as np
 
+from ictal.model.file import save_model
 from ictal.replay.files import open_recording
 from ictal.replay.recording import ReadOptions
+from tests.stream.loud import LOUD
 
 SIGNAL_FIELDS = {
     "label": 16,
@@ -26,7 +28,7 @@ HEADER_FIELDS = {
 }
 
 
-def noise(seconds, rate=128, seed=0, size=30):
+def noise(seconds, rate=128, seed=0, size=10):
     return np.random.default_rng(seed).normal(0, size, round(seconds * rate))
 
 
@@ -84,7 +86,12 @@ def labels(recording):
     return [channel.label for channel in recording.layout.channels]
 
 
+def save_loud_model(folder):
+    save_model(LOUD, folder / "loud.json")
+    return folder / "loud.json"
+
+
 def seizing(seconds, rate=128):
-    """A 3 Hz spike and wave of a size that any model alarms on."""
+    """A large 3 Hz spike and wave."""
     time = np.arange(round(seconds * rate)) / rate
     return 500 * np.sin(2 * np.pi * 3 * time) + 600 * np.sin(np.pi * 3 * time) ** 20 + noise(seconds, rate, 9, 120)

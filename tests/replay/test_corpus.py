@@ -12,10 +12,10 @@ from ictal.errors import InputError
 from ictal.replay.annotation_tables import read_table
 from ictal.replay.corpus import fingerprint, load_corpus
 from ictal.replay.recording import ReadOptions
-from ictal.replay.seizures import seizures_in, tidy
+from ictal.replay.seizures import in_seconds, seizures_in, tidy
 from ictal.runs.folder import RunFolder
 from ictal.runs.marks import Mark, write_marks
-from tests.replay.builders import noise, roles, seizing, write_edf
+from tests.replay.builders import noise, roles, save_loud_model, seizing, write_edf
 
 SIGNAL = ("Cz", noise(600, 64), 64)
 
@@ -100,6 +100,31 @@ def test_edf_plus_annotations_give_durations_or_pairs_of_marks(tmp_path):
     ]
     marks += [(200, 30, "no seizure"), (300, 5, "interictal spikes")]
     assert seizures(tmp_path, annotations=marks) == ((10, 30), (100, 140))
+
+
+def test_nested_marks_are_one_seizure_and_distant_onsets_are_not(tmp_path):
+    marks = [(10, 0.004, "sz start"), (15, 0, "clinical seizure onset"), (40, 0, "sz end"), (50, 0.004, "sz end")]
+    assert seizures(tmp_path, annotations=marks) == ((10, 50),)
+    with pytest.raises(InputError, match="at 10 s has no duration and no end"):
+        seizures(tmp_path, annotations=[(10, 0, "sz start"), (500, 0, "sz start"), (550, 0, "sz end")])
+
+
+def test_milliseconds_are_only_assumed_where_seconds_cannot_be():
+    assert in_seconds([(90, 890), (200, 30200)], 600, by_duration=True) == [(90, 90.8), (200, 230)]
+    assert in_seconds([(90, 1590)], 3600, by_duration=True) == [(90, 1590)]
+    with pytest.raises(InputError, match="seconds or milliseconds"):
+        in_seconds([(90, 30090)], 86400, by_duration=True)
+
+
+def test_a_bad_file_stops_the_corpus_unless_someone_takes_the_error(tmp_path):
+    (tmp_path / "Z001.txt").touch()
+    refused = []
+    with pytest.raises(InputError, match="empty"):
+        load_corpus([tmp_path], refuse=refused.append)
+    np.savetxt(tmp_path / "Z002.txt", noise(1, 4097), "%d")
+    with pytest.raises(InputError, match="empty"):
+        load_corpus([tmp_path])
+    assert (len(load_corpus([tmp_path], refuse=refused.append)), len(refused)) == (1, 1)
 
 
 def test_a_table_goes_before_the_recordings_own_annotations(tmp_path):
@@ -192,7 +217,8 @@ def test_a_file_that_is_only_named_like_a_bonn_file_gets_no_label_from_its_name(
 
 def test_a_run_gives_only_what_was_reviewed(tmp_path):
     path = write_edf(tmp_path / "night.edf", ("AUX", np.r_[noise(40), seizing(30)]))
-    assert main(["replay", str(path), "--model", "bonn", "--eeg", "AUX", "--out", str(tmp_path / "runs")]) == 0
+    model = str(save_loud_model(tmp_path))
+    assert main(["replay", str(path), "--model", model, "--eeg", "AUX", "--out", str(tmp_path / "runs")]) == 0
     run = RunFolder(tmp_path / "runs/night")
     for place in (tmp_path / "runs", run.path, run.clips()[0].path):
         with pytest.raises(InputError, match="nobody has reviewed"):
