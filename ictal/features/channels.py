@@ -19,7 +19,8 @@ _OTHER = _words(
     "count stamp index interpol valid digital analog unused photic snore flow thor abdo chest chin imped ergo "
     "quality noise misc heart.?rate",
     alone="hr bpm ibi mk sti dig dc ain erg gsr eda co2 etco2 temp temperature time times sample packet loc roc leg "
-    "vns lux mag grad meg bio osat bursts suppr cq not.used",
+    "vns lux mag grad meg bio osat bursts suppr cq not.used label class target "
+    "seizure subject epoch condition id",
 )
 _OTHER_WHOLE = re.compile(r"[-.]+\d*|hl|vb|(re)?ref(.eeg.*)?|other|lue-rae|pol e|gnd|cms|drl|sec|seconds|pol \$.*")
 _EXTERNAL = re.compile(r"exg? ?\d")  # BioSemi's sockets for loose electrodes, which mostly hold eyes, chin or heart

@@ -12,7 +12,8 @@ LABELS = {
     "other": "Status|Trig1|Right AUX|AUX_RIGHT|ACC_X|SampleCounter|Timestamp|timestamps|Counter|Interpolate|Marker0|"
     "HardwareMarker|SPO2|HR|MK|REOG|EOG VEOG_II|REF_EEG REF_EEG|DIG DTRIG|Ergo-Left|Resp oro-nasal|Temp rectal|"
     "EMG submental|Event marker|EDF Annotations|-|--0|.|VNS|LOC-ROC|HL|Vb|ReRef|HEOGli|STI 014|Sample Index|Not Used|"
-    "Accel Channel 0|Digital Channel 0 (D11)|Analog Channel 1|GYRO_X|PHOTIC-REF|POL DC01|noise1|Battery Level",
+    "Accel Channel 0|Digital Channel 0 (D11)|Analog Channel 1|GYRO_X|PHOTIC-REF|POL DC01|noise1|Battery Level|"
+    "label|class|Seizure|subject_id|epoch|Other|LUE-RAE",
 }
 
 
