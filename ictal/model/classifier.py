@@ -34,6 +34,12 @@ class Input(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if not finite or self.low > self.high or self.spread <= 0 or (self.log and self.low <= 0):
             raise ValueError(f"the scaling of {self.name} is impossible")
 
+    @property
+    def reach(self) -> float:
+        """The largest magnitude that trees can see."""
+        ends = (math.log(end) if self.log else end for end in (self.low, self.high))
+        return max(abs(end - self.centre) for end in ends) / self.spread
+
 
 class Classifier(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True):
     """The log-odds are `bias` plus each of `trees`. A row's result never depends on the rows beside it."""
@@ -58,10 +64,13 @@ class Classifier(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
     @cached_property
     def parsed_trees(self) -> tuple[Tree, ...]:
         columns = {name: column for column, name in enumerate(self.inputs)}
+        reaches = [entry.reach for entry in self.scaling]
         trees = []
         for number, text in enumerate(self.trees, 1):
             try:
                 trees.append(parse_tree(text, columns))
+                if not trees[-1].reach(reaches) < 1e300:
+                    raise ValueError("its value could overflow")
             except ValueError as error:
                 raise ValueError(f"tree {number} cannot be read: {error}") from None
         return tuple(trees)

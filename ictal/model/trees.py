@@ -5,6 +5,7 @@ A tree is written as arithmetic over input names and numbers with `+`, `-`, `*`,
 """
 
 import ast
+import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -44,6 +45,13 @@ class Tree(NamedTuple):
         for operand in self.operands:
             yield from operand.postfix()
         yield self.op, self.input, self.a, self.b
+
+    def reach(self, inputs: Sequence[float]) -> float:
+        """A bound on the magnitude of every value in the tree, given one for each input."""
+        if not self.operands:
+            return max(1.0, inputs[self.input] if self.op == INPUT else abs(self.a))
+        reaches = [operand.reach(inputs) for operand in self.operands]
+        return math.prod(reaches) if self.op == MULTIPLY else sum(reaches)
 
 
 @subroutine

@@ -91,7 +91,7 @@ class HCMGPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        rows, labels = validate_data(self, X, y, dtype=np.float64, ensure_all_finite=False)
         check_classification_targets(labels)
         classes = np.union1d(labels, [0, 1]) if self.base else np.unique(labels)
         if len(classes) > 2:

@@ -81,7 +81,7 @@ def _check(rows: Floats, labels: NDArray[np.bool_], weight: Floats, names: Seque
         row, column = np.argwhere(~(np.abs(rows) < LARGEST_VALUE))[0]
         raise InputError(
             f"{names[column]} is {rows[row, column]} in row {row}; "
-            f"give values that are finite and below {LARGEST_VALUE:g}, or leave that row out"
+            f"give no NaN, infinity or value beyond {LARGEST_VALUE:g}, or leave that row out"
         )
     if needs_both and len(np.unique(labels[weight > 0])) < 2:
         raise InputError("the examples hold only one class; add examples of the other")

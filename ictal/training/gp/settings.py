@@ -15,11 +15,11 @@ METHODS = ("standard", "ccm", "hcm")
 class Settings:
     method: str = "hcm"
     n_trees: int = 48
-    population_size: int = 20
-    generations: int = 20
+    population_size: int = 40
+    generations: int = 12
     max_evaluations: int | None = None
     max_size: int = 11
-    parsimony: float = 0.02
+    parsimony: float = 0.05
     learning_rate: float | None = None
 
     def __post_init__(self) -> None:
