@@ -10,7 +10,7 @@ from ictal.training.gp.search import DAUGHTER, Goal, Search, copy, run_tree, sco
 from ictal.training.gp.settings import METHODS, Settings
 from ictal.training.gp.variation import below, grow
 
-REPRODUCED, CROSSED = 0.05, 0.5
+REPRODUCED, CROSSED = 0.05, 0.3
 """Shares of the population. The rest is mutated."""
 INITIAL_LEAVES = 4
 WORK_PER_CALL = 20_000_000

@@ -16,10 +16,10 @@ class Settings:
     method: str = "hcm"
     n_trees: int = 48
     population_size: int = 40
-    generations: int = 12
+    generations: int = 10
     max_evaluations: int | None = None
     max_size: int = 11
-    parsimony: float = 0.05
+    parsimony: float = 0.02
     learning_rate: float | None = None
 
     def __post_init__(self) -> None:
@@ -44,5 +44,5 @@ _RANGES: dict[str, tuple[type, float, float]] = {
     "learning_rate": (Real, 0.001, 1),
 }
 
-PAPER = Settings(n_trees=1, population_size=100, generations=100, max_size=41, parsimony=0.2)
+PAPER = Settings(n_trees=1, population_size=40, generations=200, max_size=41, parsimony=0.1)
 """One tree, as the paper has it."""
