@@ -1,10 +1,12 @@
 """`ictal evaluate`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from ictal.cli.destination import require_writable
 from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.errors import InputError
 from ictal.stream.console import complain, say
 
 
@@ -47,10 +49,15 @@ def evaluate(
     if out:
         require_writable(out)
     chosen = None if model is None else load_model(model)
-    corpus = load_corpus(data, reading.options(), say)
+    errors: list[InputError] = []
+    corpus = load_corpus(data, reading.options(), say, errors.append)
     chosen = chosen or load_model("bonn" if is_bonn(corpus) else "scalp")
     with workers(cluster), progress_bars() as progress:
-        assessment, errors = evaluate_model(corpus, chosen, sensitivity, progress)
+        assessment, failures = evaluate_model(corpus, chosen, sensitivity, progress)
+    errors += failures
+    if errors:
+        note = f"{len(errors)} of the inputs could not be used, and the figures leave them out."
+        assessment = replace(assessment, notes=(*assessment.notes, note))
 
     print(as_json(assessment) if json else as_text(assessment))
     if out:

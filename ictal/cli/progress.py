@@ -20,7 +20,7 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 
     def progress(stage: str, done: int, total: int) -> None:
         if stage not in stages:
-            stages[stage] = bars.add_task(stage)
+            stages[stage] = bars.add_task(stage, total=total)
             if not console.is_terminal:
                 console.out(f"{stage}...", highlight=False)
         bars.update(stages[stage], completed=done, total=total)

@@ -70,8 +70,6 @@ def evaluate_model(
             f"{unjudged} of the recordings had no window that could be judged. "
             "Their seizures count as missed, and none of them counts as free of seizures."
         )
-    if errors:
-        notes.append(f"{len(errors)} of the {len(corpus)} recordings could not be used, and are left out.")
     assessment = Assessment(
         model=model,
         result=_assess_files(traces) if bonn else assess_alarms(traces, model),

@@ -86,12 +86,13 @@ def test_a_file_that_could_not_be_judged_is_never_a_right_answer(model, tmp_path
     assert any("no window that could be judged" in note for note in figures["notes"])
 
 
-def test_one_bad_file_is_reported_and_the_others_are_scored(model, tmp_path, capsys):
-    (write_bonn(tmp_path, O=3) / "O002.txt").write_text("")
+def test_bad_files_are_reported_and_the_others_are_scored(model, tmp_path, capsys):
+    (write_bonn(tmp_path, O=4) / "O002.txt").write_text("")
+    (tmp_path / "O004.txt").write_text("1\n2\n" * 1000 + "words\n" + "1\n2\n" * 1048)
     assert main(["evaluate", str(tmp_path), "--model", str(model), "--json"]) == 1
     out, err = capsys.readouterr()
     assert json.loads(out)["sets"] == {"O": {"files": 2, "alarms": 0}}
-    assert "O002.txt" in err
+    assert "O002.txt" in err and "O004.txt" in err
 
 
 def test_a_cluster_gives_the_same_figures(model, corpus, capsys):
