@@ -12,7 +12,8 @@ from typing import Self
 import numpy as np
 
 from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, AlarmRule
-from ictal.replay.corpus import Annotated, Span
+from ictal.replay.corpus import Annotated
+from ictal.runs.marks import Span
 from ictal.signals import Floats
 from ictal.stream.alarm import alarm_spans
 

@@ -38,7 +38,7 @@ class Segments:
 
     @property
     def labels(self) -> NDArray[np.bool_]:
-        return np.array(self.sets) == SEIZURE_SET
+        return np.isin(self.sets, SEIZURE_SET)
 
 
 def is_bonn(corpus: Sequence[Annotated]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from ictal.stream.console import printable
 from ictal.training.results import AlarmResult, Assessment, Estimate, Figures, OperatingPoint, SegmentResult
 
-Row = Sequence[str | int]
+Row = Sequence[object]
 Table = Sequence[Row]
 """Its first row is the header."""
 NOTHING = "-"

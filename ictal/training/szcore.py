@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ictal.model.recipe import AlarmRule
-from ictal.replay.corpus import Span
+from ictal.runs.marks import Span
 from ictal.training.results import SzcoreFigures
 from ictal.training.scoring import DAY_S, Trace, judged_spans, union
 
