@@ -12,7 +12,7 @@ from ictal.errors import UsageError
 from ictal.stream.console import say
 
 if TYPE_CHECKING:
-    from ictal.training.continuous import Trained
+    from ictal.training.continuous.trainer import Trained
     from ictal.training.results import Assessment
 
 BONN = "Bonn files"
@@ -51,7 +51,7 @@ def train(
     method
         Standard GP, constructive crossover and mutation, or their hybrid.
     folds
-        The folds of the cross-validation: 10 for Bonn files and 5 for recordings. With Bonn files, 0 skips it.
+        The folds of the cross-validation: 10 for Bonn files and 5 for recordings. 0 skips it.
     name
         What the model is called in reports and on the monitor.
     credit
@@ -108,7 +108,7 @@ def train(
                 progress=progress,
             )
         else:
-            from ictal.training.continuous import train_continuous
+            from ictal.training.continuous.trainer import train_continuous
 
             trained = train_continuous(
                 corpus,
@@ -135,17 +135,19 @@ def _refuse(kind: str, options: dict[str, object]) -> None:
 
 
 def _assess(trained: "Trained") -> "Assessment":
-    from ictal.training.figures import assess_alarms
+    from ictal.training.figures import assess_alarms, caveats
     from ictal.training.results import Assessment
 
-    if not trained.traces:
-        method = "Not cross-validated: there was too little to hold any out."
-        return Assessment(model=trained.model, result=None, method=method, history=tuple(trained.history))
+    model, traces = trained.model, trained.traces
+    if not traces:
+        return Assessment(model=model, result=None, method=trained.method, history=trained.history)
+    note = "The table of thresholds tries the final model's on the held-out scores that they were chosen from."
     return Assessment(
-        model=trained.model,
-        result=assess_alarms(trained.traces, trained.model),
-        method=f"Cross-validated on {len(trained.traces)} recordings, each scored by a model that had not seen it.",
-        history=tuple(trained.history),
+        model=model,
+        result=assess_alarms(traces, model),
+        method=trained.method,
+        notes=(*caveats(traces), note),
+        history=trained.history,
     )
 
 

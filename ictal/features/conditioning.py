@@ -13,25 +13,35 @@ BRIDGED_S = 1.1
 LARGEST_UV = 1e9
 """A value beyond this is no measurement, and counts as missing."""
 
+_LONGEST_HOLD_S = 0.15
 _CYCLES = 5  # of the cut-off frequency, to each side of the low-pass kernel's centre
 _PHASES = np.linspace(-1, 1, 2049)
 _LOW_PASS = np.sinc(2 * _CYCLES * _PHASES) * np.kaiser(_PHASES.size, 7)  # 70 dB down from 1.22 times the cut-off
 
 
 @kernel()
-def _bridge(signal: Floats, first: int, mirrored: int, missing: NDArray[np.int64], offsets: Floats) -> None:
-    """Fill missing values from `first` on with the mirror of what came before, and rejoin without a step."""
+def _bridge(signal: Floats, first: int, mirrored: int, longest_hold: int, state: Floats) -> None:
+    """Mend the samples from `first` on. `state` carries each row's last value, offset, and missing and held counts.
+
+    A dropout is filled with the mirror of what came before, and rejoined without a step. A level that is held gets
+    a microvolt of noise, since EMD's splines swing wildly over a stretch without extrema.
+    """
     for row in range(signal.shape[0]):
         x = signal[row]
+        last, offset, missing, held = state[row, 0], state[row, 1], int(state[row, 2]), state[row, 3]
         for i in range(first, x.size):
             if abs(x[i]) < LARGEST_UV:
-                if missing[row]:
-                    offsets[row] = x[i - 1] - x[i]
-                    missing[row] = 0
-                x[i] += offsets[row]
+                if missing:
+                    offset, missing = x[i - 1] - x[i], 0
+                held = held + 1 if x[i] == last else 0.0
+                last = x[i]
             else:
-                missing[row] += 1
-                x[i] = x[i - 2 * missing[row]] if missing[row] <= mirrored else x[i - 1]
+                missing, held = missing + 1, held + 1
+            if 0 < missing <= mirrored:
+                x[i] = x[i - 2 * missing]
+            else:
+                x[i] = last + offset + (math.sin(held * held) if held > longest_hold else 0.0)
+        state[row, 0], state[row, 1], state[row, 2], state[row, 3] = last, offset, missing, held
 
 
 @kernel(fastmath=True)
@@ -87,8 +97,8 @@ class Conditioner:
         self._warped = math.tan(math.pi * band[0] / output_rate) if band else None
         self._mirrored = math.ceil(BRIDGED_S * input_rate)
         self._history: Floats = np.zeros((rows, max(2 * self._mirrored, math.ceil(self._span) + 1)))
-        self._missing = np.full(rows, self._mirrored + 1)
-        self._offsets = np.zeros(rows)
+        self._longest_hold = math.ceil(_LONGEST_HOLD_S * input_rate)
+        self._bridge_state = np.tile([0.0, 0.0, self._mirrored + 1, 0.0], (rows, 1))
         self._filter_state = np.zeros((rows, 2))
         self.consumed = 0
         self.produced = 0
@@ -101,7 +111,7 @@ class Conditioner:
         """Take the next input samples, and return the output samples that bring the total to `until`."""
         kept = self._history.shape[1]
         signal = np.concatenate([self._history, raw], axis=1)
-        _bridge(signal, kept, self._mirrored, self._missing, self._offsets)
+        _bridge(signal, kept, self._mirrored, self._longest_hold, self._bridge_state)
         if self._untouched:
             result = signal[:, kept:]
         else:

@@ -1,10 +1,131 @@
-"""The classifier's inputs beyond the ten features."""
+"""The inputs of a scalp model: the ten features, the last seconds, and how far both are from the channel's usual.
+
+docs/scalp.md explains each name. None depends on the time since the start, on the source's rate or on other channels.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ictal.compiled import kernel
+from ictal.features import rhythm
+from ictal.features.baseline import Baseline
+from ictal.features.sets import feature_names
+from ictal.signals import Floats
+
+_TEN = feature_names("envelope")
+MEASURES = (*_TEN, *(f"recent_{name}" for name in _TEN), *rhythm.NAMES)
+"""What is measured of each window by itself."""
+
+_FIRST_OF_RHYTHM = len(MEASURES) - len(rhythm.NAMES)
+_SHORT, _LEAST, _MEDIUM, _LONG = 3, 5, 8, 18  # hops
+_BANDS, _LEVELS = len(rhythm.BANDS), len(rhythm.LEVELS)
+_EXCESSES = ("now", "3s", "8s", "18s", "least", "beyond_3s", "beyond_8s", "beyond_18s", "scaled")
+_SUMMARIES = ("excess_top", "excess_mid", "excess_centre", "excess_tilt")
+
+_SIZES = rhythm.LEVELS[_BANDS:]
+_QUICK = ("periodicity", "beat", "fast_periodicity", "fast_beat")
+_LASTING = ("kurtosis", "periodicity", "fast_periodicity", "peakedness")
+_STEADY = ("size", "slope", "beat", "centroid", "peak")
+_COLUMNS = {names: [rhythm.NAMES.index(name) for name in names] for names in (_QUICK, _LASTING, _STEADY)}
+
+Group = tuple[str, Sequence[str], Floats]
 
 
-def context_names(ten: tuple[str, ...]) -> tuple[str, ...]:
-    return ten
+@kernel()
+def _trends(series: Floats, result: Floats) -> None:
+    """Three running means, the running least and the mean step of each measure, passing over hops that have none.
+
+    `series` starts with the `_LONG` hops before those of `result`.
+    """
+    width = series.shape[2]
+    totals, least, steps = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
+    for hop in range(result.shape[1]):
+        for row in range(series.shape[1]):
+            newer = series[hop + _LONG, row]
+            for i in range(width):
+                totals[i], least[i], steps[i] = newer[i], newer[i], 0.0
+            count = 1
+            for age in range(1, _LONG):
+                older = series[hop + _LONG - age, row]
+                if not np.isnan(older[0]):
+                    for i in range(width):
+                        totals[i] += older[i]
+                    if age <= _MEDIUM:
+                        for i in range(width):
+                            steps[i] += abs(newer[i] - older[i])
+                            least[i] = min(least[i], older[i]) if age < _LEAST else least[i]
+                    count, newer = count + 1, older
+                if age + 1 == _SHORT or age + 1 == _MEDIUM or age + 1 == _LONG:
+                    for i in range(width):
+                        result[(age >= _SHORT) + (age >= _MEDIUM), hop, row, i] = totals[i] / count
+                if age == _MEDIUM:
+                    for i in range(width):
+                        result[3, hop, row, i], result[4, hop, row, i] = least[i], steps[i] / max(count - 1, 1)
+
+
+@kernel()
+def _summarise(excess: Floats, centres: Floats, result: Floats) -> None:
+    """Of each row of bands: the highest above 2 Hz, the mean of 2 to 8 Hz, the centre, and the rise over the slowest."""
+    for row in range(len(excess)):
+        bands = excess[row]
+        top, total, weighted = bands[1], 0.0, 0.0
+        for i in range(_BANDS):
+            top = max(top, bands[i]) if i else top
+            weight = max(bands[i] + 0.3, 0.01) ** 2
+            total, weighted = total + weight, weighted + weight * centres[i]
+        result[row, 0], result[row, 1] = top, (bands[1] + bands[2] + bands[3] + bands[4]) / 4
+        result[row, 2], result[row, 3] = weighted / total, top - bands[0]
+
+
+def _groups(measures: Floats, trends: Floats, usual: Floats) -> Iterator[Group]:
+    """Each group of inputs: the pattern of its names, what fills the pattern, and the values."""
+    whole, recent, now = measures[..., :10], measures[..., 10:_FIRST_OF_RHYTHM], measures[..., _FIRST_OF_RHYTHM:]
+    levels = trends[:4, ..., :_LEVELS]
+    (short, medium, _, _), (low, median, high) = levels, usual
+    yield "{}", MEASURES[:_FIRST_OF_RHYTHM], measures[..., :_FIRST_OF_RHYTHM]
+    yield "change_{}", _TEN, np.log((recent + 0.1) / (whole + 0.1))
+    yield "level_{}", rhythm.LEVELS, short
+
+    rises = np.concatenate([now[None, ..., :_LEVELS], levels]) - median
+    beyond = levels[:3] - high
+    yield "rise_{}", rhythm.LEVELS, medium - median
+    yield "rise_now_{}", _SIZES, rises[0, ..., _BANDS:]
+    yield "beyond_{}", _SIZES, beyond[0, ..., _BANDS:]
+    yield "range_{}", _SIZES, (high - low)[..., _BANDS:]
+    excess = np.concatenate([rises, beyond, rises[1:2] / (high - low + 0.3)])
+    summaries = np.empty((*excess.shape[:-1], len(_SUMMARIES)), np.float32)
+    _summarise(excess.reshape(-1, _LEVELS), rhythm.BAND_CENTRES, summaries.reshape(-1, len(_SUMMARIES)))
+    for kind, summary in zip(_EXCESSES, summaries, strict=True):
+        kept = len(_SUMMARIES) if kind in ("3s", "8s") else 2
+        yield "{}_" + kind, _SUMMARIES[:kept], summary[..., :kept]
+
+    yield "{}_now", _QUICK, now[..., _COLUMNS[_QUICK]]
+    yield "{}_8s", rhythm.SHAPES, trends[1, ..., _LEVELS:]
+    yield "{}_18s", _LASTING, trends[2][..., _COLUMNS[_LASTING]]
+    yield "jitter_{}", _STEADY, trends[4][..., _COLUMNS[_STEADY]]
+
+
+def context_names() -> tuple[str, ...]:
+    """The names of the columns that `Context.push` returns."""
+    shapes = (0, 0, len(MEASURES)), (5, 0, 0, len(rhythm.NAMES)), (3, 0, 0, _LEVELS)
+    nothing = (np.empty(shape, np.float32) for shape in shapes)
+    return tuple(pattern.format(name) for pattern, names, _ in _groups(*nothing) for name in names)
 
 
 class Context:
+    """Remembers each derivation's last minutes."""
+
     def __init__(self, derivations: int) -> None:
-        raise NotImplementedError
+        self._past: Floats = np.full((_LONG, derivations, len(rhythm.NAMES)), np.nan, np.float32)
+        self._baseline = Baseline(derivations, _LEVELS)
+
+    def push(self, measures: Floats, frozen: NDArray[np.bool_]) -> Floats:
+        """From `(hops, derivations, MEASURES)` to inputs. The baseline learns nothing in hops that are `frozen`."""
+        series = np.concatenate([self._past, measures[..., _FIRST_OF_RHYTHM:]])
+        self._past = series[-_LONG:].copy()
+        trends = np.empty((5, len(measures), *series.shape[1:]), np.float32)
+        _trends(series, trends)
+        usual = self._baseline.push(trends[0, ..., :_LEVELS], frozen)
+        return np.concatenate([values for _, _, values in _groups(measures, trends, usual)], axis=-1)

@@ -111,7 +111,8 @@ def derive(labels: Sequence[str]) -> Montage:
     linked = {row for link in links for row in link}
     whole_head = len(links) >= _WHOLE_HEAD
     ears = [bool(links) and bool(words := _words(label)) and words[0] in _EARS for label in labels]
-    as_they_come = [row for row in range(len(labels)) if bipolar[row] or not (whole_head or row in linked or ears[row])]
+    spare = [whole_head and (row in rows.values() or not sites[row]) for row in range(len(labels))]
+    as_they_come = [row for row in range(len(labels)) if not (row in linked or ears[row] or spare[row])]
     own_names = unique(labels)
     names = [f"{sites[a][0]}-{sites[b][0]}" for a, b in links] + [own_names[row] for row in as_they_come]
     return Montage(unique(names), (*links, *((row, None) for row in as_they_come)))

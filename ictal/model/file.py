@@ -22,8 +22,7 @@ class _Header(msgspec.Struct):
 
 def input_names(recipe: Recipe) -> tuple[str, ...]:
     """The names of the inputs that this recipe hands to the classifier."""
-    ten = tuple(feature_names(recipe.features))
-    return context_names(ten) if recipe.context else ten
+    return context_names() if recipe.context else feature_names(recipe.features)
 
 
 def load_model(name_or_path: str | os.PathLike[str] = "scalp") -> Model:

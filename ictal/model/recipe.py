@@ -9,6 +9,7 @@ from ictal.model.classifier import Classifier
 FORMAT_VERSION = 1
 BONN_RATE_HZ = 173.61
 BONN_WINDOW = 4097
+SCALP_RATE_HZ = BONN_RATE_HZ / 2
 
 Sensitivity = Literal["low", "normal", "high"]
 Probability = Annotated[float, Meta(ge=0, le=1)]
@@ -31,11 +32,13 @@ class Recipe(Part, frozen=True, kw_only=True):
     sifts: Annotated[int, Meta(ge=1, le=100)] = 8
     features: Literal["bandwidth", "envelope"] = "envelope"
     context: bool = False
-    """Whether the inputs go beyond the ten features: the last seconds, the baseline and the other channels."""
+    """Whether the inputs go beyond the ten features: the last seconds, their rhythm, and the channel's baseline."""
 
     def __post_init__(self) -> None:
         if self.band and not 0 < 2 * self.band[0] < self.band[1] < self.sampling_rate / 2:
             raise ValueError("the band must span an octave, between zero and half the sampling rate")
+        if self.context and (self.features, self.emd, self.sampling_rate) != ("envelope", "compiled", SCALP_RATE_HZ):
+            raise ValueError(f"context needs envelope features from the compiled EMD at {SCALP_RATE_HZ} Hz")
 
     @property
     def window_s(self) -> float:
@@ -49,6 +52,10 @@ class Recipe(Part, frozen=True, kw_only=True):
     def lag_s(self) -> float:
         """How long a seizure has typically been under way when the score starts to rise."""
         return 5.0 if self.context else self.window_s / 2
+
+
+SCALP_RECIPE = Recipe(sampling_rate=SCALP_RATE_HZ, window=2048, hop=87, band=(0.8, 26.0), sifts=3, context=True)
+"""The same 23.6 s at half the rate, in the band that every amplifier from 64 Hz up delivers alike."""
 
 
 class AlarmRule(Part, frozen=True, kw_only=True):
@@ -77,8 +84,8 @@ class Provenance(Part, frozen=True, kw_only=True):
     credit: str = ""
     fingerprints: tuple[str, ...] = ()
     """A digest of each recording's samples, by which `evaluate` knows training data."""
-    settings: dict[str, Any] = {}  # noqa: RUF012 - msgspec copies it
-    figures: dict[str, Any] = {}  # noqa: RUF012
+    settings: dict[str, Any] = {}
+    figures: dict[str, Any] = {}
     """What cross-validation measured."""
 
 

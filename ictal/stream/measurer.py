@@ -9,13 +9,25 @@ from numpy.typing import NDArray
 
 from ictal.features import quality, rhythm
 from ictal.features.conditioning import BRIDGED_S, Conditioner
+from ictal.features.context import MEASURES
 from ictal.features.montage import derive, unique
-from ictal.features.sets import extract_features
+from ictal.features.sets import envelope_with_recent, extract_features, feature_names
 from ictal.model.recipe import Recipe
 from ictal.signals import Floats
+from ictal.threads import map_in_threads
 
 _BATCH = 2048  # windows at a time, which bounds the memory that a long chunk takes
-_TEN = 10
+_BLOCK = 128  # windows for one thread at a time, which stay in its cache
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What the hops from `start` on are about."""
+
+    derivations: tuple[str, ...]
+    electrodes: tuple[str, ...]
+    sample_s: float
+    start: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +39,7 @@ class Hops:
     whole: NDArray[np.bool_]
     """Whether a whole window ends there."""
     trouble: quality.Codes
-    """Why each of `Measurer.electrodes` is left out."""
+    """Why each of `Setup.electrodes` is left out."""
     measures: NDArray[np.float32]
     """`(hops, derivations, measures)`: the ten features, then those of the last seconds. NaN where there are none."""
 
@@ -47,15 +59,15 @@ class Measurer:
     def __init__(self, recipe: Recipe, sampling_rate: float, labels: Sequence[str], start: float = 0.0) -> None:
         self._recipe, self._rate = recipe, sampling_rate
         montage = derive(labels)
-        self.derivations = montage.names
         self._rows = sorted({row for pair in montage.pairs for row in pair if row is not None})
-        self.electrodes = tuple(np.array(unique(labels), dtype=object)[self._rows])
+        names = unique(labels)
+        self.setup = Setup(montage.names, tuple(names[row] for row in self._rows), 1 / sampling_rate, start)
         place: dict[int | None, int] = {row: index for index, row in enumerate(self._rows)}
         self._plus = np.array([place[plus] for plus, _ in montage.pairs])
         self._minus = np.array([place.get(minus, place[plus]) for plus, minus in montage.pairs])
         self._paired = np.flatnonzero(self._plus != self._minus)
         self._electrode_states = quality.Debouncer(len(self._rows))
-        self._derivation_states = quality.Debouncer(len(self.derivations))
+        self._derivation_states = quality.Debouncer(len(self.setup.derivations))
         self._restart(start)
 
     @property
@@ -72,7 +84,7 @@ class Measurer:
         elif start is not None and missing > 0:
             yield Gap(self.end, start, bridged=True)
             yield from self._take(np.full((len(self._rows), missing), np.nan))
-        piece = max(_BATCH // len(self.derivations), 1) * round(self._recipe.hop_s * self._rate)
+        piece = max(_BATCH // len(self.setup.derivations), 1) * round(self._recipe.hop_s * self._rate)
         for first in range(0, eeg.shape[1], piece):
             yield from self._take(eeg[self._rows, first : first + piece].astype(np.float64))
 
@@ -82,7 +94,7 @@ class Measurer:
         self._pending: list[Floats] = []
         self._conditioner = Conditioner(rows, self._rate, recipe.sampling_rate, recipe.band)
         self._inspector = quality.Inspector(rows, self._rate)
-        self._signal = np.zeros((len(self.derivations), recipe.window), np.float32)
+        self._signal = np.zeros((len(self.setup.derivations), recipe.window), np.float32)
         self._next_end = recipe.hop + recipe.window % recipe.hop  # so that a hop ends where the first window does
         self._due = self._conditioner.needed(np.array(self._next_end))
 
@@ -120,13 +132,25 @@ class Measurer:
         yield Hops(times, whole, trouble, self._measure(windows.swapaxes(0, 1), ends[:count], usable))
 
     def _measure(self, windows: Floats, filled: NDArray[np.int64], usable: NDArray[np.bool_]) -> NDArray[np.float32]:
-        recipe = self._recipe
-        width = _TEN + len(rhythm.NAMES) * recipe.context
-        measures = np.full((*usable.shape, width), np.nan, np.float32)
-        if (chosen := usable & (filled >= recipe.window)[:, None]).any():
-            measures[chosen, :_TEN] = extract_features(
-                windows[chosen], recipe.sampling_rate, recipe.features, sifts=recipe.sifts, emd=recipe.emd
-            )
-        if recipe.context and (chosen := usable & (filled >= rhythm.SAMPLES)[:, None]).any():
-            measures[chosen, _TEN:] = rhythm.measure(windows[..., -rhythm.SAMPLES :][chosen], recipe.sampling_rate)
+        recipe, rate = self._recipe, self._recipe.sampling_rate
+        names = MEASURES if recipe.context else feature_names(recipe.features)
+        measures = np.full((*usable.shape, len(names)), np.nan, np.float32)
+
+        def measure_block(block: tuple[NDArray[np.intp], NDArray[np.intp]]) -> None:
+            hops, rows = block
+            whole = filled[hops] >= recipe.window
+            chosen = hops[whole], rows[whole]
+            if not recipe.context:
+                measures[chosen] = extract_features(
+                    windows[chosen], rate, recipe.features, sifts=recipe.sifts, emd=recipe.emd
+                )
+                return
+            last = -len(rhythm.NAMES)
+            measures[hops, rows, last:] = rhythm.measure(windows[hops, rows, -rhythm.SAMPLES :], rate)
+            measures[*chosen, :last] = envelope_with_recent(windows[chosen], rate, rhythm.SAMPLES, recipe.sifts)
+
+        hops, rows = np.nonzero(usable & (filled >= rhythm.SAMPLES)[:, None])
+        map_in_threads(
+            measure_block, [(hops[i : i + _BLOCK], rows[i : i + _BLOCK]) for i in range(0, len(hops), _BLOCK)]
+        )
         return measures

@@ -1,14 +1,26 @@
 """From measures to one score a hop."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
+from ictal.features.baseline import LAG_HOPS
 from ictal.features.context import Context
-from ictal.model.recipe import Model
+from ictal.model.classifier import Classifier, logistic
+from ictal.model.recipe import Model, Recipe
 from ictal.signals import Floats
 from ictal.stream.alarm import Alarm
+
+FEEDBACK_HOPS = LAG_HOPS // 2
+"""The baseline freezes this long after an alarm rises, which is before the seizure reaches it. So this many hops can
+be scored together before the alarm has to be asked."""
+LONGEST_FREEZE_HOPS = 1800
+"""After half an hour of alarm the baseline moves again, lest a lasting change of background hide the night's seizures."""
+_CALM_LOG_ODDS = -4.0  # stands in for a hop that was not judged, so that no derivation alarms on its first look
+_SUREST = 30.0  # log-odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,30 +34,61 @@ class Scored:
     """`(derivations, inputs)`, as the classifier saw them."""
 
 
-def logistic(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30)))
+class Inputs:
+    """Turns measures into a classifier's inputs. Without context they are the same thing."""
+
+    def __init__(self, recipe: Recipe, derivations: int) -> None:
+        self._context = Context(derivations) if recipe.context else None
+
+    def push(self, measures: Floats, frozen: NDArray[np.bool_]) -> Floats:
+        return self._context.push(measures, frozen) if self._context else measures
+
+
+def classify(classifier: Classifier, inputs: Floats) -> Floats:
+    """The log-odds of `(hops, derivations, inputs)`: NaN where a derivation has no whole, usable window."""
+    return classifier.log_odds(inputs.reshape(-1, inputs.shape[-1])).reshape(inputs.shape[:2]).clip(-_SUREST, _SUREST)
+
+
+class Smoother:
+    """The running mean of each derivation's log-odds, so that the same channel must keep looking like a seizure."""
+
+    def __init__(self, hops: int, derivations: int) -> None:
+        self._past: Floats = np.full((hops - 1, derivations), _CALM_LOG_ODDS)
+
+    def push(self, log_odds: Floats) -> Floats:
+        series = np.concatenate([self._past, np.where(np.isnan(log_odds), _CALM_LOG_ODDS, log_odds)])
+        self._past = series[len(log_odds) :]
+        earlier = (series[first : first + len(log_odds)] for first in range(len(self._past)))
+        return sum(earlier, log_odds) / (len(self._past) + 1)
 
 
 def pool(log_odds: Floats) -> Floats:
-    """One value for each row of `(hops, derivations)`: the mean of the highest sixth, and of at least two.
+    """The logarithm of the mean odds in each row of `(hops, derivations)`.
 
-    It is a share and not a count, so that more channels are no more chances of a false alarm.
+    The odds are averaged and not compared, so that more channels are no more chances of a false alarm, while a few
+    sure channels still outweigh many calm ones.
     """
-    judged = np.count_nonzero(~np.isnan(log_odds), axis=1)
-    taken = np.minimum(np.maximum(-(-judged // 6), 2), judged).clip(min=1)
-    highest = np.cumsum(-np.sort(-log_odds, axis=1), axis=1)
-    pooled: Floats = highest[np.arange(len(taken)), taken - 1] / taken
+    judged = ~np.isnan(log_odds)
+    with np.errstate(invalid="ignore"):
+        pooled: Floats = np.log(np.where(judged, np.exp(log_odds), 0).sum(axis=1) / judged.sum(axis=1))
     return pooled
 
 
 class Scorer:
-    def __init__(self, model: Model, derivations: int, alarm: Alarm) -> None:
-        self._model, self._alarm = model, alarm
-        self._context = Context(derivations) if model.recipe.context else None
+    def __init__(self, model: Model, derivations: int) -> None:
+        self._classifier = model.classifier
+        self._inputs = Inputs(model.recipe, derivations)
+        self._smoother = Smoother(model.alarm.smoothing, derivations)
+        self._freezes = deque([False] * FEEDBACK_HOPS, FEEDBACK_HOPS)
+        self._alarm_hops = 0
 
-    def push(self, measures: Floats) -> Iterator[Scored]:
-        judged = ~np.isnan(measures[..., 0])
-        log_odds = np.full(judged.shape, np.nan)
-        if judged.any():
-            log_odds[judged] = self._model.classifier.log_odds(measures[judged])
-        yield from map(Scored, logistic(pool(log_odds)).tolist(), logistic(log_odds), measures)
+    def push(self, measures: Floats, alarm: Alarm) -> Iterator[Scored]:
+        """Score each hop. The caller steps the `alarm` before asking for the next."""
+        for first in range(0, len(measures), FEEDBACK_HOPS):
+            piece = measures[first : first + FEEDBACK_HOPS]
+            inputs = self._inputs.push(piece, np.array(self._freezes)[: len(piece)])
+            log_odds = self._smoother.push(classify(self._classifier, inputs))
+            for scored in map(Scored, logistic(pool(log_odds)).tolist(), logistic(log_odds), inputs):
+                yield scored
+                self._alarm_hops = self._alarm_hops + 1 if alarm.on else 0
+                self._freezes.append(0 < self._alarm_hops <= LONGEST_FREEZE_HOPS)

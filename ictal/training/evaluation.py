@@ -6,15 +6,60 @@ import numpy as np
 from joblib import delayed
 
 from ictal.errors import InputError
-from ictal.events import Event, SeizureEnd, Summary
+from ictal.events import Event, SeizureEnd, Summary, Verdict
 from ictal.model.recipe import Model, Sensitivity
 from ictal.replay.corpus import Annotated, fingerprint
+from ictal.runs.marks import Span
 from ictal.stream.detector import Detector
-from ictal.training.figures import assess_alarms, assess_segments
+from ictal.training.figures import assess_alarms, assess_segments, caveats
 from ictal.training.progress import Progress, quietly, tracked
 from ictal.training.results import Assessment, SegmentResult
 from ictal.training.scoring import Trace
 from ictal.training.segments import is_bonn
+
+
+class TraceBuilder:
+    """Gathers what a detector says into a `Trace`, keeping 16 bytes of each verdict."""
+
+    def __init__(self) -> None:
+        self._verdicts = [np.empty((0, 2))]
+        self._reported: list[Span] = []
+
+    def add(self, events: Sequence[Event], verdicts: Sequence[Verdict]) -> None:
+        self._verdicts.append(np.reshape([(verdict.time, verdict.score) for verdict in verdicts], (-1, 2)))
+        for event in events:
+            if isinstance(event, SeizureEnd):
+                self._reported.append((event.onset, event.offset))
+            elif isinstance(event, Summary):
+                self._summary = event
+
+    def trace(self, recording: Annotated, threshold: float) -> Trace:
+        """The trace, once the summary has been added."""
+        times, scores = np.concatenate(self._verdicts).T
+        summary, reported = self._summary, tuple(self._reported)
+        return Trace(
+            recording, times, scores, threshold, summary.duration, summary.monitored, len(summary.channels), reported
+        )
+
+
+class TraceBuilder:
+    """Keeps of a detector's output what a `Trace` needs."""
+
+    def __init__(self) -> None:
+        self._verdicts = [np.empty((0, 2))]
+        self._events: list[Event] = []
+
+    def add(self, events: Sequence[Event], verdicts: Sequence[Verdict]) -> None:
+        self._events += [event for event in events if isinstance(event, SeizureEnd | Summary)]
+        self._verdicts.append(np.reshape([(verdict.time, verdict.score) for verdict in verdicts], (-1, 2)))
+
+    def trace(self, annotated: Annotated, threshold: float) -> Trace:
+        *ends, summary = self._events
+        assert isinstance(summary, Summary)
+        times, scores = np.concatenate(self._verdicts).T
+        reported = tuple((event.onset, event.offset) for event in ends if isinstance(event, SeizureEnd))
+        watched = len(summary.channels)
+        return Trace(annotated, times, scores, threshold, summary.duration, summary.monitored, watched, reported)
 
 
 def trace_recording(annotated: Annotated, model: Model, sensitivity: Sensitivity = "normal") -> Trace:
@@ -22,25 +67,11 @@ def trace_recording(annotated: Annotated, model: Model, sensitivity: Sensitivity
     recording = annotated.open()
     layout = recording.layout
     detector = Detector(model, layout.sampling_rate, layout.channels, source=layout.source, sensitivity=sensitivity)
-    events: list[Event] = []
-    verdicts = [np.empty((0, 2))]
+    builder = TraceBuilder()
     for chunk in recording.chunks():
-        events += detector.push(chunk.samples, chunk.start)
-        verdicts.append(np.reshape([(verdict.time, verdict.score) for verdict in detector.verdicts], (-1, 2)))
-    *closing, summary = detector.finish(recording.duration)
-    assert isinstance(summary, Summary)
-    times, scores = np.concatenate(verdicts).T
-    reported = tuple((event.onset, event.offset) for event in events + closing if isinstance(event, SeizureEnd))
-    return Trace(
-        annotated,
-        times,
-        scores,
-        detector.threshold,
-        summary.duration,
-        summary.monitored,
-        len(summary.channels),
-        reported,
-    )
+        builder.add(detector.push(chunk.samples, chunk.start), detector.verdicts)
+    builder.add(detector.finish(recording.duration), [])
+    return builder.trace(annotated, detector.threshold)
 
 
 def evaluate_model(
@@ -57,7 +88,6 @@ def evaluate_model(
     traces = [trace for trace, _ in examined]
     known = set(model.trained_on.fingerprints)
     seen = sum(digest in known for _, digest in examined)
-    unjudged = sum(not len(trace.times) for trace in traces)
 
     notes = []
     if seen:
@@ -65,17 +95,12 @@ def evaluate_model(
             f"{seen} of these {len(traces)} recordings were the model's training data, so the figures flatter it. "
             "Judge it by cross-validation, or on other people."
         )
-    if unjudged:
-        notes.append(
-            f"{unjudged} of the recordings had no window that could be judged. "
-            "Their seizures count as missed, and none of them counts as free of seizures."
-        )
     assessment = Assessment(
         model=model,
         result=_assess_files(traces) if bonn else assess_alarms(traces, model),
         method=f"The detector was run over {len(traces)} {'Bonn files' if bonn else 'recordings'} "
         f"at {sensitivity} sensitivity.",
-        notes=tuple(notes),
+        notes=(*notes, *caveats(traces)),
         training_recordings=seen,
     )
     return assessment, errors
