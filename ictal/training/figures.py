@@ -46,13 +46,29 @@ def assess_alarms(traces: Sequence[Trace], model: Model) -> AlarmResult:
         multichannel=_figures(multichannel) if multichannel else None,
         sets={name: _figures(own) for name, own in _grouped(scored, lambda trace: trace.recording.dataset).items()},
         people={name: _figures(own) for name, own in _grouped(scored, _person).items()},
-        szcore=szcore_figures(traces, model.alarm),
+        szcore=szcore_figures(traces),
         settings={
             name: _point(threshold, score_traces(traces, model.alarm, threshold))
             for name, threshold in asdict(model.thresholds).items()
         },
         curve=tuple(_point(threshold, tally) for threshold, tally in score_curve(traces, model.alarm)),
     )
+
+
+def caveats(traces: Sequence[Trace]) -> list[str]:
+    """What a reader must know about these recordings before trusting their figures."""
+    notes = []
+    if unjudged := sum(not len(trace.times) for trace in traces):
+        notes.append(
+            f"{unjudged} of the recordings had no window that could be judged. "
+            "Their seizures count as missed, and none of them counts as free of seizures."
+        )
+    if partial := sum(trace.recording.reviewed is not None for trace in traces):
+        notes.append(
+            f"{partial} of the recordings are clips of which only the marked part is scored. They were kept "
+            "for their alarms, so they overstate the false alarms a day."
+        )
+    return notes
 
 
 def _roc(seizures: NDArray[np.bool_], scores: Floats) -> tuple[tuple[float, float], ...]:

@@ -43,8 +43,8 @@ class Trace:
     monitored: float
     derivations: int
     """How many EEG derivations were watched."""
-    reported: tuple[Span, ...] | None = None
-    """The onset and offset that the detector estimated for each seizure, where the detector itself was run."""
+    reported: tuple[Span, ...] = ()
+    """The onset and offset that the detector estimated for each seizure."""
 
     def alarms(self, rule: AlarmRule, threshold: float | None = None) -> list[Span]:
         """When each alarm was raised and cleared, at the trace's own threshold unless another is given."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ictal.model.recipe import AlarmRule
 from ictal.runs.marks import Span
 from ictal.training.results import SzcoreFigures
 from ictal.training.scoring import DAY_S, Trace, judged_spans, union
@@ -11,11 +10,10 @@ from ictal.training.scoring import DAY_S, Trace, judged_spans, union
 LABEL_RATE_HZ = 1
 
 
-def szcore_figures(traces: Sequence[Trace], rule: AlarmRule) -> dict[str, SzcoreFigures]:
+def szcore_figures(traces: Sequence[Trace]) -> dict[str, SzcoreFigures]:
     """Event and sample scoring at SzCORE's default tolerances, pooled.
 
-    A detection runs from its estimated onset to its offset, as in the `events.tsv` that `replay` writes. A trace
-    from cross-validation has no such estimates, so there it is the time that the alarm stood.
+    A detection runs from its estimated onset to its offset, as in the `events.tsv` that `replay` writes.
     """
     from timescoring.annotations import Annotation
     from timescoring.scoring import EventScoring, SampleScoring
@@ -23,7 +21,7 @@ def szcore_figures(traces: Sequence[Trace], rule: AlarmRule) -> dict[str, Szcore
     pairs = [
         (Annotation(seizures, LABEL_RATE_HZ, length), Annotation(alarms, LABEL_RATE_HZ, length))
         for trace in traces
-        for seizures, alarms, length in _judged_parts(trace, rule)
+        for seizures, alarms, length in _judged_parts(trace)
     ]
     return {
         "event": _pooled([EventScoring(*pair) for pair in pairs]),
@@ -31,13 +29,12 @@ def szcore_figures(traces: Sequence[Trace], rule: AlarmRule) -> dict[str, Szcore
     }
 
 
-def _judged_parts(trace: Trace, rule: AlarmRule) -> Iterator[tuple[list[Span], list[Span], int]]:
+def _judged_parts(trace: Trace) -> Iterator[tuple[list[Span], list[Span], int]]:
     """Each stretch that someone judged, as a recording of its own: its seizures, alarms and number of labels."""
-    alarms = trace.alarms(rule) if trace.reported is None else trace.reported
     for start, end in judged_spans(trace.recording.seizures, trace.duration, trace.recording.reviewed):
         if length := int((end - start) * LABEL_RATE_HZ):
             part = start, start + length / LABEL_RATE_HZ
-            yield _within(trace.recording.seizures, part), _within(alarms, part), length
+            yield _within(trace.recording.seizures, part), _within(trace.reported, part), length
 
 
 def _within(spans: Sequence[Span], part: Span) -> list[Span]:

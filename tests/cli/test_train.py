@@ -82,6 +82,21 @@ def test_ctrl_c_loses_no_earlier_model(bonn, tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
+def test_continuous_recordings_are_cross_validated_by_person(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("ICTAL_CACHE", str(tmp_path / "cache"))
+    for person in ("p1", "p2", "p3"):
+        write_recording(tmp_path / "ward", person, 150, [(70, 110)])
+    assert train(tmp_path / "ward", tmp_path / "m.json", "--emd", "pyemd") == 2
+    with parallel_config(backend="threading"):
+        assert train(tmp_path / "ward", tmp_path / "m.json", "--false-alarms", "6", "--json") == 0
+    printed, model = json.loads(capsys.readouterr().out), load_model(tmp_path / "m.json")
+    assert "by person" in printed["method"] and list(printed["people"]) == ["ward/p1", "ward/p2", "ward/p3"]
+    assert printed["overall"]["caught"] == 3
+    assert model.trained_on.settings["false_alarms_per_day"] == 6
+    assert model.trained_on.figures["overall"] == printed["overall"]
+    assert not any(name in (tmp_path / "m.json").read_text() for name in ("ward", "p1"))
+
+
 def spoil(name, text):
     return lambda folder: (write_bonn(folder, S=3, Z=3) / name).write_text(text)
 

@@ -58,4 +58,4 @@ def trace(peaks, seizures=(), *, duration=3600, person="a", dataset="ward", revi
         scores[(times >= start) & (times < end)] = score
     file = RecordingFile("made.edf", Path("made.edf"))
     recording = Annotated(file=file, person=person, dataset=dataset, seizures=tuple(seizures), reviewed=reviewed)
-    return Trace(recording, times, scores, 0.5, duration, duration, derivations)
+    return Trace(recording, times, scores, 0.5, duration, duration, derivations, tuple(peaks))

@@ -3,7 +3,7 @@ import pytest
 from sklearn import metrics
 
 from ictal.model.file import load_model
-from ictal.training.figures import assess_alarms, assess_segments
+from ictal.training.figures import assess_alarms, assess_segments, caveats
 from tests.training.made import trace
 
 
@@ -57,3 +57,8 @@ def test_each_sensitivity_is_a_point_of_its_own(result):
     assert [point.sensitivity for point in result.settings.values()] == [0.5, 0.5, 1]
     assert result.settings["low"].false_alarms_per_day == 0
     assert (result.curve[0].sensitivity, result.curve[-1].sensitivity) == (1, 0)
+
+
+def test_reviewed_clips_come_with_a_warning_that_their_rate_is_no_nights():
+    assert caveats([trace({})]) == []
+    assert "1 of the recordings are clips" in caveats([trace({}), trace({}, reviewed=((100, 160),))])[0]
