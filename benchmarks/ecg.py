@@ -4,6 +4,7 @@ The first 13 minutes of the MIT-BIH records and the first five of each noise wer
 """
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import wfdb
@@ -24,7 +25,7 @@ MIT_RATE = 360
 NOISES = {"white": "white", "muscle": "ma", "electrode": "em"}
 CONDITIONS = [(noise, decibels) for noise in NOISES for decibels in (0, 6)]
 PTB = "ptb/s0010_re"
-ZYMA = "scalp/awake/sub-mat0{0}/eeg/sub-mat0{0}_run-1_eeg.edf"
+ZYMA = "scalp/awake/sub-mat03/eeg/sub-mat03_run-1_eeg.edf"
 generator = np.random.default_rng(0)
 
 
@@ -75,8 +76,7 @@ def real_leads() -> None:
     print("Real leads, each with noise of its own: dB above the band-pass\n")
     cases = [
         ("101 MLII", "mitdb/101", [0], UNTUNED_S),
-        ("Zyma 02", ZYMA.format(2), [0], 0),
-        ("Zyma 03", ZYMA.format(3), [0], 0),
+        ("Zyma 03", ZYMA, [0], 0),
         ("PTB V2", PTB, [7], 0),
         ("100 MLII", "mitdb/100", [0], UNTUNED_S),
         ("119 MLII", "mitdb/119", [0], UNTUNED_S),
@@ -139,11 +139,11 @@ def scores(clean: Floats, noisy: Floats, rate: float) -> list[float]:
 def clean_leads() -> None:
     print("Whole records as they are: dB against the input, both high-passed at 0.5 Hz\n")
     rows = []
-    for name in ("mitdb/100", "mitdb/101", "mitdb/119", "208", PTB, ZYMA.format(2), ZYMA.format(3)):
+    for name in ("mitdb/100", "mitdb/101", "mitdb/119", "208", PTB, ZYMA):
         leads, rate = read(name)
         pairs = zip(high_pass(leads, rate), high_pass(denoise_ecg(leads, rate), rate), strict=True)
         each = [f"{min(99, snr(before[None], after[None], rate)):.0f}" for before, after in pairs]
-        rows.append([name, ", ".join(each)])
+        rows.append([Path(name).stem, ", ".join(each)])
     print_table(["Record", "Each lead"], rows)
 
 

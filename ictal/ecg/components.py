@@ -26,7 +26,7 @@ HEART_DIRECTIONS = 3
 CHANCE_PER_BEAT, CHANCE_AMONG_FEW, CHANCE_AMONG_MANY = 0.4, 0.02, 0.2
 """The most that is put down to chance. Only with more components than a heart has directions is one of them likely to
 be pure noise."""
-MAX_QRS_POWER, MIN_USUAL_POWER = 2.0, 0.1
+MAX_QRS_POWER, MIN_USUAL_POWER = 2.0, 0.03
 MIN_LEAD_SHARES = (0.002, 0.1)
 """Noise is worth removing if it is this much of the power of the second most affected lead, and of the first."""
 
@@ -40,7 +40,7 @@ def noise_projection(leads: Floats, sampling_rate: float) -> Floats | None:
     offsets = np.arange(round(CYCLE_S[0] * sampling_rate), round(CYCLE_S[1] * sampling_rate))
     beats = find_beats(unmixing @ leads, sampling_rate)
     beats = beats[(beats + offsets[0] >= 0) & (beats + offsets[-1] < leads.shape[1])]
-    if len(beats) < 2:
+    if len(beats) < len(unmixing):  # with fewer, a lone ectopic beat could pass for steady noise
         return None
     cycles = _Cycles(leads[:, beats[:, None] + offsets], np.abs(offsets) < QRS_S * sampling_rate, unmixing)
     if max(map(cycles.heart_share, unmixing)) < HEART_SHARE:
@@ -90,5 +90,5 @@ class _Cycles:
     def is_noise(self, row: Floats, max_share: float) -> bool:
         """Rare ectopic beats do not repeat either, but they are neither always there nor spread over the cycle."""
         power = np.tensordot(row, self._cycles, 1) ** 2
-        steady = np.median(power.mean(axis=1)) > MIN_USUAL_POWER and power[:, self._in_qrs].mean() < MAX_QRS_POWER
+        steady = np.median(power) > MIN_USUAL_POWER and power[:, self._in_qrs].mean() < MAX_QRS_POWER
         return bool(steady and self.heart_share(row) < max_share)

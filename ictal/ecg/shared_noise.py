@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.ecg.components import noise_projection
+from ictal.ecg.components import HEART_DIRECTIONS, noise_projection
 from ictal.ecg.frames import BLOCK_S, TINY, Frame
 from ictal.signals import Floats
 
@@ -33,16 +33,23 @@ class SharedNoise:
         if self._due(noisy):
             seen = np.concatenate([*self._history, leads[:, block.stop :][:, present[block.stop :]]], axis=1)
             if seen.shape[1] >= self._frame.samples(MIN_HISTORY_S):
-                self._projection = noise_projection(seen, self._frame.sampling_rate)
+                self._refit(seen, leads)
         self._frames += 1
         return self._projection if self._projection is not None and _holds(leads, self._projection) else None
+
+    def _refit(self, seen: Floats, leads: Floats) -> None:
+        fitted = noise_projection(seen, self._frame.sampling_rate)
+        # Among many leads, a fit that finds nothing has more likely been misled by a burst than the last one was wrong.
+        keep = len(leads) > HEART_DIRECTIONS and self._projection is not None and _holds(leads, self._projection)
+        if fitted is not None or not keep:
+            self._projection = fitted
 
     def _due(self, noisy: bool) -> bool:
         if self._frames <= FIRST_FITS[-1]:
             return self._frames in FIRST_FITS
-        if self._projection is None:
-            return noisy and self._frames % RETRY_FRAMES == 0
-        return self._frames % REFIT_FRAMES == 0
+        if self._projection is not None or (noisy and self._frames < RETRY_FRAMES):
+            return self._frames % REFIT_FRAMES == 0
+        return noisy and self._frames % RETRY_FRAMES == 0
 
 
 def _holds(leads: Floats, projection: Floats) -> bool:

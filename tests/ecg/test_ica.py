@@ -59,3 +59,11 @@ def test_a_lead_that_comes_loose_is_not_given_its_neighbours_beats(loose_rms):
     mixed[1, 25 * RATE :] = np.random.default_rng(1).normal(0, loose_rms, 20 * RATE)
     loose, beats = denoise_ecg(mixed, RATE)[1, 26 * RATE :], MIXING[1, 0] * lead[26 * RATE :]
     assert abs(loose @ beats) / (beats @ beats) < 0.2
+
+
+@pytest.mark.parametrize("at", [1.2, 2.3, 4.0])
+def test_a_lone_ectopic_beat_with_a_direction_of_its_own_is_no_noise_component(data, at):
+    leads, rate = record(data, "ptb/s0010_re", 0, 14)
+    beat = np.outer(np.random.default_rng(0).normal(size=12), heart([], 14, {at: 1200}, rate))
+    result = denoise_ecg(leads[:12] + beat, rate)
+    assert np.sum((result - leads[:12]) * beat) / np.sum(beat**2) == pytest.approx(1, abs=0.05)
