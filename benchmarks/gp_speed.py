@@ -71,7 +71,7 @@ def time_and_accuracy():
     segments = bonn()
     X, y = extract_features(segments.signals, BONN_RATE_HZ, "envelope"), segments.labels.astype(int)
     estimators = {f"ictal, {trees} trees": HCMGPClassifier(n_trees=trees) for trees in (4, 16, 48)}
-    for population, generations in ((200, 5), (1000, 20)):
+    for population, generations in ((200, 5), (1000, 8)):
         name = f"{population} trees, {generations} generations"
         estimators[f"gplearn, {name}"] = on_logs(
             SymbolicClassifier(population_size=population, generations=generations)
