@@ -1,12 +1,15 @@
 """`ictal train` on the Bonn files, as a whole process, beside PyEMD at its defaults followed by gplearn.
 
-PyEMD is timed on every fifth file and gplearn on one fit, and both are scaled up, to keep this short.
+To keep this short, PyEMD's time is its median on every fifth file, times the number of files. That favours PyEMD, which
+takes far longer on a few. gplearn is timed on one fit. Both use one core, and their start-up, reading and Hilbert
+transforms are not counted.
 """
 
 import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,23 +29,26 @@ FITS = 11  # ten folds, and the model itself
 
 
 def time_ictal(bonn: Path, *options: str) -> tuple[float, float]:
-    """The wall and CPU seconds of the quickest of three runs, after one that fills the caches."""
+    """The wall and CPU seconds of the quickest of three runs."""
+    runs = []
     with TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "ictal", "train", bonn, "--out", Path(folder, "model.json"), *options]
-
-        def run() -> None:
+        for _ in range(3):
+            wall, cpu = time.perf_counter(), sum(os.times()[2:4])
             subprocess.run(command, check=True, capture_output=True)
-
-        wall = best_time(run, clock=time.perf_counter)
-        return wall, best_time(run, repeats=1, warm_up=False, clock=lambda: sum(os.times()[2:4]))
+            runs.append((time.perf_counter() - wall, sum(os.times()[2:4]) - cpu))
+    return min(runs)
 
 
 def main() -> None:
     bonn = data_folder() / "bonn"
     segments = load_segments(find_recordings([bonn]))
     inputs = scale(np.log(extract_features(segments.signals, BONN_RATE_HZ, "envelope") + 1e-6))
-    sample = segments.signals[::EVERY]
-    sifting = EVERY * best_time(lambda: [EMD().emd(signal, max_imf=5) for signal in sample], repeats=1, warm_up=False)
+    each = [
+        best_time(partial(EMD().emd, signal, max_imf=5), repeats=1, warm_up=False)
+        for signal in segments.signals[::EVERY]
+    ]
+    sifting = float(np.median(each)) * len(segments.signals)
     fit = best_time(lambda: SymbolicClassifier(random_state=0).fit(inputs, segments.labels), repeats=1, warm_up=False)
 
     default, bare = time_ictal(bonn), time_ictal(bonn, "--folds", "0")
