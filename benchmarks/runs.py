@@ -1,5 +1,7 @@
 """How soon a run ends after a signal, and whether keeping a day of signal costs more memory than an hour.
 
+The model is the tests' own, which alarms on any large rhythm.
+
 python -m benchmarks.runs
 """
 
@@ -16,16 +18,20 @@ from pathlib import Path
 
 from benchmarks.common import hardware, print_table
 from ictal.cli.watch import Watch, watch
+from ictal.model.file import save_model
 from ictal.replay.player import play
 from ictal.replay.simulator import Simulation
 from ictal.runs.folder import RunFolder
+from tests.stream.loud import LOUD
 
 
 def stop(state: str, cue: str, *, cold: bool = False) -> list[object]:
     """Send SIGTERM to the demo, with its monitor and its folder, once it has printed `cue`."""
     with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "out")
+        out, model = Path(scratch, "out"), Path(scratch, "model.json")
+        save_model(LOUD, model)
         command = [sys.executable, "-m", "ictal", "demo", "--speed", "20", "--monitor", "--port", "0", "--out", out]
+        command += ["--model", model]
         environment = os.environ | ({"NUMBA_CACHE_DIR": str(Path(scratch, "cache"))} if cold else {})
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, env=environment
@@ -46,7 +52,7 @@ def keep(hours: int) -> list[object]:
     simulation = Simulation(channels=2, sampling_rate=128, duration=3600 * hours, seizures=seizures, ecg=False)
     with tempfile.TemporaryDirectory() as scratch, Path(os.devnull).open("w") as nowhere:
         sys.stdout = sys.stderr = nowhere
-        summary = watch(play(simulation), Watch(out=Path(scratch)), name="simulated EEG", record=True)
+        summary = watch(play(simulation), Watch(out=Path(scratch)), name="simulated EEG", model=LOUD, record=True)
         (folder,) = map(RunFolder, Path(scratch).iterdir())
         peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         return [hours, summary.seizures, len(folder.clips()), folder.recording().stat().st_size / 1e6, peak_mb]
