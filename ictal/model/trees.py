@@ -6,7 +6,7 @@ A tree is written as arithmetic over input names and numbers with `+`, `-`, `*`,
 
 import ast
 import math
-import warnings
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -148,6 +148,7 @@ def format_tree(tree: Tree, names: Sequence[str]) -> str:
 
 _PRECEDENCE = {ADD: 1, SUBTRACT: 1, MULTIPLY: 2}
 _INFIX: dict[type[ast.operator], int] = {ast.Add: ADD, ast.Sub: SUBTRACT, ast.Mult: MULTIPLY}
+_PARSER = threading.Lock()  # Folds are fitted in threads, and in early Python 3.11 `ast.parse` is not safe in several.
 
 
 def parse_tree(text: str, columns: Mapping[str, int]) -> Tree:
@@ -155,7 +156,7 @@ def parse_tree(text: str, columns: Mapping[str, int]) -> Tree:
     if len(text) > MAX_TEXT:
         raise ValueError(f"it has {len(text)} characters, and the limit is {MAX_TEXT}")
     try:
-        with warnings.catch_warnings(action="error"):
+        with _PARSER:
             expression = ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError):
         raise ValueError("it is not a formula, or is nested too deeply") from None
