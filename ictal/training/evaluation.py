@@ -42,26 +42,6 @@ class TraceBuilder:
         )
 
 
-class TraceBuilder:
-    """Keeps of a detector's output what a `Trace` needs."""
-
-    def __init__(self) -> None:
-        self._verdicts = [np.empty((0, 2))]
-        self._events: list[Event] = []
-
-    def add(self, events: Sequence[Event], verdicts: Sequence[Verdict]) -> None:
-        self._events += [event for event in events if isinstance(event, SeizureEnd | Summary)]
-        self._verdicts.append(np.reshape([(verdict.time, verdict.score) for verdict in verdicts], (-1, 2)))
-
-    def trace(self, annotated: Annotated, threshold: float) -> Trace:
-        *ends, summary = self._events
-        assert isinstance(summary, Summary)
-        times, scores = np.concatenate(self._verdicts).T
-        reported = tuple((event.onset, event.offset) for event in ends if isinstance(event, SeizureEnd))
-        watched = len(summary.channels)
-        return Trace(annotated, times, scores, threshold, summary.duration, summary.monitored, watched, reported)
-
-
 def trace_recording(annotated: Annotated, model: Model, sensitivity: Sensitivity = "normal") -> Trace:
     """Run the detector over one recording."""
     recording = annotated.open()

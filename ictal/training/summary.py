@@ -12,7 +12,7 @@ Row = Sequence[object]
 Table = Sequence[Row]
 """Its first row is the header."""
 NOTHING = "-"
-_DETAILS = ("sets", "people", "roc", "curve")
+_NOT_KEPT = ("model", "training_recordings", "notes", "sets", "people", "roc", "curve")
 
 
 def as_json(assessment: Assessment) -> str:
@@ -28,8 +28,7 @@ def as_json(assessment: Assessment) -> str:
 
 def headline(assessment: Assessment) -> dict[str, Any]:
     """The figures that a model file keeps. They name no person and no folder."""
-    data = _plain(assessment.result) or {}
-    return {"method": assessment.method} | {name: data[name] for name in data if name not in _DETAILS}
+    return {name: value for name, value in json.loads(as_json(assessment)).items() if name not in _NOT_KEPT}
 
 
 def _plain(value: Any) -> Any:

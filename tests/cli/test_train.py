@@ -82,8 +82,7 @@ def test_ctrl_c_loses_no_earlier_model(bonn, tmp_path, monkeypatch):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
-def test_continuous_recordings_are_cross_validated_by_person(tmp_path, monkeypatch, capsys):
-    monkeypatch.setenv("ICTAL_CACHE", str(tmp_path / "cache"))
+def test_continuous_recordings_are_cross_validated_by_person(tmp_path, capsys):
     for person in ("p1", "p2", "p3"):
         write_recording(tmp_path / "ward", person, 150, [(70, 110)])
     assert train(tmp_path / "ward", tmp_path / "m.json", "--emd", "pyemd") == 2
