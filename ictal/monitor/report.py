@@ -12,7 +12,7 @@ from ictal.monitor.history import History
 from ictal.monitor.printed_eeg import FILTERS, PAGE_S, printed_pages
 from ictal.monitor.rendering import write_html
 from ictal.monitor.trend import Trend, blind_spans, trend
-from ictal.monitor.wording import alarm_text, names, score_text
+from ictal.monitor.wording import alarm_text, meaning, names, score_text
 from ictal.runs.alarms import Alarm
 from ictal.runs.clip import Clip, Kind
 from ictal.runs.folder import RunFolder
@@ -68,7 +68,7 @@ def write_run_report(folder: RunFolder) -> Path:
         history=history,
         duration=duration,
         monitored=summary.monitored if summary else estimate,
-        threshold=f"{threshold:.4g}" if times.size else None,
+        threshold=score_text(threshold) if times.size else None,
         timeline=_timeline(trend(times, scores[:, 1], threshold, history, 0, max(duration, 1)), seizures, clock),
         seizures=seizures,
         eeg=[_eeg(seizure, number, clips, history) for number, seizure in enumerate(seizures, 1)],
@@ -78,6 +78,7 @@ def write_run_report(folder: RunFolder) -> Path:
         listed=_LISTED,
         span=span,
         names=names,
+        meaning=meaning,
         score_text=score_text,
     )
     return folder.report

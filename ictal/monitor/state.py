@@ -16,7 +16,7 @@ from ictal.monitor.clock import Clock
 from ictal.monitor.history import History
 from ictal.monitor.paper import Flags
 from ictal.monitor.trend import Trend, longest_wait, trend
-from ictal.monitor.wording import alarm_text, events_text, names, score_text
+from ictal.monitor.wording import alarm_text, events_text, meaning, names, score_text
 from ictal.runs.alarms import Alarm
 from ictal.runs.marks import Marks
 from ictal.signals import CleanEcg, Layout
@@ -46,7 +46,8 @@ class Entry:
     title: str
     text: str
     mark: str = ""
-    drivers: tuple[Driver, ...] = ()
+    drivers: tuple[tuple[Driver, str], ...] = ()
+    """Each with its meaning."""
     moments: tuple[tuple[float, str], ...] = ()
     """What to flag on the EEG."""
 
@@ -128,7 +129,7 @@ class State:
             "clock": self._clock.origin(self.now),
             "label": self._label,
             "source": layout and ("Recording: " if layout.origin == "recording" else "") + layout.source,
-            "score": f"{score_text(verdict.score)}, threshold (dashed) {verdict.threshold:.4g}"
+            "score": f"{score_text(verdict.score)}, threshold (dashed) {score_text(verdict.threshold)}"
             if verdict and self._judging()
             else "",
         }
@@ -199,7 +200,8 @@ class State:
             title = f"Seizure, {span(round(end.offset - onset))}" if end else "Seizure, going on"
             moments = ((onset, "onset"), (alarm.start.time, "alarm"), *([(end.offset, "end")] if end else []))
             text, verdict = alarm_text(alarm), mark.verdict if mark else ""
-            found.append(Entry(f"alarm:{onset}", onset, "alarm", title, text, verdict, alarm.start.drivers, moments))
+            drivers = tuple((driver, meaning(driver.input)) for driver in alarm.start.drivers)
+            found.append(Entry(f"alarm:{onset}", onset, "alarm", title, text, verdict, drivers, moments))
         for mark in self.marks.values():
             if mark.verdict == "missed" and mark.end is not None:
                 title = f"Missed seizure, {span(mark.end - mark.onset)}"

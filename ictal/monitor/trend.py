@@ -10,9 +10,9 @@ from ictal.monitor.history import History
 from ictal.signals import Floats
 
 _POINTS = 700
-_TICKS = (1e-6, 0.001, 0.5, 0.999, 0.999999)
-_REACH = 8.0
-"""How far the axis goes to each side of the threshold and of even odds, in log-odds."""
+_TICKS = (0.001, 0.5, 0.999, 0.999999)
+_BELOW, _ABOVE = 12.0, 8.0
+"""How far the axis goes past the threshold and past even odds, in log-odds."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +39,7 @@ def log_odds(score: ArrayLike) -> Floats:
 def trend(times: Floats, scores: Floats, threshold: float, history: History, start: float, end: float) -> Trend:
     """The scores between two times. Where there are too many, each point is the highest of several."""
     level = float(log_odds(threshold))
-    low, high = min(level, 0) - _REACH, max(level, 0) + _REACH
+    low, high = min(level, 0) - _BELOW, max(level, 0) + _ABOVE
     bands = [Band(alarm.start.onset, alarm.until(end), "seizure") for alarm in history.alarms.values()]
     bands += [Band(*span, "blind") for span in blind_spans(times, history, end)]
     first = np.searchsorted(times, start)

@@ -1,5 +1,6 @@
 """Sentences that the page and the report share."""
 
+import re
 from collections.abc import Sequence
 
 from ictal.events import ChannelBack, ChannelOut, Event
@@ -7,11 +8,44 @@ from ictal.runs.alarms import Alarm
 from ictal.stream.terminal import describe, span
 
 _NAMED = 6
+_MEANINGS = {
+    r"^jitter_": "steadiness of the pattern",
+    r"periodicity": "rhythmicity",
+    r"beat": "rate of the rhythm",
+    r"antiphase": "regularity of the waves",
+    r"kurtosis": "spikiness",
+    r"asymmetry": "asymmetry of the waves",
+    r"peakedness": "dominance of one frequency",
+    r"^peak|^centroid": "dominant frequency",
+    r"^excess_mid": "2–8 Hz against baseline",
+    r"^excess_top": "most raised band",
+    r"^excess_centre": "frequency of what rose",
+    r"^excess_tilt": "faster bands over delta",
+    r"^range_": "spread of the baseline",
+    r"^level_(\d+)hz": r"amplitude near \1 Hz",
+    r"^rise_(\d+)hz": r"\1 Hz against baseline",
+    r"^level_.*size": "amplitude",
+    r"^level_.*slope": "steepness",
+    r"size$": "amplitude against baseline",
+    r"slope$": "steepness against baseline",
+    r"^change_(\D+)(\d)": r"change in \1 of IMF \2",
+    r"(frequency|amplitude)(\d)": r"\1 of IMF \2",
+    r"^am(\d)": r"AM bandwidth of IMF \1",
+    r"^fm(\d)": r"FM bandwidth of IMF \1",
+}
+"""The first pattern that an input's name matches says what it is about."""
 
 
 def names(channels: Sequence[str]) -> str:
     more = len(channels) - _NAMED
     return ", ".join(channels[:_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def meaning(name: str) -> str:
+    """What an input of the classifier measures, in the words of someone who reads EEG."""
+    return next(
+        (found.expand(words) for pattern, words in _MEANINGS.items() if (found := re.search(pattern, name))), ""
+    )
 
 
 def score_text(score: float) -> str:

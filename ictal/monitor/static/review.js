@@ -22,10 +22,11 @@ function listItem(entry) {
   return element("li", {}, button);
 }
 
-function driverItem({ input, value, effect }, _, drivers) {
-  const item = element("li", {}, element("span", {}, input), element("span", {}, value?.toPrecision(3) ?? "–"));
-  item.append(element("b", {}, `${effect < 0 ? "−" : "+"}${Math.abs(effect).toFixed(1)}`));
-  item.style.setProperty("--share", `${(100 * Math.max(effect, 0)) / Math.max(...drivers.map((driver) => driver.effect), 1e-9)}%`);
+/** Drivers come strongest first, and each raised the score. */
+function driverItem([{ input, value, effect }, meaning], _, [[strongest]]) {
+  const name = element("span", {}, meaning, element("small", {}, `${input} = ${value.toPrecision(3)}`));
+  const item = element("li", {}, name, element("b", {}, `+${effect.toFixed(1)}`));
+  item.style.setProperty("--share", `${(100 * effect) / strongest.effect}%`);
   return item;
 }
 
