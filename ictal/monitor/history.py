@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 from ictal import events
 from ictal.events import Event
@@ -12,7 +13,15 @@ from ictal.runs.alarms import Alarms
 @dataclass
 class Fault:
     start: events.FaultStart
-    end: float | None = None
+    end: events.FaultEnd | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        """How long it stood. The wait for a live run's first sample has a length only by the wall clock."""
+        start, end = self.start, self.end
+        if end and not end.time and start.utc and end.utc:
+            return (datetime.fromisoformat(end.utc) - datetime.fromisoformat(start.utc)).total_seconds()
+        return end.time - start.time if end else None
 
 
 class History:
@@ -34,7 +43,7 @@ class History:
             case events.FaultStart():
                 self.faults.append(self.standing.setdefault(event.kind, Fault(event)))
             case events.FaultEnd() if fault := self.standing.pop(event.kind, None):
-                fault.end = event.time
+                fault.end = event
                 if event.kind == "gap" and fault.start is self.events[-1] and fault.start.time == event.time:
                     del self.events[-1], self.faults[-1]
                     self.dropouts += 1

@@ -101,11 +101,12 @@ def _timeline(scores: Trend, seizures: list[Seizure], clock: Clock) -> Chart:
         bands.append(Band(seizure.onset, seizure.end, "seizure"))
         if seizure.onset - labelled > scores.end / 40:
             bands[-1], labelled = replace(bands[-1], label=str(number)), seizure.onset
+    threshold = Line([0, scores.end], [scores.threshold] * 2, "guide")
     return Chart(
         "The score over the whole run",
         clock.axis(0, scores.end),
         Axis("", scores.low, scores.high, scores.ticks),
-        [Line(scores.times, scores.scores, "score"), Line([0, scores.end], [scores.threshold] * 2, "guide")],
+        [Line(scores.times, scores.scores, "score"), threshold] if scores.times else [],
         [*bands, *(band for band in scores.bands if band.style == "blind")],
         height_mm=34,
     )
@@ -119,7 +120,7 @@ def _eeg(seizure: Seizure, number: int, clips: list[Clip], history: History) -> 
     raised = seizure.alarm.start.time if seizure.alarm else seizure.onset
     first = max(seizure.onset - _LEAD_IN_S, clip.start)
     second = min(max(first + PAGE_S, raised + 2 - PAGE_S), clip.end - PAGE_S)
-    starts = (first, second) if number <= _IN_FULL and second > first + 1 else (first,)
+    starts = (first, second) if number <= _IN_FULL and second > first + _LEAD_IN_S else (first,)
     moments = ((seizure.onset, "onset"), *([(raised, "alarm")] if seizure.alarm else []))
     flags = history.flags(raised, raised)
     try:

@@ -65,7 +65,7 @@ def blind_spans(times: Floats, history: History, end: float) -> list[tuple[float
     if not times.size:
         return [(0, end)] if history.faults else []
     spans = [(float(times[index - 1]), float(times[index])) for index in _breaks(times)]
-    if any(fault.start.time < times[0] - 0.5 and (fault.end or end) > 0 for fault in history.faults):
+    if any(fault.start.time < times[0] - 0.5 and not (fault.end and fault.end.time <= 0) for fault in history.faults):
         spans.insert(0, (0, float(times[0])))
     if end - times[-1] > longest_wait(times):
         spans.append((float(times[-1]), end))

@@ -27,11 +27,12 @@ def test_a_long_run_keeps_its_one_high_score_and_its_pause():
 def test_the_first_window_is_blind_only_after_a_fault():
     times = np.arange(60.0, 100)
     assert blind_spans(times, History(), 100) == []
+    assert blind_spans(times, History(fault("no_data", 0, 0)), 100) == []  # the wait for an amplifier
     assert blind_spans(times, History(fault("no_data", 0, 36)), 130) == [(0, 60), (99, 130)]
 
 
 def test_bridged_dropouts_are_counted_and_not_listed():
     history = History([*fault("gap", 30, 30), *fault("gap", 40, 75), *fault("gap", 80, 80)])
     assert history.dropouts == 2
-    assert [(fault.start.time, fault.end) for fault in history.faults] == [(40, 75)]
+    assert [(fault.start.time, fault.seconds) for fault in history.faults] == [(40, 35)]
     assert len(history.events) == 2

@@ -16,6 +16,7 @@ function trend(node) {
   };
   const timeText = (time) => clock.text(time + 0.001).slice(0, byMinute() ? 5 : undefined);
   const drawThreshold = (plot) => {
+    if (!shown.times?.length) return;
     const { ctx, bbox } = plot;
     const top = plot.valToPos(shown.threshold, "y", true);
     ctx.save();
