@@ -43,10 +43,18 @@ class Segments:
 
 def is_bonn(corpus: Sequence[Annotated]) -> bool:
     """Whether these are Bonn files, which are judged one by one, and not continuous recordings."""
-    others = [recording for recording in corpus if not recording.file.bonn_set]
+    others = [recording for recording in corpus if not _is_segment(recording)]
     if others and len(others) < len(corpus):
         raise InputError(f"{others[0].file.name}: a continuous recording among Bonn files; give one kind at a time")
     return not others
+
+
+def _is_segment(recording: Annotated) -> bool:
+    """A continuous recording may be named S001.txt too. Only one that is large or given a rate is opened to tell."""
+    if not recording.file.bonn_set:
+        return False
+    plain = recording.options.rate is None and recording.file.size() <= 16 * BONN_WINDOW
+    return plain or recording.open().contents.bonn
 
 
 def load_segments(files: Sequence[RecordingFile], options: ReadOptions = DEFAULT_OPTIONS) -> Segments:

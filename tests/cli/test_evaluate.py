@@ -1,12 +1,13 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 from distributed import LocalCluster
 from joblib import parallel_config
 
 from ictal.cli import main
-from tests.training.made import write_bonn, write_recording
+from tests.training.made import eeg, write_bonn, write_recording
 
 
 @pytest.fixture(autouse=True)
@@ -93,6 +94,12 @@ def test_bad_files_are_reported_and_the_others_are_scored(model, tmp_path, capsy
     out, err = capsys.readouterr()
     assert json.loads(out)["sets"] == {"O": {"files": 2, "alarms": 0}}
     assert "O002.txt" in err and "O004.txt" in err
+
+
+def test_a_continuous_recording_named_like_a_bonn_file_is_scored_by_its_annotations(model, tmp_path, capsys):
+    np.savetxt(tmp_path / "S001.txt", eeg(100, 128, 0, [(50, 90)]), fmt="%.1f")
+    (tmp_path / "S001_events.csv").write_text("onset,duration\n50,40\n")
+    assert figures_of(capsys, tmp_path, "--model", model, "--rate", 128)["overall"]["caught"] == 1
 
 
 def test_a_cluster_gives_the_same_figures(model, corpus, capsys):
