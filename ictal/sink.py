@@ -5,7 +5,7 @@ from ictal.signals import Chunk, CleanEcg, Layout
 
 
 class Sink:
-    """Override what you need. Every hook runs on the detector's thread, so slow work belongs on a thread of your own."""
+    """Override what you need. Every hook runs on the detector's thread, so slow work needs a thread of its own."""
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
         """Comes before the first chunk, and again whenever the amplifier changes. Events may come earlier."""
@@ -23,7 +23,7 @@ class Sink:
         """Comes a few seconds behind the chunks, where there is an ECG channel."""
 
     def poll(self) -> list[Event | CleanEcg]:
-        """Hand over what this sink has to tell all sinks, such as a fault of its own. Comes after each chunk or tick."""
+        """Hand over what this sink has to tell all sinks, such as a fault of its own. Follows each chunk or tick."""
         return []
 
     def drain(self) -> None:

@@ -1,4 +1,4 @@
-"""The inputs of a scalp model: the ten features, the last seconds, and how far both are from the channel's usual.
+"""The inputs of a scalp model: the ten features, the last seconds, and how far those are from the usual.
 
 docs/scalp.md explains each name. None depends on the time since the start, on the source's rate or on other channels.
 """
@@ -19,55 +19,52 @@ MEASURES = (*_TEN, *(f"recent_{name}" for name in _TEN), *rhythm.NAMES)
 """What is measured of each window by itself."""
 
 _FIRST_OF_RHYTHM = len(MEASURES) - len(rhythm.NAMES)
-_SHORT, _LEAST, _MEDIUM, _LONG = 3, 5, 8, 18  # hops
+_SHORT, _LEAST, _LONG = 3, 5, 8  # hops
 _BANDS, _LEVELS = len(rhythm.BANDS), len(rhythm.LEVELS)
-_EXCESSES = ("now", "3s", "8s", "18s", "least", "beyond_3s", "beyond_8s", "beyond_18s", "scaled")
+_EXCESSES = ("now", "3s", "8s", "least", "beyond_3s", "beyond_8s", "scaled")
 _SUMMARIES = ("excess_top", "excess_mid", "excess_centre", "excess_tilt")
 
 _SIZES = rhythm.LEVELS[_BANDS:]
 _QUICK = ("periodicity", "beat", "fast_periodicity", "fast_beat")
-_LASTING = ("kurtosis", "periodicity", "fast_periodicity", "peakedness")
 _STEADY = ("size", "slope", "beat", "centroid", "peak")
-_COLUMNS = {names: [rhythm.NAMES.index(name) for name in names] for names in (_QUICK, _LASTING, _STEADY)}
+_COLUMNS = {names: [rhythm.NAMES.index(name) for name in names] for names in (_QUICK, _STEADY)}
 
 Group = tuple[str, Sequence[str], Floats]
 
 
 @kernel()
 def _trends(series: Floats, result: Floats) -> None:
-    """Three running means, the running least and the mean step of each measure, passing over hops that have none.
+    """The short and the long mean, the least and the mean step of each measure, passing over hops that have none.
 
     `series` starts with the `_LONG` hops before those of `result`.
     """
-    width = series.shape[2]
-    totals, least, steps = np.empty(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
     for hop in range(result.shape[1]):
         for row in range(series.shape[1]):
             newer = series[hop + _LONG, row]
-            for i in range(width):
-                totals[i], least[i], steps[i] = newer[i], newer[i], 0.0
+            short, long, least, step = (
+                result[0, hop, row],
+                result[1, hop, row],
+                result[2, hop, row],
+                result[3, hop, row],
+            )
+            for i in range(newer.size):
+                short[i], long[i], least[i], step[i] = newer[i], newer[i], newer[i], 0.0
             count = 1
             for age in range(1, _LONG):
                 older = series[hop + _LONG - age, row]
                 if not np.isnan(older[0]):
-                    for i in range(width):
-                        totals[i] += older[i]
-                    if age <= _MEDIUM:
-                        for i in range(width):
-                            steps[i] += abs(newer[i] - older[i])
-                            least[i] = min(least[i], older[i]) if age < _LEAST else least[i]
-                    count, newer = count + 1, older
-                if age + 1 == _SHORT or age + 1 == _MEDIUM or age + 1 == _LONG:
-                    for i in range(width):
-                        result[(age >= _SHORT) + (age >= _MEDIUM), hop, row, i] = totals[i] / count
-                if age == _MEDIUM:
-                    for i in range(width):
-                        result[3, hop, row, i], result[4, hop, row, i] = least[i], steps[i] / max(count - 1, 1)
+                    count += 1
+                    for i in range(older.size):
+                        long[i] += (older[i] - long[i]) / count
+                        step[i] += (abs(newer[i] - older[i]) - step[i]) / (count - 1)
+                        short[i] = long[i] if age < _SHORT else short[i]
+                        least[i] = min(least[i], older[i]) if age < _LEAST else least[i]
+                    newer = older
 
 
 @kernel()
 def _summarise(excess: Floats, centres: Floats, result: Floats) -> None:
-    """Of each row of bands: the highest above 2 Hz, the mean of 2 to 8 Hz, the centre, and the rise over the slowest."""
+    """Of each row of bands: the highest above 2 Hz, the mean of 2 to 8 Hz, the centre, and the top over 1 Hz."""
     for row in range(len(excess)):
         bands = excess[row]
         top, total, weighted = bands[1], 0.0, 0.0
@@ -82,15 +79,15 @@ def _summarise(excess: Floats, centres: Floats, result: Floats) -> None:
 def _groups(measures: Floats, trends: Floats, usual: Floats) -> Iterator[Group]:
     """Each group of inputs: the pattern of its names, what fills the pattern, and the values."""
     whole, recent, now = measures[..., :10], measures[..., 10:_FIRST_OF_RHYTHM], measures[..., _FIRST_OF_RHYTHM:]
-    levels = trends[:4, ..., :_LEVELS]
-    (short, medium, _, _), (low, median, high) = levels, usual
+    levels = trends[:3, ..., :_LEVELS]
+    (short, long, _), (low, median, high) = levels, usual
     yield "{}", MEASURES[:_FIRST_OF_RHYTHM], measures[..., :_FIRST_OF_RHYTHM]
     yield "change_{}", _TEN, np.log((recent + 0.1) / (whole + 0.1))
     yield "level_{}", rhythm.LEVELS, short
 
     rises = np.concatenate([now[None, ..., :_LEVELS], levels]) - median
-    beyond = levels[:3] - high
-    yield "rise_{}", rhythm.LEVELS, medium - median
+    beyond = levels[:2] - high
+    yield "rise_{}", rhythm.LEVELS, long - median
     yield "rise_now_{}", _SIZES, rises[0, ..., _BANDS:]
     yield "beyond_{}", _SIZES, beyond[0, ..., _BANDS:]
     yield "range_{}", _SIZES, (high - low)[..., _BANDS:]
@@ -103,13 +100,12 @@ def _groups(measures: Floats, trends: Floats, usual: Floats) -> Iterator[Group]:
 
     yield "{}_now", _QUICK, now[..., _COLUMNS[_QUICK]]
     yield "{}_8s", rhythm.SHAPES, trends[1, ..., _LEVELS:]
-    yield "{}_18s", _LASTING, trends[2][..., _COLUMNS[_LASTING]]
-    yield "jitter_{}", _STEADY, trends[4][..., _COLUMNS[_STEADY]]
+    yield "jitter_{}", _STEADY, trends[3][..., _COLUMNS[_STEADY]]
 
 
 def context_names() -> tuple[str, ...]:
     """The names of the columns that `Context.push` returns."""
-    shapes = (0, 0, len(MEASURES)), (5, 0, 0, len(rhythm.NAMES)), (3, 0, 0, _LEVELS)
+    shapes = (0, 0, len(MEASURES)), (4, 0, 0, len(rhythm.NAMES)), (3, 0, 0, _LEVELS)
     nothing = (np.empty(shape, np.float32) for shape in shapes)
     return tuple(pattern.format(name) for pattern, names, _ in _groups(*nothing) for name in names)
 
@@ -125,7 +121,7 @@ class Context:
         """From `(hops, derivations, MEASURES)` to inputs. The baseline learns nothing in hops that are `frozen`."""
         series = np.concatenate([self._past, measures[..., _FIRST_OF_RHYTHM:]])
         self._past = series[-_LONG:].copy()
-        trends = np.empty((5, len(measures), *series.shape[1:]), np.float32)
+        trends = np.empty((4, len(measures), *series.shape[1:]), np.float32)
         _trends(series, trends)
         usual = self._baseline.push(trends[0, ..., :_LEVELS], frozen)
         return np.concatenate([values for _, _, values in _groups(measures, trends, usual)], axis=-1)

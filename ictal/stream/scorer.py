@@ -18,7 +18,7 @@ FEEDBACK_HOPS = LAG_HOPS // 2
 """The baseline freezes this long after an alarm rises, which is before the seizure reaches it. So this many hops can
 be scored together before the alarm has to be asked."""
 LONGEST_FREEZE_HOPS = 1800
-"""After half an hour of alarm the baseline moves again, lest a lasting change of background hide the night's seizures."""
+"""After half an hour of alarm the baseline moves again, lest a changed background keep the alarm on all night."""
 _CALM_LOG_ODDS = -4.0  # stands in for a hop that was not judged, so that no derivation alarms on its first look
 _SUREST = 30.0  # log-odds
 

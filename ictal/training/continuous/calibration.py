@@ -15,7 +15,7 @@ from ictal.stream.scorer import Smoother, classify, pool
 from ictal.training.continuous.examples import batches
 from ictal.training.scoring import DAY_S, Tally, Trace, score_traces
 
-RULES = tuple(AlarmRule(smoothing=hops, release=4.0, quiet_s=20.0) for hops in (3, 4, 6))
+RULES = tuple(AlarmRule(smoothing=hops, release=4.0, quiet_s=20.0) for hops in (2, 3, 4))
 _RATES = {"low": 1 / 3, "normal": 1.0, "high": 4.0}  # times the false alarms asked for
 # A rate of a few a day rests on a handful of alarms, so the thresholds for the rates around it are averaged.
 _AROUND = (0.5, 0.7, 1.0, 1.4, 2.0)

@@ -27,7 +27,7 @@ def _background_uv(eeg: Floats, sampling_rate: float) -> float:
 
 
 def discharge(rng: np.random.Generator, background: Floats, samples: int, sampling_rate: float) -> Floats:
-    """Rhythmic waves or spike-and-wave, 2 to 7 times the background, that build up and mostly slow down."""
+    """Rhythmic waves or spike-and-wave, 2 to 12 times the background, that build up and mostly slow down."""
     time = np.arange(samples) / sampling_rate
     spiky = rng.random() < 0.5
     drift = -rng.uniform(-0.004, 0.02) * time + rng.uniform(0.02, 0.1) * _wander(rng, time, 0.4)
@@ -38,7 +38,7 @@ def discharge(rng: np.random.Generator, background: Floats, samples: int, sampli
         away = ((cycles + rng.uniform(0.2, 0.6)) % 1 - 0.5) / hertz / rng.uniform(0.012, 0.03)
         wave += rng.choice([-1, 1]) * rng.uniform(0.8, 2.5) * (1 - rng.random() * away**2) * np.exp(-(away**2) / 2)
     waxing = np.exp(rng.uniform(0.05, 0.3) * _wander(rng, time, 0.6)) * np.minimum(0.3 + time / rng.uniform(0.5, 7), 1)
-    size_uv = np.clip(_background_uv(background, sampling_rate) * _between(rng, 2, 6.7), 25, 300)
+    size_uv = np.clip(_background_uv(background, sampling_rate) * _between(rng, 2, 12), 25, 500)
     result: Floats = wave / wave.std() * waxing * size_uv
     return result
 

@@ -25,8 +25,9 @@ SEIZURE_S = 150
 _VARIED_SEIZURES = 3
 _CALM_PIECE_S, _CALM_PIECES = 300, 24
 _SIMULATED_S = 20
-_SIMULATIONS, _MOST_SIMULATIONS, _SIMULATION_EVERY_S = 8, 40, 240
-_SHORTEST_CALM_S = 20
+_BACKGROUND_S = (50, 140)
+_SIMULATIONS, _MOST_SIMULATIONS, _SIMULATION_EVERY_S = 4, 20, 480  # of each kind, for one recording
+_SHORTEST_S = 20
 
 
 @dataclass(frozen=True)
@@ -63,14 +64,16 @@ def measure_takes(annotated: Annotated, recipe: Recipe, rng: np.random.Generator
             yield from _simulated(kind, samples, recipe, rate, labels, rng)
 
 
-def _calm(take: Take) -> Iterator[Span]:
-    """The judged time that is neither seizure nor aftermath."""
-    for start, end in take.judged:
-        for onset, offset in take.seizures:
+def _between_seizures(spans: Iterable[Span], seizures: Sequence[Span]) -> list[Span]:
+    """What is left of `spans` without the seizures and their aftermath, scraps aside."""
+    left = []
+    for start, end in spans:
+        for onset, offset in seizures:
             if start < offset and onset < end:
-                yield start, onset
+                left.append((start, onset))
                 start = offset + AFTERMATH_S
-        yield start, end
+        left.append((start, end))
+    return [(start, end) for start, end in left if end - start >= _SHORTEST_S]
 
 
 def _plan(take: Take, rng: np.random.Generator) -> list[tuple[Kind, Span]]:
@@ -79,18 +82,23 @@ def _plan(take: Take, rng: np.random.Generator) -> list[tuple[Kind, Span]]:
         until = min(end, onset + SEIZURE_S)
         plan += [("varied", (onset - rng.uniform(10, 90), until)) for _ in range(_VARIED_SEIZURES)]
         plan.append(("under_way", (onset + rng.uniform(0, 10), until)))
-    calm = [(start, end) for start, end in _calm(take) if end - start >= _SHORTEST_CALM_S]
-    if not calm:
-        return plan
+    calm = _between_seizures(take.judged, take.seizures)
     pieces = [(at, min(at + _CALM_PIECE_S, end)) for start, end in calm for at in np.arange(start, end, _CALM_PIECE_S)]
     plan += [("varied", pieces[i]) for i in rng.permutation(len(pieces))[:_CALM_PIECES]]
-    calm_s = sum(end - start for start, end in calm)
-    for number in range(min(_SIMULATIONS + int(calm_s / _SIMULATION_EVERY_S), _MOST_SIMULATIONS)):
-        start, end = calm[rng.integers(len(calm))]
-        length = min(rng.uniform(50, 140), end - start)
+    plan += [("artefact", span) for span in _backgrounds(calm, rng)]
+    # A discharge is a seizure whatever lies under it, so time that nobody reviewed will do.
+    unmarked = _between_seizures([(0, take.duration)], take.seizures)
+    return plan + [("discharge", span) for span in _backgrounds(unmarked, rng)]
+
+
+def _backgrounds(spans: Sequence[Span], rng: np.random.Generator) -> Iterator[Span]:
+    """Stretches of `spans` to lay a simulation over."""
+    wanted = _SIMULATIONS + int(sum(end - start for start, end in spans) / _SIMULATION_EVERY_S)
+    for _ in range(min(wanted, _MOST_SIMULATIONS) if spans else 0):
+        start, end = spans[rng.integers(len(spans))]
+        length = min(rng.uniform(*_BACKGROUND_S), end - start)
         start += rng.uniform(0, end - start - length)
-        plan.append(("discharge" if number % 2 else "artefact", (start, start + length)))
-    return plan
+        yield start, start + length
 
 
 def _excerpts(
@@ -149,7 +157,7 @@ def _simulated(
     calm = samples[plus].astype(np.float64) - (0 if minus is None else samples[minus])
     if not np.isfinite(calm).all():
         return
-    signal = np.pad(calm, (max(round(rng.uniform(50, 140) * rate) - calm.size, 0), 0), "reflect")
+    signal = np.pad(calm, (max(round(rng.uniform(*_BACKGROUND_S) * rate) - calm.size, 0), 0), "reflect")
     added, duration = round(_SIMULATED_S * rate), signal.size / rate
     ending = (duration - _SIMULATED_S, duration)
     is_seizure = kind == "discharge"

@@ -90,7 +90,7 @@ def train_continuous(
         trained_on=_provenance(corpus, base, settings),
     )
     how = (
-        f"{len(outer)}-fold cross-validation by {grouped_by}, with the threshold and alarm rule chosen inside each fold."
+        f"{len(outer)}-fold cross-validation by {grouped_by}, with threshold and alarm rule chosen inside each fold."
         if outer
         else "Not cross-validated: that takes three folds, and as many people or recordings."
     )
