@@ -22,9 +22,10 @@ _MEASURING_CODE = ("features/*.py", "stream/measurer.py", "training/continuous/t
 
 
 @cache
-def _code_digest() -> str:
+def code_digest(*patterns: str) -> str:
+    """Changes with the package's source files that match, so that an upgrade never meets stale results."""
     package = Path(ictal.__file__).parent
-    return str(joblib.hash([path.read_bytes() for files in _MEASURING_CODE for path in sorted(package.glob(files))]))
+    return str(joblib.hash([path.read_bytes() for files in patterns for path in sorted(package.glob(files))]))
 
 
 def cache_folder() -> Path:
@@ -36,7 +37,7 @@ def cached_steps(annotated: Annotated, recipe: Recipe) -> Iterator[Step]:
     recording, stat = annotated.open(), annotated.file.path.stat()
     digest = fingerprint(recording)
     content = digest, stat.st_size, stat.st_mtime_ns, repr(recording.layout), repr(annotated.options)
-    key = joblib.hash(repr((content, annotated.seizures, annotated.reviewed, recipe, _code_digest())))
+    key = joblib.hash(repr((content, annotated.seizures, annotated.reviewed, recipe, code_digest(*_MEASURING_CODE))))
     path = cache_folder() / f"{key}.pickle"
     if not path.exists():
         try:

@@ -9,6 +9,7 @@ import numpy as np
 from ictal.errors import InputError
 from ictal.model.classifier import Classifier
 from ictal.replay.corpus import Annotated
+from ictal.signals import Floats
 from ictal.training.continuous.examples import Examples
 from ictal.training.gp.fitting import Fit, fit_classifier
 from ictal.training.gp.settings import Settings
@@ -16,9 +17,8 @@ from ictal.training.gp.settings import Settings
 _SEIZURE_WEIGHT = 0.04  # of all seizure rows together, against all calm ones
 _SIMULATED_WEIGHT = 0.3  # of the simulated discharges together, against the real seizures
 _FALSE_ALARM_WEIGHT = 3.0
-_SEARCH = Settings(n_trees=150, learning_rate=0.2, population_size=40, generations=25, max_size=20, parsimony=0.5)
-_FIRST_ROUND = replace(_SEARCH, n_trees=40, learning_rate=0.3, generations=8)
-_ADAPTATION = replace(_SEARCH, n_trees=20, learning_rate=0.1)
+SEARCH = Settings(n_trees=150, learning_rate=0.2, population_size=40, generations=25, max_size=20, parsimony=0.5)
+_ROUGH_SEARCH = replace(SEARCH, n_trees=40, learning_rate=0.3, generations=8)
 
 Learner = Callable[[Examples, bool], Fit]
 """Fits examples: roughly, or for good if the flag is set."""
@@ -26,26 +26,21 @@ Learner = Callable[[Examples, bool], Fit]
 
 @dataclass(frozen=True)
 class Evolver:
-    """The `Learner` that evolves a sum of trees, or adds a few to a base."""
+    """The `Learner` that evolves a sum of trees from nothing."""
 
     names: tuple[str, ...]
     method: str
     seed: int
-    base: Classifier | None = None
 
     def __call__(self, examples: Examples, final: bool) -> Fit:
-        if self.base and not final:
-            return Fit(self.base, (), 0)
-        settings = _ADAPTATION if self.base else _SEARCH if final else _FIRST_ROUND
         return fit_classifier(
             examples.inputs,
             examples.seizure,
             self.names,
-            replace(settings, method=self.method),
+            replace(SEARCH if final else _ROUGH_SEARCH, method=self.method),
             seed=self.seed,
-            sample_weight=examples.weights,
+            sample_weight=balanced_weights(examples),
             class_weight=None,
-            base=self.base,
         )
 
 
@@ -60,22 +55,23 @@ def fair_to_people(corpus: Sequence[Annotated], sampled: Sequence[Examples]) -> 
     ]
 
 
-def _balanced(examples: Examples) -> Examples:
+def balanced_weights(examples: Examples) -> Floats:
+    """Weights that give real seizures, simulated ones and calm the same shares in every corpus."""
+    if examples.seizure.all() or not examples.seizure.any():
+        raise InputError("training needs whole windows both of seizure and of calm; add longer recordings")
     weights = examples.weights.copy()
-    if not len(weights):
-        raise InputError("no marked time has a whole window of usable EEG before it; give longer recordings")
     real, simulated = examples.seizure & ~examples.simulated, examples.seizure & examples.simulated
     if real.any() and simulated.any():
         weights[simulated] *= _SIMULATED_WEIGHT * weights[real].sum() / weights[simulated].sum()
-    if examples.seizure.any() and not examples.seizure.all():
-        calm = weights[~examples.seizure].sum()
-        weights[examples.seizure] *= _SEIZURE_WEIGHT * calm / weights[examples.seizure].sum()
-    return replace(examples, weights=weights)
+    weights[examples.seizure] *= _SEIZURE_WEIGHT * weights[~examples.seizure].sum() / weights[examples.seizure].sum()
+    return weights
 
 
 def first_round(learn: Learner, sampled: Sequence[Examples]) -> Classifier:
     """A rough classifier, to find false alarms with."""
-    return learn(_balanced(Examples.join(sampled)), False).classifier
+    if not any(len(examples.inputs) for examples in sampled):
+        raise InputError("no marked time has a whole window of usable EEG before it; give longer recordings")
+    return learn(Examples.join(sampled), False).classifier
 
 
 def second_round(learn: Learner, sampled: Sequence[Examples], rough: Classifier, mistaken: Sequence[Examples]) -> Fit:
@@ -88,4 +84,4 @@ def second_round(learn: Learner, sampled: Sequence[Examples], rough: Classifier,
     belief = np.ones(len(examples.weights))
     belief[examples.seizure] = np.sqrt(rough.probability(examples.inputs[examples.seizure]) + 1e-4)
     parts = [examples.weighted(belief), *(part.weighted(_FALSE_ALARM_WEIGHT) for part in mistaken)]
-    return learn(_balanced(Examples.join(parts)), True)
+    return learn(Examples.join(parts), True)

@@ -12,6 +12,7 @@ from ictal.errors import InputError
 from ictal.model.file import input_names
 from ictal.model.recipe import SCALP_RECIPE, Model, Provenance, Recipe
 from ictal.replay.corpus import Annotated, fingerprint
+from ictal.training.continuous.adaptation import Adapter
 from ictal.training.continuous.calibration import RULES, calibrate, try_rules
 from ictal.training.continuous.examples import false_alarm_examples, sample_examples
 from ictal.training.continuous.fitting import Evolver, Learner, fair_to_people, first_round, second_round
@@ -33,6 +34,8 @@ class Trained:
     model: Model
     traces: list[Trace]
     """Each recording as judged by a model that had not seen it; empty if nothing could be held out."""
+    held_out_models: list[Model]
+    """Those models, in the same order."""
     method: str
     history: tuple[float, ...]
 
@@ -56,7 +59,7 @@ def train_continuous(
     if not base and not any(recording.seizures for recording in corpus):
         raise InputError("no recording has a marked seizure; add some, or adapt a model to calm EEG with --base scalp")
     recipe, per_day = base.recipe if base else SCALP_RECIPE, false_alarms_per_day or FALSE_ALARMS_PER_DAY
-    learn = learn or Evolver(input_names(recipe), method, seed, base.classifier if base else None)
+    learn = learn or (Adapter(base.classifier, method, seed) if base else Evolver(input_names(recipe), method, seed))
     fold_of, grouped_by = assign_folds(corpus, folds, seed) or ([0] * len(corpus), None)
     outer = sorted(set(fold_of)) if grouped_by else []
     held_outs = [HeldOut(held) for count in range(3) for held in combinations(outer, count)]
@@ -79,10 +82,11 @@ def train_continuous(
             for fold, scores in zip(fold_of, tried, strict=True)
             if fold not in held
         ]
-        return calibrate(model, others, per_day, unseen=bool(outer))
+        return calibrate(model, others, per_day, unseen=bool(outer), adapted=bool(base))
 
     models = {fold: finished(HeldOut({fold})) for fold in outer}
-    jobs = [delayed(trace_from_cache)(r, models[fold]) for r, fold in zip(corpus, fold_of, strict=True) if outer]
+    judged_by = [models[fold] for fold in fold_of if outer]
+    jobs = [delayed(trace_from_cache)(recording, model) for recording, model in zip(corpus, judged_by, strict=False)]
     settings = {"method": method, "seed": seed, "folds": len(outer), "false_alarms_per_day": per_day}
     model = replace(
         finished(HeldOut()),
@@ -94,7 +98,7 @@ def train_continuous(
         if outer
         else "Not cross-validated: that takes three folds, and as many people or recordings."
     )
-    return Trained(model, tracked(jobs, "Validating", progress), how, fits[HeldOut()].history)
+    return Trained(model, tracked(jobs, "Validating", progress), judged_by, how, fits[HeldOut()].history)
 
 
 def _fit_all(
