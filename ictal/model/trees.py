@@ -90,7 +90,7 @@ def evaluate(nodes: Nodes, columns: Floats, first: int, count: int, stack: Float
 
 
 @subroutine
-def combine(op: int, left: Floats, factor: float, right: Floats) -> None:
+def combine(op: int, left: Floats, factor: float | np.floating, right: Floats) -> None:
     """Apply a binary operator to `left` and `factor * right`, in place. Each has its own loop, to be vectorised."""
     zero = left.dtype.type(0)  # Without adding it, LLVM stores only the lanes that change, which is six times slower.
     if op == ADD:

@@ -43,7 +43,8 @@ def _run(problem: Problem, population: Population, length: int, share: float) ->
     """Evolve `length` trees, and return `share` of their sum."""
     terms = np.ones((1 + length, len(problem.labels)))
     means, spreads = np.zeros(len(terms)), np.ones(len(terms))
-    weights, log_odds = np.zeros(1), problem.start
+    weights: Floats = np.zeros(1)
+    log_odds = problem.start
     trees: list[Tree] = []
     history = []
     for k in range(1, len(terms)):
@@ -77,7 +78,7 @@ def _descend(problem: Problem, log_odds: Floats, rng: np.random.Generator) -> Go
 def _regress(problem: Problem, terms: Floats, weights: Floats) -> Floats:
     """Ridge logistic regression on `terms`, the first being ones, by Newton's method from `weights`."""
     ridge = np.array([BIAS_RIDGE] + [RIDGE] * (len(terms) - 1))
-    rows = terms.shape[1]
+    rows = len(problem.labels)
 
     def cost(weights: Floats) -> float:
         return problem.loss(problem.start + weights @ terms) + float(ridge @ weights**2) / (2 * rows)

@@ -53,10 +53,11 @@ def pose(
     base: Classifier | None,
 ) -> Problem:
     rows, labels = np.require(X, np.float64, ["C", "W"]), np.asarray(y, bool)
-    weight = np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, np.float64)
+    weight: Floats = np.ones(len(labels)) if sample_weight is None else np.asarray(sample_weight, np.float64)
     _check(rows, labels, weight, names, needs_both=base is None)
     rows, labels, weight = _merge_repeats(rows, labels, weight)
-    weight *= _class_factors(class_weight, np.bincount(labels, weight, 2))[labels.astype(np.intp)]
+    totals = np.bincount(labels, weight, 2).astype(float)
+    weight *= _class_factors(class_weight, totals)[labels.astype(np.intp)]
     weight /= weight.mean()
     if base is None:
         scaling = tuple(_scaling(name, column.copy()) for name, column in zip(names, rows.T, strict=True))
@@ -94,7 +95,7 @@ def _merge_repeats(rows: Floats, labels: NDArray[np.bool_], weight: Floats) -> t
     digests = labels.astype(np.uint64)
     _digest(rows.view(np.uint64), digests)
     _, first, inverse = np.unique(digests, return_index=True, return_inverse=True)
-    merged = np.bincount(inverse, weight / weight.max())
+    merged = np.bincount(inverse, weight / weight.max()).astype(float)
     first = first[merged > 0]
     return rows[first], labels[first], merged[merged > 0]
 

@@ -29,7 +29,8 @@ class Settings:
             value = getattr(self, name)
             if value is None and getattr(Settings, name) is None:
                 continue
-            if not (isinstance(value, kind) and low <= value <= high):
+            is_number = isinstance(value, kind)
+            if not (is_number and low <= value <= high):
                 number = "a whole number" if kind is Integral else "a number"
                 raise InputError(f"{name} is {value!r}; give {number} from {low} to {high}")
 
