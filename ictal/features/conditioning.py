@@ -14,6 +14,8 @@ LARGEST_UV = 1e9
 """A value beyond this is no measurement, and counts as missing."""
 
 _LONGEST_HOLD_S = 0.15
+_LEAP_UV, _LEAP_CONTRAST = 2500, 20  # from one sample to the next, and times the usual change
+_USUAL_SAMPLES = 32
 _CYCLES = 5  # of the cut-off frequency, to each side of the low-pass kernel's centre
 _PHASES = np.linspace(-1, 1, 2049)
 _LOW_PASS = np.sinc(2 * _CYCLES * _PHASES) * np.kaiser(_PHASES.size, 7)  # 70 dB down from 1.22 times the cut-off
@@ -21,19 +23,24 @@ _LOW_PASS = np.sinc(2 * _CYCLES * _PHASES) * np.kaiser(_PHASES.size, 7)  # 70 dB
 
 @kernel()
 def _bridge(signal: Floats, first: int, mirrored: int, longest_hold: int, state: Floats) -> None:
-    """Mend the samples from `first` on. `state` carries each row's last value, offset, and missing and held counts.
+    """Mend the samples from `first` on. `state` carries the five running values of each row.
 
-    A dropout is filled with the mirror of what came before, and rejoined without a step. A level that is held gets
-    a microvolt of noise, since EMD's splines swing wildly over a stretch without extrema.
+    A dropout is filled with the mirror of what came before, and rejoined without a step. A leap that no brain makes,
+    as to a rail and back, is taken out in the same way. A level that is held gets a microvolt of noise, since EMD's
+    splines swing wildly over a stretch without extrema.
     """
     for row in range(signal.shape[0]):
-        x = signal[row]
-        last, offset, missing, held = state[row, 0], state[row, 1], int(state[row, 2]), state[row, 3]
+        x, carried = signal[row], state[row]
+        last, offset, missing, held, usual = carried[0], carried[1], int(carried[2]), carried[3], carried[4]
         for i in range(first, x.size):
             if abs(x[i]) < LARGEST_UV:
+                change, leap = abs(x[i] - last), max(_LEAP_UV, _LEAP_CONTRAST * usual)
                 if missing:
                     offset, missing = x[i - 1] - x[i], 0
-                held = held + 1 if x[i] == last else 0.0
+                elif change > leap:
+                    offset += last - x[i]
+                usual += (min(change, leap) - usual) / _USUAL_SAMPLES
+                held = held + 1 if change == 0 else 0.0
                 last = x[i]
             else:
                 missing, held = missing + 1, held + 1
@@ -41,7 +48,7 @@ def _bridge(signal: Floats, first: int, mirrored: int, longest_hold: int, state:
                 x[i] = x[i - 2 * missing]
             else:
                 x[i] = last + offset + (math.sin(held * held) if held > longest_hold else 0.0)
-        state[row, 0], state[row, 1], state[row, 2], state[row, 3] = last, offset, missing, held
+        carried[0], carried[1], carried[2], carried[3], carried[4] = last, offset, missing, held, usual
 
 
 @kernel(fastmath=True)
@@ -98,7 +105,7 @@ class Conditioner:
         self._mirrored = math.ceil(BRIDGED_S * input_rate)
         self._history: Floats = np.zeros((rows, max(2 * self._mirrored, math.ceil(self._span) + 1)))
         self._longest_hold = math.ceil(_LONGEST_HOLD_S * input_rate)
-        self._bridge_state = np.tile([0.0, 0.0, self._mirrored + 1, 0.0], (rows, 1))
+        self._bridge_state = np.tile([0.0, 0.0, self._mirrored + 1, 0.0, 0.0], (rows, 1))
         self._filter_state = np.zeros((rows, 2))
         self.consumed = 0
         self.produced = 0

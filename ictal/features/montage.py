@@ -16,6 +16,7 @@ CHAINS = (
 )
 """The longitudinal bipolar montage: left and right temporal, left and right parasagittal, midline."""
 
+_CHAINED = {site for chain in CHAINS for site in chain}
 _WHOLE_HEAD = 12  # chain links that cover the head; further electrodes would add only chances of a false alarm
 _FEWEST_TO_PAIR = 4  # with fewer, a difference cancels a generalised seizure and leaves nothing else to watch
 _OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8", "T1": "FT9", "T2": "FT10"}
@@ -104,12 +105,12 @@ def derive(labels: Sequence[str]) -> Montage:
     for row, label in enumerate(labels):
         if (site := electrode(label)) and not bipolar[row]:
             rows.setdefault(site, row)
-    # Caps that number their electrodes (A1 to H32) hit a few 10-20 names by chance.
-    placed = len(rows) >= _FEWEST_TO_PAIR and 2 * sum(map(bool, sites)) >= len(labels)
-    links = [(rows[a], rows[b]) for a, b in _links(list(rows))] if placed else []
+    links = [(rows[a], rows[b]) for a, b in _links(list(rows))] if len(rows) >= _FEWEST_TO_PAIR else []
+    whole_head = len(links) >= _WHOLE_HEAD
+    if 2 * sum(map(bool, sites)) < len(labels) and len(rows.keys() & _CHAINED) < _WHOLE_HEAD:
+        links, whole_head = [], False  # Caps that number their electrodes (A1 to H32) hit a few 10-20 names by chance.
 
     linked = {row for link in links for row in link}
-    whole_head = len(links) >= _WHOLE_HEAD
     ears = [bool(links) and bool(words := _words(label)) and words[0] in _EARS for label in labels]
     spare = [whole_head and (row in rows.values() or not sites[row]) for row in range(len(labels))]
     as_they_come = [row for row in range(len(labels)) if not (row in linked or ears[row] or spare[row])]

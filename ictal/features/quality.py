@@ -3,48 +3,90 @@
 Nothing here looks at amplitude or muscle, which a violent seizure has plenty of.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.compiled import kernel
+from ictal.compiled import kernel, subroutine
 from ictal.features.conditioning import LARGEST_UV
 from ictal.signals import Floats
 
-GOOD, MISSING, FLAT, RAILED, POPPING = range(5)
+GOOD, MISSING, FLAT, RAILED, POPPING, REFERENCE = range(6)
 REASONS = {MISSING: "no values", FLAT: "flat", RAILED: "railed", POPPING: "popping"}
+"""Why an electrode is left out. The `REFERENCE` is flat too, but sound."""
 
 FLAT_UV = 0.2
 """The RMS, after filtering, below which no brain is being recorded."""
 _MISSING_SHARE = 0.6
-_RAILED_SHARE = 0.8  # of samples at the block's two extremes; a clipped seizure stays well below
+_RAILED_SHARE = 0.8  # of samples at the block's two extremes
+_CLIPPED_SWINGS = 3  # a wave that swings between them this often, and takes its time, is a clipped rhythm
+_CLIPPED_SHARE = 0.08  # from here on, a jump to a level that stays may be a wave that hit the rail
 _RAIL_UV = 400  # a constant further from zero than this is called railed, not flat
 _POP_UV = 100
 _POP_RISE_S, _POP_HOLD_S = 0.008, 0.04
-_POP_CONTRAST = 12  # times the mean change over the same span
+_POP_CONTRAST = 12  # times the hop's mean change over the same span
+_EDGE_CONTRAST = 20  # times the mean change just before
+_EDGE_SAMPLES = 4  # in the hold; with fewer, the wave of a seizure can pass for an edge
 
 _BAD_HOPS = 2  # in a row, to be left out
-_POP_HOPS, _POP_MEMORY = 3, 8  # so many of the last so many, to be left out
-_GOOD_HOPS = 5  # in a row, to come back
+_POP_HOPS, _POP_MEMORY = 3, 12  # so many of the last so many, to be left out
+GOOD_HOPS = 5
+"""In a row, to come back: by then the last seconds are sound."""
+_GOOD_HOPS_AFTER_POPS = 8
 
 Codes = NDArray[np.int8]
 
 
-@kernel()
+@subroutine
+def _mean_change(x: Floats, start: int, end: int, span: int) -> float:
+    total = 0.0
+    for i in range(start, end):
+        total += abs(x[i] - x[i - span])
+    return total / max(end - start, 1)
+
+
+@subroutine
+def _is_edge(x: Floats, i: int, rise: int, hold: int) -> bool:
+    """Whether the jump that ends at `i` comes out of stillness, and falls back far more slowly than it rose."""
+    jump = x[i] - x[i - rise]
+    for j in range(i + 1, i + hold + 1):
+        if (x[j - rise] - x[j]) / jump > 0.5:
+            return False
+    return bool(abs(jump) > _EDGE_CONTRAST * _mean_change(x, i - rise - hold + 1, i - rise + 1, rise))
+
+
+@subroutine
 def _pops(x: Floats, start: int, end: int, rise: int, hold: int) -> bool:
-    """Whether the level jumps at once from rest, and stays. A spike comes straight back, and muscle never rests."""
-    first = max(start, rise + 2 * hold)
-    change = 0.0
-    for i in range(first, end):
-        change += abs(x[i] - x[i - rise])
-    least = max(_POP_UV, _POP_CONTRAST * change / max(end - first, 1))
+    """Whether the level jumps at once from rest, and lingers. A spike comes straight back, and muscle never rests.
+
+    A lone pop stands out from the whole hop. Pops that come thick and fast, or fade soon, are known by their edge.
+    """
+    first = max(start, 2 * rise + 2 * hold)
+    outstanding = _POP_CONTRAST * _mean_change(x, first, end, rise)
     for i in range(first - hold, end - hold):
         before = x[i - rise]
         jump = x[i] - before
-        if abs(jump) > least:
-            rested = abs(before - x[i - rise - hold]) < 0.3 * abs(jump)
-            if rested and 0.4 < (x[i + hold // 2] - before) / jump < 2 and 0.25 < (x[i + hold] - before) / jump < 2:
+        if abs(jump) > _POP_UV and abs(before - x[i - rise - hold]) < 0.3 * abs(jump):
+            soon, later = (x[i + hold // 2] - before) / jump, (x[i + hold] - before) / jump
+            if 0.4 < soon < 2 and 0.25 < later < 2 and abs(jump) > outstanding:
+                return True
+            if 0.25 < soon < 2 and 0.05 < later < 2 and hold >= _EDGE_SAMPLES and _is_edge(x, i, rise, hold):
                 return True
     return False
+
+
+@subroutine
+def _swings(block: Floats, low: float, high: float) -> int:
+    """How often the signal goes from one extreme to the other by way of a value between."""
+    count, last, between = 0, np.nan, False
+    for value in block:
+        if value in (low, high):
+            count += between and value == (low if last == high else high)
+            last, between = value, False
+        else:
+            between = low < value < high
+    return count
 
 
 @kernel()
@@ -62,17 +104,19 @@ def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int) -> Co
                     missing += 1
             for value in block:
                 extreme += (value == low) | (value == high)
+            wide = high - low > _POP_UV
             if missing > _MISSING_SHARE * block.size:
                 codes[hop, row] = MISSING
             elif extreme > _RAILED_SHARE * (block.size - missing):
-                codes[hop, row] = RAILED if max(-low, high) > _RAIL_UV or high - low > _POP_UV else FLAT
-            elif high - low > _POP_UV and _pops(raw[row], bounds[hop], bounds[hop + 1], rise, hold):
-                codes[hop, row] = POPPING
+                if not wide or _swings(block, low, high) < _CLIPPED_SWINGS:
+                    codes[hop, row] = RAILED if wide or max(-low, high) > _RAIL_UV else FLAT
+            elif wide and extreme < _CLIPPED_SHARE * block.size:
+                codes[hop, row] = POPPING if _pops(raw[row], bounds[hop], bounds[hop + 1], rise, hold) else GOOD
     return codes
 
 
 @kernel()
-def _debounce(codes: Codes, recent: NDArray[np.int64]) -> Codes:
+def _debounce(codes: Codes, recent: NDArray[np.int64], good_hops: int) -> Codes:
     """Why each row is left out at each hop. `recent` carries each row's verdict, bad run, good run and pops as bits."""
     verdicts = np.empty_like(codes)
     for row in range(codes.shape[1]):
@@ -87,7 +131,7 @@ def _debounce(codes: Codes, recent: NDArray[np.int64]) -> Codes:
                 popped += pops >> bit & 1
             if verdict == GOOD and (bad >= _BAD_HOPS or (code == POPPING and popped >= _POP_HOPS)):
                 verdict = code
-            elif good >= _GOOD_HOPS:
+            elif good >= good_hops and (verdict != POPPING or good >= _GOOD_HOPS_AFTER_POPS):
                 verdict = GOOD
             verdicts[hop, row] = verdict
         recent[row, 0], recent[row, 1], recent[row, 2], recent[row, 3] = verdict, bad, good, pops
@@ -103,11 +147,29 @@ def block_rms(signal: Floats, hop: int) -> Floats:
 class Debouncer:
     """Leaves a row out once its trouble lasts, and takes it back once it has stayed good."""
 
-    def __init__(self, rows: int) -> None:
-        self._recent = np.zeros((rows, 4), np.int64)
+    def __init__(self, rows: int, good_hops: int) -> None:
+        self._recent, self._good_hops = np.zeros((rows, 4), np.int64), good_hops
 
     def push(self, codes: Codes) -> Codes:
-        return _debounce(np.ascontiguousarray(codes), self._recent)
+        return _debounce(np.ascontiguousarray(codes), self._recent, self._good_hops)
+
+
+class ReferenceFinder:
+    """Finds the recording's reference among its channels: a likely electrode that alone is flat from the first hop."""
+
+    def __init__(self, likely: Sequence[bool]) -> None:
+        self._suspects = np.array(likely, bool)
+        self._begun = False
+
+    def push(self, codes: Codes) -> NDArray[np.bool_]:
+        """Where in `(hops, rows)` the reference is. Once it shows a signal, it is an electrode like the others."""
+        flat = codes == FLAT
+        if not self._begun:
+            self._suspects &= np.count_nonzero(flat[0] & self._suspects) == 1 and not flat[0].all()
+            self._begun = True
+        found: NDArray[np.bool_] = np.logical_and.accumulate(flat) & self._suspects
+        self._suspects = found[-1].copy()
+        return found
 
 
 class Inspector:
@@ -122,7 +184,7 @@ class Inspector:
         """`bounds` cut `raw` into hops, whose `rms` after filtering is known."""
         joined = np.concatenate([self._tail, raw], axis=1)
         codes = _inspect(joined, bounds + self._tail.shape[1], self._rise, self._hold)
-        self._tail = joined[:, -self._rise - 2 * self._hold :].copy()
+        self._tail = joined[:, -2 * (self._rise + self._hold) :].copy()
         popped = codes == POPPING
         # A jump on most electrodes at once is the reference's or the patient's, and the derivations cancel much of it.
         codes[popped & (popped.sum(axis=1, keepdims=True) > max(len(raw) / 2, 3))] = GOOD

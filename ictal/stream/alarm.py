@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ictal.model.recipe import AlarmRule
+from ictal.model.recipe import LONGEST_HOP_S, AlarmRule
 from ictal.signals import Floats
 
-_LONGEST_STEP_S = 5.0  # a longer wait between scores was a fault, which is no sign that the seizure is over
+_LONGEST_STEP_S = LONGEST_HOP_S + 1  # a longer wait between scores was a fault, which is no sign that a seizure is over
 
 
 class Alarm:

@@ -23,6 +23,8 @@ def eeg_channels(sampling_rate: float, channels: Sequence[str | Channel], source
         raise InputError(f"{named}EEG at {sampling_rate:g} Hz cannot be watched; use {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz")
     if len(channels) > MAX_CHANNELS:
         raise InputError(f"{named}{len(channels)} channels are too many; use at most {MAX_CHANNELS}")
+    if isinstance(channels, str) or not all(isinstance(channel, str | Channel) for channel in channels):
+        raise InputError(f'{named}channels must be a list with a label for each row, such as ["Fp1", "F7"] or ["", ""]')
     labels = [channel.label if isinstance(channel, Channel) else channel for channel in channels]
     roles = [c.role if isinstance(c, Channel) else role for c, role in zip(channels, assign_roles(labels), strict=True)]
     if "eeg" not in roles:

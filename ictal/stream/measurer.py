@@ -1,5 +1,6 @@
 """From chunks of EEG to what is measured of each derivation, once a hop."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,9 +9,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ictal.features import quality, rhythm
-from ictal.features.conditioning import BRIDGED_S, Conditioner
+from ictal.features.conditioning import BRIDGED_S, LARGEST_UV, Conditioner
 from ictal.features.context import MEASURES
-from ictal.features.montage import derive, unique
+from ictal.features.montage import derive, electrode, unique
 from ictal.features.sets import envelope_with_recent, extract_features, feature_names
 from ictal.model.recipe import Recipe
 from ictal.signals import Floats
@@ -18,6 +19,7 @@ from ictal.threads import map_in_threads
 
 _BATCH = 2048  # windows at a time, which bounds the memory that a long chunk takes
 _BLOCK = 128  # windows for one thread at a time, which stay in its cache
+_USUAL_REFERENCES = ("Fz", "FCz", "Cz", "CPz", "Pz")
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,10 @@ class Hops:
     """Of each hop's newest sample."""
     whole: NDArray[np.bool_]
     """Whether a whole window ends there."""
+    lost: NDArray[np.float64]
+    """The seconds in which no electrode had a value, bridged gaps included."""
     trouble: quality.Codes
-    """Why each of `Setup.electrodes` is left out."""
+    """Why each of `Setup.electrodes` is left out, or that it is the reference."""
     measures: NDArray[np.float32]
     """`(hops, derivations, measures)`: the ten features, then those of the last seconds. NaN where there are none."""
 
@@ -51,6 +55,13 @@ class Gap:
     start: float
     end: float
     bridged: bool
+
+
+def _lost_samples(raw: Floats, bounds: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Between each two bounds, how many samples have a value in no row."""
+    suspects = np.flatnonzero(~(np.abs(raw[0]) < LARGEST_UV))
+    lost = suspects[~(np.abs(raw[:, suspects]) < LARGEST_UV).any(axis=0)]
+    return np.diff(np.searchsorted(lost, bounds))
 
 
 class Measurer:
@@ -66,8 +77,14 @@ class Measurer:
         self._plus = np.array([place[plus] for plus, _ in montage.pairs])
         self._minus = np.array([place.get(minus, place[plus]) for plus, minus in montage.pairs])
         self._paired = np.flatnonzero(self._plus != self._minus)
-        self._electrode_states = quality.Debouncer(len(self._rows))
-        self._derivation_states = quality.Debouncer(len(self.setup.derivations))
+        linked = {row for pair in montage.pairs if None not in pair for row in pair}
+        self._reference = quality.ReferenceFinder(
+            [row in linked and electrode(labels[row]) in _USUAL_REFERENCES for row in self._rows]
+        )
+        # Without context, a model cannot tell the last seconds from the trouble that is still in its window.
+        good_hops = quality.GOOD_HOPS if recipe.context else math.ceil(recipe.window / recipe.hop) + 1
+        self._electrode_states = quality.Debouncer(len(self._rows), good_hops)
+        self._derivation_states = quality.Debouncer(len(self.setup.derivations), quality.GOOD_HOPS)
         self._restart(start)
 
     @property
@@ -117,6 +134,8 @@ class Measurer:
         conditioned = conditioner.push(raw, int(ends[count - 1]))
         fresh = count * recipe.hop
         codes = self._inspector.push(raw, bounds, quality.block_rms(conditioned[:, -fresh:], recipe.hop))
+        reference = self._reference.push(codes)
+        codes[reference] = quality.GOOD
         trouble = self._electrode_states.push(codes)
         derived = conditioned[self._plus]
         derived[self._paired] -= conditioned[self._minus[self._paired]]
@@ -124,12 +143,19 @@ class Measurer:
         flat = quality.block_rms(derived[:, -fresh:], recipe.hop) < quality.FLAT_UV
         shorted = self._derivation_states.push((flat * quality.FLAT).astype(np.int8))
         usable = (trouble[:, self._plus] | trouble[:, self._minus] | shorted) == quality.GOOD
+        trouble[reference] = quality.REFERENCE
 
         self._signal = np.concatenate([self._signal[:, -recipe.window :], derived], axis=1, dtype=np.float32)
         windows = sliding_window_view(self._signal, recipe.window, axis=1)[:, recipe.hop - fresh - 1 :: recipe.hop]
         times = self._start + (needed[:count] - 1) / self._rate
         whole = ends[:count] >= recipe.window
-        yield Hops(times, whole, trouble, self._measure(windows.swapaxes(0, 1), ends[:count], usable))
+        yield Hops(
+            times,
+            whole,
+            _lost_samples(raw, bounds) / self._rate,
+            trouble,
+            self._measure(windows.swapaxes(0, 1), ends[:count], usable),
+        )
 
     def _measure(self, windows: Floats, filled: NDArray[np.int64], usable: NDArray[np.bool_]) -> NDArray[np.float32]:
         recipe, rate = self._recipe, self._recipe.sampling_rate
