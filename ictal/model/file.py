@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any, Literal
 
 import msgspec
 
@@ -9,14 +10,14 @@ from ictal.atomic import replacing
 from ictal.errors import InputError
 from ictal.features.context import context_names
 from ictal.features.sets import feature_names
-from ictal.model.recipe import FORMAT_VERSION, Model, Recipe
+from ictal.model.recipe import FORMAT_VERSION, Model, Part, Recipe
 
 SHIPPED = Path(__file__).with_name("shipped")
 MAX_BYTES = 8_000_000
 
 
 class _Header(msgspec.Struct):
-    format: str
+    format: Literal["ictal-model"]
     version: int
 
 
@@ -37,16 +38,32 @@ def load_model(name_or_path: str | os.PathLike[str] = "scalp") -> Model:
     if len(content) > MAX_BYTES:
         raise InputError(f"{name}: a model file has at most {MAX_BYTES // 10**6} MB; give one that `ictal train` wrote")
     try:
-        text = content.decode("utf-8-sig")
-        version = msgspec.json.decode(text, type=_Header).version
-        model = msgspec.json.decode(text, type=Model) if version <= FORMAT_VERSION else None
-        if model and tuple(model.classifier.inputs) != input_names(model.recipe):
-            raise ValueError("its classifier's inputs are not those of its recipe")
+        return _decode(content.decode("utf-8-sig"), name)
+    except InputError:
+        raise
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{name}: damaged, or no model ({error!s:.200}); restore it, or train it again") from None
-    if model is None:
+        cause = repr(str(error))[1:-1]  # It may quote the file, line breaks and all.
+        raise InputError(f"{name}: damaged, or no model ({cause:.200}); restore it, or train it again") from None
+
+
+def _decode(text: str, name: str) -> Model:
+    version = msgspec.json.decode(text, type=_Header).version
+    if version > FORMAT_VERSION:
         raise InputError(f"{name}: format version {version} is newer than this ictal's {FORMAT_VERSION}; upgrade ictal")
+    model = msgspec.json.decode(text, type=Model)
+    _check_complete(model, msgspec.json.decode(text))
+    if model.classifier.inputs != input_names(model.recipe):
+        raise ValueError("its classifier's inputs are not those of its recipe")
     return model
+
+
+def _check_complete(part: Part, written: dict[str, Any]) -> None:
+    """The defaults are for making models. A file that leaned on them would silently be another detector."""
+    for field in part.__struct_fields__:
+        if field not in written:
+            raise ValueError(f"`{field}` is missing")
+        if isinstance(inner := getattr(part, field), Part):
+            _check_complete(inner, written[field])
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:

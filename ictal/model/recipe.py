@@ -7,12 +7,13 @@ from msgspec import Meta, Struct
 from ictal.model.classifier import Classifier
 
 FORMAT_VERSION = 1
+LONGEST_HOP_S = 4.0
 BONN_RATE_HZ = 173.61
 BONN_WINDOW = 4097
 SCALP_RATE_HZ = BONN_RATE_HZ / 2
 
 Sensitivity = Literal["low", "normal", "high"]
-Probability = Annotated[float, Meta(ge=0, le=1)]
+Threshold = Annotated[float, Meta(gt=0, lt=1)]
 
 
 class Part(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -35,6 +36,10 @@ class Recipe(Part, frozen=True, kw_only=True):
     """Whether the inputs go beyond the ten features: the last seconds, their rhythm, and the channel's baseline."""
 
     def __post_init__(self) -> None:
+        if not 0.25 <= self.hop_s <= min(LONGEST_HOP_S, self.window_s / 2):
+            raise ValueError(f"a hop must last from 0.25 to {LONGEST_HOP_S:g} s, and at most half a window")
+        if self.band and self.band[1] < 8:
+            raise ValueError("the band must reach 8 Hz")
         if self.band and not 0 < 2 * self.band[0] < self.band[1] < self.sampling_rate / 2:
             raise ValueError("the band must span an octave, between zero and half the sampling rate")
         if self.context and (self.features, self.emd, self.sampling_rate) != ("envelope", "compiled", SCALP_RATE_HZ):
@@ -72,9 +77,9 @@ class AlarmRule(Part, frozen=True, kw_only=True):
 class Thresholds(Part, frozen=True, kw_only=True):
     """The score that raises an alarm at each `--sensitivity`."""
 
-    low: Probability = 0.9
-    normal: Probability = 0.5
-    high: Probability = 0.1
+    low: Threshold = 0.9
+    normal: Threshold = 0.5
+    high: Threshold = 0.1
 
 
 class Provenance(Part, frozen=True, kw_only=True):
@@ -91,8 +96,8 @@ class Provenance(Part, frozen=True, kw_only=True):
 
 class Model(Part, frozen=True, kw_only=True):
     format: Literal["ictal-model"] = "ictal-model"
-    version: int = FORMAT_VERSION
-    name: str
+    version: Annotated[int, Meta(ge=1)] = FORMAT_VERSION
+    name: Annotated[str, Meta(max_length=255)]
     recipe: Recipe
     classifier: Classifier
     thresholds: Thresholds = Thresholds()
