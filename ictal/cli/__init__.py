@@ -13,6 +13,7 @@ COMMANDS = {
     "demo": "Watch simulated EEG with a seizure in it. Start here.",
     "live": "Watch an LSL amplifier.",
     "replay": "Run recordings through the detector.",
+    "review": "Look through a run that is over, and mark its alarms.",
     "play": "Serve a recording as an LSL amplifier.",
     "streams": "List LSL streams, and how ictal would read each.",
     "train": "Evolve a classifier from Bonn files or annotated recordings.",

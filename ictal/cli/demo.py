@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ictal.stream.pipeline import Source
 
 
-def demo(*, speed: Speed = 3.0, options: Watch = DEFAULT_WATCH) -> None:
+def demo(*, speed: Speed = 4.0, options: Watch = DEFAULT_WATCH) -> None:
     """Watch simulated EEG with a seizure in it. In a terminal, it opens the monitor in your browser.
 
     Parameters

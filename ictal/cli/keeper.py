@@ -1,10 +1,10 @@
 """Everything that a run leaves in its folder, from the first event to the report."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from ictal.monitor.report import write_run_report
 from ictal.runs.clips import Clips
-from ictal.runs.disk import PRIVATE_FILE, writing
 from ictal.runs.folder import About, RunFolder
 from ictal.runs.journal import Journal
 from ictal.runs.xdf import Recorder
@@ -14,20 +14,18 @@ from ictal.sink import Sink
 class Keeper:
     """`sinks` go ahead of all others. With `realtime`, the report is kept up to date, for a run that may be killed."""
 
-    def __init__(self, folder: RunFolder, about: About, *, realtime: bool, record: bool = False) -> None:
+    def __init__(self, folder: RunFolder, about: About, *, realtime: bool = False, record: bool = False) -> None:
         self.folder = folder
         self.clips = Clips(folder, realtime=realtime, on_saved=self._refresh_report if realtime else None)
         self.sinks: list[Sink] = [Journal(folder, about), self.clips, *([Recorder(folder)] if record else [])]
 
-    def write_report(self) -> bool:
+    def write_report(self, hurry: Callable[[], bool] = lambda: False) -> bool:
         """Returns False for a run that never began, whose empty folder is removed."""
         if not self.folder.journal.exists():
             with suppress(OSError):
                 self.folder.path.rmdir()
             return False
-        with writing(self.folder.report):
-            write_run_report(self.folder)
-            self.folder.report.chmod(PRIVATE_FILE)
+        write_run_report(self.folder, hurry)
         return True
 
     def _refresh_report(self) -> None:

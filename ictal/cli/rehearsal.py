@@ -9,9 +9,8 @@ from ictal.cli.watch import Watch
 from ictal.errors import InputError
 from ictal.events import Note
 from ictal.stream.console import printable
-from ictal.stream.routes import alarm_routes
 from ictal.stream.routes.dispatcher import compose
-from ictal.stream.routes.targets import heartbeat_route
+from ictal.stream.routes.targets import alarm_routes, heartbeat_route
 
 READER_WAIT_S = 5.0
 

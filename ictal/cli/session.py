@@ -3,35 +3,36 @@
 The imports are late so that signals are handled while they load, and so that each run loads only what it uses.
 """
 
-import os
 import sys
-import webbrowser
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from threading import Event as Flag
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from ictal.cli.stopping import Stopper, start
+from ictal.cli.stopping import Stopper
+from ictal.cli.watch import DEFAULT_OUT, Watch
 from ictal.errors import InputError
-from ictal.events import Event, Summary
+from ictal.events import Summary
+from ictal.stream.background import start
 from ictal.stream.console import say
 from ictal.stream.failures import failure_of
 
 if TYPE_CHECKING:
     from ictal.cli.keeper import Keeper
-    from ictal.cli.watch import Watch
-    from ictal.model.recipe import Model, Sensitivity
+    from ictal.model.recipe import Model
     from ictal.sink import Sink
     from ictal.stream.pipeline import Pipeline, Source
 
-DEFAULT_OUT = Path("ictal-runs")
+SWITCH_S = 0.0005
+"""How long a busy thread, such as the report's, may keep the GIL. The detector waits that long after each kernel."""
 
 # Seconds after a signal by which each step is given up.
 SUMMARY_BY = 0.7
 ABANDON_BY = 0.85
-FILES_BY = 1.2
+FILES_BY = 1.1
+PAGES_BY = 1.25
 SINKS_BY = 1.65
 LAST_WORD_BY = 1.75
 
@@ -39,14 +40,13 @@ LAST_WORD_BY = 1.75
 class Session:
     """The main thread only waits, so that it hears a signal even while another compiles or is stuck in a write."""
 
-    def __init__(self, options: "Watch", *, name: str, live: bool, realtime: bool, stop: Flag) -> None:
+    def __init__(self, options: Watch, *, name: str, live: bool, realtime: bool, stop: Flag) -> None:
         self._options, self._name, self._live, self._realtime = options, name, live, realtime
         self._stopper = Stopper(stop)
         self._sinks: list[Sink] = []
         self._keeper: Keeper | None = None
         self._pipeline: Pipeline | None = None
         self._given_up = False
-        self._background: list[Future[Any]] = []
         self._output_errors: list[OSError] = []
 
     def watch(
@@ -96,26 +96,20 @@ class Session:
 
             self._sinks.append(Publisher(label=options.label))
         if options.notify or options.on_alarm:
-            from ictal.stream.routes import routes
+            from ictal.stream.routes.dispatcher import Dispatcher
+            from ictal.stream.routes.targets import alarm_routes
 
-            self._sinks += routes(notify=options.notify, on_alarm=options.on_alarm, label=options.label)
+            self._sinks.append(Dispatcher(alarm_routes(options.notify, options.on_alarm), options.label))
         if path or options.out or options.monitor or self._live:
             self._keep(model, path, record=record)
         if self._keeper and options.monitor:
             from ictal.monitor.server import Monitor
 
-            monitor = Monitor(
-                self._keeper.clips,
-                host=options.host,
-                port=options.port,
-                token=options.token,
-                label=options.label,
-                live=self._live,
-            )
+            monitor = Monitor(self._keeper.clips, label=options.label, live=self._live, **vars(options.address))
             self._sinks.append(monitor)
             say(f"The monitor is at {monitor.url}")
             if browser:
-                start(partial(_open_page, monitor.url))
+                start(monitor.open_page)
         if self._live:
             self._sinks.append(LiveTerminal(as_json=options.json, label=options.label))
         else:
@@ -134,19 +128,19 @@ class Session:
             say(f"Keeping this run in {folder.path}")
 
     def _run(self, source: "Source", model: "Model", sinks: "Sequence[Sink]") -> Summary:
-        from ictal.stream.pipeline import Pipeline, warm_up
+        from ictal.stream.pipeline import Pipeline
 
         if self._given_up:
             raise KeyboardInterrupt
         if self._realtime:
-            self._background.append(start(partial(warm_up, model)))
+            sys.setswitchinterval(SWITCH_S)
         self._pipeline = Pipeline(
             model,
             [*self._sinks, *sinks],
             name=self._name,
             sensitivity=self._options.sensitivity,
             live=self._live,
-            sidecar=partial(_sidecar, realtime=self._realtime),
+            realtime=self._realtime,
         )
         self._sinks = self._pipeline.sinks
         return self._pipeline.run(source, self._stopper.stop)
@@ -187,50 +181,18 @@ class Session:
         tasks: list[tuple[object, Future[None]]] = [(sink, start(sink.close)) for sink in self._sinks]
         if keeper := self._keeper:
             self._stopper.wait(*(task for sink, task in tasks if sink in keeper.sinks), grace=FILES_BY)
-            tasks.append((keeper, start(partial(_report, keeper))))
+            tasks.append((keeper, start(partial(self._report, keeper))))
         self._stopper.wait(*(task for _, task in tasks), grace=SINKS_BY)
-        self._stopper.wait(*self._background, grace=0)
+        if (
+            self._pipeline and self._pipeline.warming
+        ):  # Exiting while it compiles could crash, and would lose that work.
+            self._stopper.wait(self._pipeline.warming, grace=0)
         errors = [(part, task.exception()) for part, task in tasks if task.done()]
         late = ["the report" if part is keeper else type(part).__name__ for part, task in tasks if not task.done()]
         if late:
             self._say(f"Stopped without waiting for: {', '.join(late)}")
         return list(dict.fromkeys(failure_of(part, error)[1] for part, error in errors if error))
 
-
-def watch_quietly(
-    source: "Source", model: "Model", *, name: str, sensitivity: "Sensitivity", folder: Path | None
-) -> list[Event]:
-    from ictal.stream.pipeline import Collector, Pipeline
-
-    keeper = None
-    if folder:
-        from ictal.cli.keeper import Keeper
-        from ictal.runs.folder import About, RunFolder
-
-        about = About(source=name, model=model.name, sensitivity=sensitivity)
-        keeper = Keeper(RunFolder.renew(folder), about, realtime=False)
-    collector = Collector()
-    sinks = [*(keeper.sinks if keeper else ()), collector]
-    pipeline = Pipeline(model, sinks, name=name, sensitivity=sensitivity, sidecar=partial(_sidecar, realtime=False))
-    with pipeline.closing():
-        pipeline.run(source, Flag())
-    if keeper:
-        keeper.write_report()
-    return collector.events
-
-
-def _sidecar(*, realtime: bool) -> "Sink":
-    from ictal.ecg.sidecar import Sidecar
-
-    return Sidecar(realtime=realtime)
-
-
-def _report(keeper: "Keeper") -> None:
-    if keeper.write_report():
-        say(f"The report is {keeper.folder.report}")
-
-
-def _open_page(url: str) -> None:
-    # With no desktop, `webbrowser` would start a text browser over our own output.
-    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "WSL_DISTRO_NAME"}:
-        webbrowser.open(url)
+    def _report(self, keeper: "Keeper") -> None:
+        if keeper.write_report(hurry=partial(self._stopper.past, PAGES_BY)):
+            say(f"The report is {keeper.folder.report}")

@@ -6,9 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _signalled = threading.Event()
@@ -41,29 +39,19 @@ class Stopper:
     def wait(self, *tasks: Future[Any], grace: float) -> bool:
         """Wait for the tasks, but only until `grace` seconds after a signal. Returns whether they are done."""
         while wait(tasks, timeout=0.05).not_done:
-            if self._signalled_at is not None and time.monotonic() > self._signalled_at + grace:
+            if self.past(grace):
                 return False
         return True
+
+    def past(self, grace: float) -> bool:
+        """Whether a signal came more than `grace` seconds ago."""
+        return self._signalled_at is not None and time.monotonic() > self._signalled_at + grace
 
     def _on_signal(self, *_: object) -> None:
         if self._signalled_at is None:
             self._signalled_at = time.monotonic()
             _signalled.set()
             self.stop.set()
-
-
-def start(work: Callable[[], Result]) -> Future[Result]:
-    """Run `work` on a thread that can be left behind. Python handles signals on the main thread, which must be free."""
-    task: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            task.set_result(work())
-        except BaseException as error:
-            task.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return task
 
 
 @contextmanager

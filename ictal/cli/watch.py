@@ -10,11 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter, Token
 from cyclopts.validators import Number
 
+from ictal.errors import UsageError
+
 if TYPE_CHECKING:
     from ictal.events import Event, Summary
     from ictal.model.recipe import Model, Sensitivity
     from ictal.sink import Sink
     from ictal.stream.pipeline import Source
+
+DEFAULT_OUT = Path("ictal-runs")
 
 
 def _speed(_: type, tokens: Sequence[Token]) -> float:
@@ -36,6 +40,20 @@ Speed = Annotated[float, Parameter(converter=_speed, show_default=_show_speed)]
 """Seconds of signal for each second; `max` is infinity."""
 
 
+@Parameter(name="*", group="The page")
+@dataclass(frozen=True, kw_only=True)
+class Address:
+    port: Annotated[int | None, Parameter(validator=Number(gte=0, lte=65535))] = None
+    """The page's port. The default is 8750, or any free one if that is taken."""
+    host: str = "127.0.0.1"
+    """The address that the page is served on. Any other than this machine's own is guarded by a token."""
+    token: Annotated[str | None, Parameter(env_var="ICTAL_TOKEN")] = None
+    """That token, in place of a random one."""
+
+
+DEFAULT_ADDRESS = Address()
+
+
 @Parameter(name="*", group="Watching")
 @dataclass(frozen=True, kw_only=True)
 class Watch:
@@ -49,12 +67,7 @@ class Watch:
     """Print each event as one line of JSON."""
     monitor: bool = False
     """Serve a page that shows the EEG, the score and the alarm."""
-    port: Annotated[int | None, Parameter(validator=Number(gte=0, lte=65535))] = None
-    """The page's port."""
-    host: str = "127.0.0.1"
-    """The address that the page is served on. Any other than this machine's own is guarded by a token."""
-    token: Annotated[str | None, Parameter(env_var="ICTAL_TOKEN")] = None
-    """That token, in place of a random one."""
+    address: Address = DEFAULT_ADDRESS
     publish: bool = False
     """Send events, status and clean ECG as LSL streams."""
     notify: tuple[str, ...] = ()
@@ -63,6 +76,11 @@ class Watch:
     """A command to run for alarms and lasting faults. It gets the event as JSON on standard input."""
     label: str = ""
     """The bed or room, for messages, the page and the report."""
+
+    def __post_init__(self) -> None:
+        # A token may be in the environment for the runs that do have a page.
+        if not self.monitor and (self.address.port is not None or self.address.host != DEFAULT_ADDRESS.host):
+            raise UsageError("--port and --host are for the page, and none is served; add --monitor, or leave them out")
 
     @property
     def attended(self) -> bool:
@@ -110,6 +128,15 @@ def watch_quietly(
     source: "Source", model: "Model", *, name: str, sensitivity: "Sensitivity" = "normal", folder: Path | None = None
 ) -> "list[Event]":
     """Watch a recording at full speed and return its events. It prints nothing, so a worker process may call it."""
-    from ictal.cli.session import watch_quietly
+    from ictal.stream.pipeline import run
 
-    return watch_quietly(source, model, name=name, sensitivity=sensitivity, folder=folder)
+    if folder is None:
+        return run(source, model, name=name, sensitivity=sensitivity)
+
+    from ictal.cli.keeper import Keeper
+    from ictal.runs.folder import About, RunFolder
+
+    keeper = Keeper(RunFolder.renew(folder), About(source=name, model=model.name, sensitivity=sensitivity))
+    events = run(source, model, keeper.sinks, name=name, sensitivity=sensitivity)
+    keeper.write_report()
+    return events

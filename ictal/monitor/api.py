@@ -6,7 +6,7 @@ from concurrent.futures import Executor
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -20,8 +20,9 @@ from ictal.monitor.filters import Filters
 from ictal.monitor.paper import Flags, lay_out
 from ictal.monitor.state import State
 from ictal.runs.clip import Clip, Kind
-from ictal.runs.clips import Clips
-from ictal.runs.marks import Mark, Marks, write_marks
+from ictal.runs.folder import RunFolder
+from ictal.runs.marks import Mark, Marks, read_marks, write_marks
+from ictal.runs.recent import Excerpt
 
 STATUS_EVERY_S = 0.25
 _STATIC = Path(__file__).with_name("static")
@@ -30,6 +31,16 @@ _NOTCHES = {"off": (), "50": (50,), "60": (60,), "both": (50, 60)}
 
 Result = TypeVar("Result")
 Time = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class Store(Protocol):
+    """Where the signal is: in memory during a run, and in its recording afterwards."""
+
+    folder: RunFolder
+
+    def excerpt(self, start: float, end: float) -> Excerpt | None: ...
+
+    def save_missed(self, onset: float, offset: float) -> None: ...
 
 
 class View(Struct):
@@ -63,8 +74,8 @@ class Unmarking(Struct):
 class Api:
     """Runs on the server's thread. Filtering and the disk are left to `worker`, so that the status is never late."""
 
-    def __init__(self, state: State, clips: Clips, worker: Executor) -> None:
-        self._state, self._clips, self._worker = state, clips, worker
+    def __init__(self, state: State, store: Store, worker: Executor) -> None:
+        self._state, self._store, self._worker = state, store, worker
         self._sockets: set[web.WebSocketResponse] = set()
         self._marking = asyncio.Lock()
         self._read_clip = lru_cache(maxsize=1)(Clip.read)
@@ -89,7 +100,12 @@ class Api:
 
     async def say_goodbye(self) -> None:
         """Send each page the last status, so that it can tell a run that ended from a detector that died."""
-        await asyncio.gather(*map(self._send_status, self._sockets), return_exceptions=True)
+
+        async def part_from(socket: web.WebSocketResponse) -> None:
+            await self._send_status(socket)
+            await socket.close()  # The page's answer shows that it has all that was sent.
+
+        await asyncio.gather(*map(part_from, self._sockets), return_exceptions=True)
 
     async def _page(self, request: web.Request) -> web.StreamResponse:
         return web.FileResponse(_STATIC / "index.html")
@@ -131,11 +147,10 @@ class Api:
     def _frame(self, view: View, end: float, flags: Flags, heart_rate: float | None) -> bytes | None:
         """The length of a JSON header, the header, and then each row of EEG and of ECG as float32."""
         filters, start = Filters(view.low, view.high, _NOTCHES[view.notch]), end - view.seconds
-        excerpt = self._clips.excerpt(start - filters.settling_s, end)
-        if view.end is not None and (excerpt is None or excerpt.start > max(start, 0) + 1):
-            clips = [clip for clip in self._clips.folder.clips() if clip.start < end and clip.end > start]
-            if clips:
-                excerpt = self._read_clip(max(clips, key=lambda clip: min(clip.end, end) - max(clip.start, start)))
+        excerpt = self._store.excerpt(start - filters.settling_s, end)
+        too_old = view.end is not None and (excerpt is None or excerpt.start > max(start, 0) + 1)
+        if too_old and (clip := self._store.folder.clip_of(start, end)):
+            excerpt = self._read_clip(clip)
         paper = excerpt and lay_out(
             excerpt, start, end, flags=flags, filters=filters, montage=view.montage, least_rate=_SCREEN_RATE_HZ
         )
@@ -155,7 +170,7 @@ class Api:
         if asked.verdict == "missed":
             if not asked.onset < asked.end <= now + 1:
                 raise InputError(f"the end must come after the onset, and no later than the signal's ({now:.0f} s)")
-            await self._aside(lambda: self._clips.save_missed(asked.onset, asked.end))
+            await self._aside(lambda: self._store.save_missed(asked.onset, asked.end))
             end: float | None = asked.end
         elif alarm := self._state.history.alarms.get(asked.onset):
             # Whoever calls a standing alarm false has not seen the rest of it.
@@ -170,10 +185,10 @@ class Api:
         return await self._save(lambda marks: {key: marks[key] for key in marks if key != (asked.kind, asked.onset)})
 
     async def _save(self, change: Callable[[Marks], Marks]) -> web.StreamResponse:
-        """The page shows a mark only once it is on disk."""
+        """The page shows a mark only once it is on disk. The file may have marks from an editor or a review, too."""
         async with self._marking:
-            marks = change(self._state.marks)
-            await self._aside(lambda: write_marks(self._clips.folder, marks))
+            marks = change(await self._aside(lambda: read_marks(self._store.folder)))
+            await self._aside(lambda: write_marks(self._store.folder, marks))
             self._state.marks = marks
             self._state.revision += 1
         return web.Response(status=204)

@@ -4,9 +4,10 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+from ictal.atomic import replacing
 from ictal.model.export.picture import svg_strips
 from ictal.monitor.charts import Axis, Chart, Line, Point, count_axis, share_axis
-from ictal.monitor.rendering import write_html
+from ictal.monitor.rendering import render
 from ictal.training.results import AlarmResult, Assessment, OperatingPoint, SegmentResult
 from ictal.training.summary import tables, value_and_interval
 
@@ -30,8 +31,7 @@ def write_model_report(path: Path, assessment: Assessment) -> None:
             "False alarms a day": value_and_interval(result.overall.false_alarms_per_day),
             "Median latency": value_and_interval(result.overall.latency_s, "s"),
         }
-    write_html(
-        path,
+    html = render(
         "model.html",
         title=f"Model {model.name}",
         assessment=assessment,
@@ -43,6 +43,8 @@ def write_model_report(path: Path, assessment: Assessment) -> None:
         tables=tables(result)[:: -1 if isinstance(result, AlarmResult) else 1] if result else [],  # totals first
         strips=svg_strips(model),
     )
+    with replacing(path) as draft:
+        draft.write_bytes(html)
 
 
 def _roc(result: SegmentResult) -> Chart:

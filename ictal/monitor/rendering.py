@@ -1,13 +1,11 @@
 """Filling a report's template. Whatever goes in is escaped, so labels and names stay text."""
 
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
-from ictal.atomic import replacing
 from ictal.monitor.charts import GRID, Chart
 
 
@@ -24,9 +22,8 @@ def _templates() -> jinja2.Environment:
     return templates
 
 
-def write_html(path: Path, template: str, **values: Any) -> None:
-    with replacing(path) as draft:
-        draft.write_text(_templates().get_template(template).render(values), encoding="utf-8", errors="replace")
+def render(template: str, **values: Any) -> bytes:
+    return _templates().get_template(template).render(values).encode(errors="replace")
 
 
 def draw(chart: Chart) -> str:

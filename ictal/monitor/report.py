@@ -1,6 +1,7 @@
 """The report of a run: what was watched, what was not, and the EEG of each seizure."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,13 +11,14 @@ from ictal.monitor.charts import Axis, Band, Chart, Line
 from ictal.monitor.clock import Clock
 from ictal.monitor.history import History
 from ictal.monitor.printed_eeg import FILTERS, PAGE_S, printed_pages
-from ictal.monitor.rendering import write_html
+from ictal.monitor.rendering import render
 from ictal.monitor.trend import Trend, blind_spans, trend
 from ictal.monitor.wording import alarm_text, meaning, names, score_text
 from ictal.runs.alarms import Alarm
 from ictal.runs.clip import Clip, Kind
+from ictal.runs.disk import rewriting
 from ictal.runs.folder import RunFolder
-from ictal.runs.marks import Marks, read_marks
+from ictal.runs.marks import Marks, Span, read_marks
 from ictal.stream.terminal import span
 
 _REVIEWS = {"real": "Real", "false": "False alarm", "missed": "Missed by the detector", "": "Not reviewed"}
@@ -35,6 +37,8 @@ class Seizure:
     review: str
     clock: Clock
     alarm: Alarm | None = None
+    cut_short: bool = False
+    """Whether it may have gone on unseen: the run ended, or a fault blinded the detector."""
 
     @property
     def kind(self) -> Kind:
@@ -49,18 +53,20 @@ class Seizure:
         return self.alarm.start.drivers if self.alarm else ()
 
 
-def write_run_report(folder: RunFolder) -> Path:
-    """Write the folder's report.html from what it holds, whether or not the run has ended."""
+def write_run_report(folder: RunFolder, hurry: Callable[[], bool] = lambda: False) -> Path:
+    """Write the folder's report.html from what it holds, whether or not the run has ended.
+
+    Drawing EEG is the slow part. Once `hurry` says so, the remaining seizures go without.
+    """
     about, history, scores = folder.about(), History(folder.events()), folder.scores()
     clock, summary, times = Clock(about.started), history.summary, scores[:, 0]
     duration = summary.duration if summary else max([0, *times[-1:], *(event.time for event in history.events)])
     blind = blind_spans(times, history, duration)
     estimate = duration - sum(end - start for start, end in blind) if times.size else 0
-    seizures = _seizures(history, read_marks(folder), clock, duration)
+    seizures = _seizures(history, read_marks(folder), clock, duration, blind)
     threshold = scores[-1, 2] if times.size else 0.5
     clips = folder.clips()
-    write_html(
-        folder.report,
+    html = render(
         "run.html",
         title=about.label or about.source,
         about=about,
@@ -71,7 +77,7 @@ def write_run_report(folder: RunFolder) -> Path:
         threshold=score_text(threshold) if times.size else None,
         timeline=_timeline(trend(times, scores[:, 1], threshold, history, 0, max(duration, 1)), seizures, clock),
         seizures=seizures,
-        eeg=[_eeg(seizure, number, clips, history) for number, seizure in enumerate(seizures, 1)],
+        eeg=[None if hurry() else _eeg(seizure, number, clips, history) for number, seizure in enumerate(seizures, 1)],
         left_out=Counter(f"{e.channel} ({e.reason})" for e in history.events if isinstance(e, events.ChannelOut)),
         notes=dict.fromkeys(event.message for event in history.events if isinstance(event, events.Note)),
         filters=FILTERS,
@@ -81,14 +87,18 @@ def write_run_report(folder: RunFolder) -> Path:
         meaning=meaning,
         score_text=score_text,
     )
+    with rewriting(folder.report) as draft:
+        draft.write_bytes(html)
     return folder.report
 
 
-def _seizures(history: History, marks: Marks, clock: Clock, duration: float) -> list[Seizure]:
+def _seizures(history: History, marks: Marks, clock: Clock, duration: float, blind: list[Span]) -> list[Seizure]:
     found = []
     for onset, alarm in history.alarms.items():
         review = _REVIEWS[mark.verdict if (mark := marks.get(("alarm", onset))) else ""]
-        found.append(Seizure(onset, alarm.until(duration), review, clock.set_by(alarm.start), alarm))
+        end = alarm.until(duration)
+        seen_to_end = alarm.end and alarm.end.reason == "ended" and not any(a - 0.1 <= end < b for a, b in blind)
+        found.append(Seizure(onset, end, review, clock.set_by(alarm.start), alarm, cut_short=not seen_to_end))
     for mark in marks.values():
         if mark.verdict == "missed" and mark.end is not None:
             found.append(Seizure(mark.onset, mark.end, _REVIEWS["missed"], clock))

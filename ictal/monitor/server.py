@@ -1,13 +1,16 @@
-"""The sink that serves the live page."""
+"""The page's server, and the sink that feeds it during a run."""
 
 import asyncio
 import errno
 import os
 import secrets
 import socket
+import sys
+import webbrowser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from threading import Thread
+from typing import Any
 from urllib.parse import quote
 
 from aiohttp import web
@@ -15,45 +18,64 @@ from aiohttp import web
 from ictal.errors import InputError
 from ictal.events import Event, Summary, Verdict
 from ictal.monitor.access import LOCAL_HOSTS
-from ictal.monitor.api import Api
+from ictal.monitor.api import Api, Store
 from ictal.monitor.state import News, State
-from ictal.runs.clips import Clips
 from ictal.signals import Chunk, CleanEcg, Layout
 from ictal.sink import Sink
 
 DEFAULT_PORT = 8750
-_GOODBYE_S = 0.1
+_GOODBYE_S = 0.5
 
 
-class Monitor(Sink):
-    """Listens at `url` until it is closed. Any address but 127.0.0.1 gets a random token, unless one is given.
-
-    The detector's thread only hands news to the server's, and never waits for it or for a browser.
-    """
+class Server:
+    """Listens at `url` until it is closed. Any address but 127.0.0.1 gets a random token, unless one is given."""
 
     def __init__(
-        self,
-        clips: Clips,
-        *,
-        host: str = "127.0.0.1",
-        port: int | None = None,
-        token: str | None = None,
-        label: str = "",
-        live: bool = False,
+        self, state: State, store: Store, *, host: str = "127.0.0.1", port: int | None = None, token: str | None = None
     ) -> None:
         token = token or (None if host in LOCAL_HOSTS else secrets.token_urlsafe(16))
         listener = _listen(host, port)
         name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={quote(token, safe='')}" if token else "")
-        self._state = State(label, live=live)
-        self._news: list[News] = []
-        self._sampling_rate = self._signal_end = 0.0
+        self._state = state
         self._worker = ThreadPoolExecutor(1, "monitor-worker")
-        self._api = Api(self._state, clips, self._worker)
+        self._api = Api(state, store, self._worker)
         self._closing = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._thread = Thread(target=self._run, args=(listener, token), name="monitor", daemon=True)
         self._thread.start()
+
+    def open_page(self) -> None:
+        """Show the page in the user's browser. With no desktop, `webbrowser` would start a text one over our output."""
+        if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "WSL_DISTRO_NAME"}:
+            webbrowser.open(self.url)
+
+    def close(self) -> None:
+        with suppress(RuntimeError):  # closed before
+            self._loop.call_soon_threadsafe(self._closing.set)
+        self._thread.join(2 * _GOODBYE_S)
+
+    def _run(self, listener: socket.socket, token: str | None) -> None:
+        with listener, self._worker, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._serve(listener, token))
+
+    async def _serve(self, listener: socket.socket, token: str | None) -> None:
+        runner = web.AppRunner(self._api.application(token), access_log=None, shutdown_timeout=0.01)
+        await runner.setup()
+        await web.SockSite(runner, listener).start()
+        await self._closing.wait()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._api.say_goodbye(), _GOODBYE_S)
+        await runner.cleanup()
+
+
+class Monitor(Server, Sink):
+    """The detector's thread only hands news to the server's, and never waits for it or for a browser."""
+
+    def __init__(self, store: Store, *, label: str = "", live: bool = False, **address: Any) -> None:
+        super().__init__(State(label, live=live), store, **address)
+        self._news: list[News] = []
+        self._sampling_rate = self._signal_end = 0.0
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
         self._sampling_rate = layout.sampling_rate
@@ -78,24 +100,6 @@ class Monitor(Sink):
         news, self._news = self._news, []
         self._loop.call_soon_threadsafe(self._state.update, news, self._signal_end)
         return []
-
-    def close(self) -> None:
-        with suppress(RuntimeError):  # closed before
-            self._loop.call_soon_threadsafe(self._closing.set)
-        self._thread.join(3 * _GOODBYE_S)
-
-    def _run(self, listener: socket.socket, token: str | None) -> None:
-        with listener, self._worker, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-            runner.run(self._serve(listener, token))
-
-    async def _serve(self, listener: socket.socket, token: str | None) -> None:
-        runner = web.AppRunner(self._api.application(token), access_log=None, shutdown_timeout=_GOODBYE_S / 10)
-        await runner.setup()
-        await web.SockSite(runner, listener).start()
-        await self._closing.wait()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._api.say_goodbye(), _GOODBYE_S)
-        await runner.cleanup()
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

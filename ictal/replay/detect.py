@@ -1,7 +1,6 @@
 """The whole detector over a recording, in one call."""
 
 import os
-import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -11,8 +10,7 @@ from ictal.model.recipe import Model, Sensitivity
 from ictal.replay.files import open_recording
 from ictal.replay.player import play
 from ictal.replay.recording import ReadOptions, Recording, blaming
-from ictal.sink import Sink
-from ictal.stream.pipeline import Collector, Pipeline
+from ictal.stream.pipeline import run
 
 if TYPE_CHECKING:
     from mne.io import BaseRaw
@@ -42,21 +40,11 @@ def detect(
         opened = _from_raw(recording, options)
     if not isinstance(model, Model):
         model = load_model(default_model(opened) if model is None else model)
-    collector = Collector()
-    pipeline = Pipeline(model, [collector], name=opened.layout.source, sensitivity=sensitivity, sidecar=_sidecar)
-    with pipeline.closing():
-        pipeline.run(play(opened), threading.Event())
-    return collector.events
+    return run(play(opened), model, name=opened.layout.source, sensitivity=sensitivity)
 
 
 def default_model(recording: Recording) -> str:
     return "bonn" if recording.contents.bonn else "scalp"
-
-
-def _sidecar() -> Sink:
-    from ictal.ecg.sidecar import Sidecar
-
-    return Sidecar(realtime=False)
 
 
 def _from_raw(raw: "BaseRaw", options: ReadOptions) -> Recording:

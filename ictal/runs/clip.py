@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -50,9 +50,9 @@ class Clip:
 
 
 def write_clip(
-    path: Path, excerpt: Excerpt, *, kind: Kind, onset: float, offset: float | None, started: datetime | None
+    path: Path, excerpt: Excerpt, *, kind: Kind, onset: float, offset: float | None, clock: datetime | None
 ) -> None:
-    """Write or replace a clip. `started` is the clock at its first sample, where that is known."""
+    """Write or replace a clip. `clock` is that at the run's time 0, where that is known."""
     rate = excerpt.layout.sampling_rate
     edges = np.flatnonzero(np.diff(np.isnan(excerpt.samples).all(axis=0), prepend=False, append=False))
     clip = Clip(
@@ -66,7 +66,8 @@ def write_clip(
         channels=excerpt.layout.channels,
         gaps=tuple((first, last) for first, last in (excerpt.start + edges.reshape(-1, 2) / rate).tolist()),
     )
-    _write_edf(clip, excerpt, started)
+    started = clock + timedelta(seconds=excerpt.start) if clock else None
+    _write_edf(clip, excerpt, started.astimezone() if started and started.tzinfo else started)  # EDF's clock is local.
     fields = msgspec.to_builtins(clip, enc_hook=lambda value: value.name if isinstance(value, Path) else value.item())
     with rewriting(path.with_suffix(".json")) as draft:
         draft.write_text(json.dumps(fields) + "\n", "ascii")

@@ -53,10 +53,7 @@ class _Job:
 
     def write(self) -> None:
         wanted, excerpt = self.wanted, self.signal.excerpt()
-        started = self.clock + timedelta(seconds=excerpt.start) if self.clock else None
-        if started and started.tzinfo:
-            started = started.astimezone()  # EDF's clock is local.
-        write_clip(self.path, excerpt, kind=wanted.kind, onset=wanted.onset, offset=wanted.offset, started=started)
+        write_clip(self.path, excerpt, kind=wanted.kind, onset=wanted.onset, offset=wanted.offset, clock=self.clock)
 
 
 class Clips(Sink):
@@ -183,10 +180,8 @@ class Clips(Sink):
     def _queue(self, wanted: _Wanted, end: float, *, final: bool) -> None:
         if not self._recent or not (signal := self._recent.hold(wanted.start, end)):
             return
-        name = f"{wanted.kind}_{_stamp(wanted.onset)}"
-        if wanted.start > wanted.onset - MARGIN_S:
-            name += f"_from_{_stamp(wanted.start)}"
-        path = self.folder.clip_folder / f"{name}.edf"
+        resumed = wanted.start if wanted.start > wanted.onset - MARGIN_S else None
+        path = self.folder.clip_path(wanted.kind, wanted.onset, resumed)
         self._jobs[path] = _Job(path, wanted, signal, self._clock, final)
         if self._error and len(self._jobs) > MOST_WAITING:
             del self._jobs[next(iter(self._jobs))]
@@ -211,9 +206,3 @@ class Clips(Sink):
     def _next_job(self, failed: Container[Path]) -> _Job | None:
         with self._lock:
             return next((job for job in self._jobs.values() if job.path not in failed), None)
-
-
-def _stamp(seconds: float) -> str:
-    """A time of the run as part of a file's name, such as 01h02m03s."""
-    minutes, second = divmod(int(max(seconds, 0)), 60)
-    return f"{minutes // 60:02}h{minutes % 60:02}m{second:02}s"

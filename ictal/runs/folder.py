@@ -8,14 +8,14 @@ from datetime import datetime
 from io import BytesIO
 from itertools import count
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import msgspec
 import numpy as np
 
 from ictal.errors import InputError
 from ictal.events import Event
-from ictal.runs.clip import Clip
+from ictal.runs.clip import Clip, Kind
 from ictal.runs.disk import PRIVATE_FOLDER, rewriting
 from ictal.runs.encoding import from_json
 from ictal.signals import Floats
@@ -30,7 +30,7 @@ class About:
     """What was watched, and with what."""
 
     source: str
-    origin: str = "recording"
+    origin: Literal["live", "recording", "simulation"] = "recording"
     label: str = ""
     model: str = ""
     sensitivity: str = "normal"
@@ -128,6 +128,15 @@ class RunFolder:
         clips = [_read_json(path.with_suffix(".json"), Clip, path=path) for path in saved]
         return sorted(clips, key=lambda clip: (clip.start, clip.onset))
 
+    def clip_of(self, start: float, end: float) -> Clip | None:
+        """The clip that holds the most of this time, if any holds some."""
+        clips = [clip for clip in self.clips() if clip.start < end and clip.end > start]
+        return max(clips, key=lambda clip: min(clip.end, end) - max(clip.start, start), default=None)
+
+    def clip_path(self, kind: Kind, onset: float, resumed: float | None = None) -> Path:
+        """`resumed` is the start of a clip that goes on from an earlier one."""
+        return self.clip_folder / f"{kind}_{_stamp(onset)}{'' if resumed is None else f'_from_{_stamp(resumed)}'}.edf"
+
 
 def _make(path: Path) -> bool:
     """Make a private folder, and tell whether it is new. A full disk is left for the journal to report."""
@@ -141,6 +150,12 @@ def _make(path: Path) -> bool:
             cause = "a file has that name" if isinstance(error, FileExistsError) else error.strerror
             raise InputError(f"cannot make the folder {error.filename}: {cause}; choose another with --out") from None
     return True
+
+
+def _stamp(seconds: float) -> str:
+    """A time of the run as part of a file's name, such as 01h02m03s."""
+    minutes, second = divmod(int(max(seconds, 0)), 60)
+    return f"{minutes // 60:02}h{minutes % 60:02}m{second:02}s"
 
 
 def _whole_lines(path: Path) -> bytes:

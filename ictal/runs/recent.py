@@ -30,12 +30,17 @@ class Excerpt:
         return self.start + len(self.samples.T) / self.layout.sampling_rate
 
 
+def kept_of(layout: Layout) -> tuple[list[int], Layout]:
+    """The rows that an excerpt has, and their layout."""
+    rows = [row for row, channel in enumerate(layout.channels) if channel.role != "other"]
+    return rows, replace(layout, channels=tuple(layout.channels[row] for row in rows))
+
+
 class Recent:
     """Holds the signal of one layout. One thread adds, and any may read."""
 
     def __init__(self, layout: Layout) -> None:
-        self._rows = [row for row, channel in enumerate(layout.channels) if channel.role != "other"]
-        self.layout = replace(layout, channels=tuple(layout.channels[row] for row in self._rows))
+        self._rows, self.layout = kept_of(layout)
         self.seconds = min(max(VALUES / len(self._rows) / layout.sampling_rate, SHORTEST_S), LONGEST_S)
         self._raw = _Blocks(layout.sampling_rate, self.seconds)
         self._clean = _Blocks(layout.sampling_rate, self.seconds)

@@ -1,8 +1,8 @@
 """From a source, through the detector, to the sinks."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from threading import Event as Flag
@@ -15,9 +15,11 @@ from ictal.events import Event, FaultStart, Note, Summary, Verdict
 from ictal.model.recipe import Model, Sensitivity
 from ictal.signals import Chunk, CleanEcg, Layout, Tick
 from ictal.sink import Sink
+from ictal.stream.background import start
 from ictal.stream.console import complain
 from ictal.stream.detector import Detector
 from ictal.stream.failures import Failures, failure_of
+from ictal.stream.heart import Heart
 
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 Item = Layout | Chunk | Tick | Event
@@ -36,18 +38,16 @@ class Collector(Sink):
 
 
 def run(
-    source: Source,
-    model: Model,
-    sinks: Iterable[Sink],
-    *,
-    name: str,
-    sensitivity: Sensitivity = "normal",
-    stop: Flag | None = None,
-) -> Summary:
-    """Watch a source until it ends or `stop` is set, then close the sinks."""
-    pipeline = Pipeline(model, sinks, name=name, sensitivity=sensitivity)
-    with pipeline.closing():
-        return pipeline.run(source, stop or Flag())
+    source: Source, model: Model, sinks: Iterable[Sink] = (), *, name: str, sensitivity: Sensitivity = "normal"
+) -> list[Event]:
+    """Watch a source to its end, close the sinks, and return the events."""
+    collector = Collector()
+    pipeline = Pipeline(model, [*sinks, collector], name=name, sensitivity=sensitivity)
+    with ExitStack() as closers:  # Each is closed, also if one of them raises.
+        for sink in reversed(pipeline.sinks):
+            closers.callback(sink.close)
+        pipeline.run(source, Flag())
+    return collector.events
 
 
 def warm_up(model: Model) -> None:
@@ -62,7 +62,7 @@ class Pipeline:
     """One source's run. Sinks are called in their order, and one that raises becomes a fault for the others.
 
     With `live`, events carry the wall clock; otherwise the source's own clock, where it has one.
-    `sidecar` makes a sink that joins the others as soon as there is an ECG channel.
+    A `realtime` source comes at the pace of a clock, so the detector warms up beside it, and never waits for the sidecar.
     """
 
     def __init__(
@@ -73,12 +73,13 @@ class Pipeline:
         name: str,
         sensitivity: Sensitivity = "normal",
         live: bool = False,
-        sidecar: Callable[[], Sink] | None = None,
+        realtime: bool = False,
     ) -> None:
-        self.sinks = list(sinks)
+        self.warming = start(lambda: warm_up(model)) if realtime else None
+        self.sinks = [*sinks, Heart(self.warming)]
         self.summary: Summary | None = None
         self._model, self._name, self._sensitivity = model, name, sensitivity
-        self._live, self._sidecar = live, sidecar
+        self._live = live
         self._detector: Detector | None = None
         self._layout: Layout | None = None
         self._now = 0.0
@@ -108,16 +109,6 @@ class Pipeline:
                 items.close()
         return self._finish()
 
-    @contextmanager
-    def closing(self) -> Iterator[None]:
-        """Close every sink on the way out, also if one of them raises."""
-        with ExitStack() as closers:
-            try:
-                yield
-            finally:
-                for sink in reversed(self.sinks):
-                    closers.callback(sink.close)
-
     def abandon(self) -> Summary:
         """End a run that is stuck, from another thread. The sinks get the summary, and nothing after it."""
         return self._conclude(*self._end_detection())
@@ -140,13 +131,6 @@ class Pipeline:
         elif (rate, channels) != (earlier.sampling_rate, earlier.channels):
             self._detector.reconfigure(rate, channels)
         self._layout, self._name = layout, layout.source
-        if self._sidecar and layout.rows("ecg"):
-            make, self._sidecar = self._sidecar, None
-            try:
-                self.sinks.append(make())
-            except Exception as error:
-                message = f"the ECG sidecar did not start: {error!r}"
-                self._tell(FaultStart(source=self._name, time=self._now, kind="ecg", message=message))
         self._broadcast("on_layout", layout, tuple(self._detector.derivations))
 
     def _judge(self, chunk: Chunk) -> None:

@@ -48,5 +48,5 @@ def test_in_a_terminal_the_demo_opens_the_monitor_and_ends_by_itself(tmp_path, m
     monkeypatch.setenv("BROWSER", "any")
     for stream in (sys.stdout, sys.stderr):
         monkeypatch.setattr(stream, "isatty", lambda: True)
-    assert main(["demo", "--speed", "100", "--model", "paper", "--port", "0", "--out", str(tmp_path)]) == 0
+    assert main(["demo", "--speed", "100", "--model", "paper", "--out", str(tmp_path)]) == 0
     assert opened.wait(20) and b"<html" in pages[0]

@@ -9,13 +9,11 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
-from functools import cache
 from itertools import pairwise
 from urllib.parse import urlencode
 
 import numpy as np
 
-from ictal.ecg.sidecar import Sidecar
 from ictal.model.classifier import Classifier, Input
 from ictal.model.file import input_names
 from ictal.model.recipe import AlarmRule, Model, Recipe
@@ -26,6 +24,7 @@ from ictal.runs.folder import About, RunFolder
 from ictal.runs.journal import Journal
 from ictal.signals import Chunk, Tick
 from ictal.stream.pipeline import Pipeline
+from tests.stream.loud import Patient
 
 NIGHT = Simulation(duration=200, seizures=((48, 93),))
 RECIPE = Recipe(band=(1, 40))
@@ -43,9 +42,8 @@ LOUD = Model(
 MARKUP = '<img src=x onerror="document.title=1">'
 
 
-@cache
 def samples_of(simulation):
-    return simulation.samples()
+    return Patient(**vars(simulation)).samples()
 
 
 def wait_for(condition, seconds=10):
@@ -56,10 +54,42 @@ def wait_for(condition, seconds=10):
     return value
 
 
-class Bedside:
+class Client:
+    """Asks a server what the page would."""
+
+    def __init__(self, url):
+        self.url = url
+
+    def ask(self, path, body=None, headers=None, **query):
+        """The status and the body of the answer."""
+        base, _, token = self.url.partition("?")
+        url = f"{base}{path}?{urlencode(query) or token}"
+        headers = ({} if body is None else {"Content-Type": "application/json"}) | (headers or {})
+        request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), headers)
+        try:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=10) as response:
+                return response.status, response.read()
+        except urllib.error.HTTPError as error:
+            with error:
+                return error.code, error.read()
+
+    def json(self, name):
+        return json.loads(self.ask(f"api/{name}")[1])
+
+    def signals(self, **view):
+        """The header of a frame and its rows, or None."""
+        status, frame = self.ask("api/signals", **view)
+        if status == 204:
+            return None
+        length = int.from_bytes(frame[:4], "little")
+        header = json.loads(frame[4 : 4 + length])
+        return header, np.frombuffer(frame[4 + length :], "<f4").reshape(-1, header["count"])
+
+
+class Bedside(Client):
     def __init__(self, path, simulation=NIGHT, *, model=LOUD, layout=None, samples=None, label="Bed 4", **address):
         self.layout = layout or replace(simulation.layout, started=datetime(2026, 3, 1, 23, 58, 30))
-        self.samples = samples_of(simulation).copy() if samples is None else samples
+        self.samples = samples_of(simulation) if samples is None else samples
         self.folder = RunFolder.create(path)
         self.clips = Clips(self.folder)
         self.monitor = Monitor(self.clips, label=label, **({"port": 0} | address))
@@ -69,12 +99,7 @@ class Bedside:
         self.running.set()
         self._items = queue.Queue()
         journal = Journal(self.folder, About(source=self.layout.source, label=label, model=model.name))
-        self._pipeline = Pipeline(
-            model,
-            [journal, self.clips, self.monitor],
-            name=self.layout.source,
-            sidecar=lambda: Sidecar(realtime=False),
-        )
+        self._pipeline = Pipeline(model, [journal, self.clips, self.monitor], name=self.layout.source)
         self._thread = ThreadPoolExecutor(1)
         self._run = self._thread.submit(self._pipeline.run, self._source(), threading.Event())
 
@@ -126,28 +151,3 @@ class Bedside:
 
     def __exit__(self, *error):
         self.close()
-
-    def ask(self, path, body=None, headers=None, **query):
-        """The status and the body of the answer."""
-        base, _, token = self.url.partition("?")
-        url = f"{base}{path}?{urlencode(query) or token}"
-        headers = ({} if body is None else {"Content-Type": "application/json"}) | (headers or {})
-        request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), headers)
-        try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=10) as response:
-                return response.status, response.read()
-        except urllib.error.HTTPError as error:
-            with error:
-                return error.code, error.read()
-
-    def json(self, name):
-        return json.loads(self.ask(f"api/{name}")[1])
-
-    def signals(self, **view):
-        """The header of a frame and its rows, or None."""
-        status, frame = self.ask("api/signals", **view)
-        if status == 204:
-            return None
-        length = int.from_bytes(frame[:4], "little")
-        header = json.loads(frame[4 : 4 + length])
-        return header, np.frombuffer(frame[4 + length :], "<f4").reshape(-1, header["count"])

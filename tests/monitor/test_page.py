@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +11,8 @@ from threading import Thread
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from ictal.monitor.server import Monitor
+from ictal.monitor.past import Archive, PastState
+from ictal.monitor.server import Monitor, Server
 from ictal.runs.marks import read_marks
 from tests.monitor.bedside import MARKUP, NIGHT, Bedside
 
@@ -132,6 +134,22 @@ def test_a_page_that_loses_its_detector_says_so_and_finds_the_next_run(bed, page
         assert page.evaluate("tunes") == 0
     finally:
         bed.monitor.close()
+
+
+def test_a_run_that_ends_is_not_lost_and_its_review_opens_at_the_alarm(bed, page):
+    bed.play_until(80)
+    page.goto(bed.url)
+    page.click("#acknowledge")
+    bed.close()
+    expect(page.locator("#detail")).to_contain_text("ictal review")
+    assert (page.inner_text("#state"), page.evaluate("tunes")) == ("Run ended", 0)
+
+    with closing(Server(PastState(bed.folder), Archive(bed.folder), port=0)) as server:
+        page.goto(server.url)
+        expect(page.locator("#eeg .alarm", has_text="T3-T5")).to_be_visible()
+        page.click("text=False alarm")
+        expect(page.locator("#events .alarm b")).to_have_text("false alarm")
+        assert (page.inner_text("#state"), page.evaluate("tunes")) == ("Review", 0)
 
 
 def test_a_page_from_another_port_can_neither_read_nor_mark(bed, page):

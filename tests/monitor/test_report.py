@@ -26,6 +26,7 @@ def test_the_night_is_all_there(bed):
     assert re.search(r"Monitored 2 min (49|50) s of 3 min 20 s Not monitored 3[01]", report.text)
     assert "1 23:58:50 none 12 s Missed by the detector" in report.text
     assert "30.0 s of signal are missing" in report.text
+    assert "at least" not in report.text
     assert "Why it fired" in report.text and "Heart rate" in report.text
     (blind,) = report.having("rect", "blind")
     assert float(blind["x"].rstrip("%")) == pytest.approx(65, abs=1)
@@ -66,6 +67,22 @@ def test_a_run_that_was_cut_off_and_lost_its_clip_still_gets_a_report(bed):
     bed.folder.clips()[0].path.write_bytes(b"")
     text = Report(write_run_report(bed.folder)).text
     assert "had not ended" in text and "at least" in text and "could not be read" in text
+
+
+def test_a_seizure_whose_end_fell_in_a_gap_has_only_a_least_duration(bed):
+    bed.play_until(80)
+    bed.now = 110
+    bed.play_until(150)
+    bed.close()
+    assert [event.reason for event in bed.folder.events() if event.event == "seizure_end"] == ["ended"]
+    assert "at least" in Report(write_run_report(bed.folder)).text
+
+
+def test_in_a_hurry_it_leaves_out_only_the_eeg_and_says_how_to_get_it(bed):
+    bed.play_until(80)
+    bed.close()
+    report = Report(write_run_report(bed.folder, hurry=lambda: True))
+    assert "Alarms 1" in report.text and "ictal review" in report.text and not report.having("figure", "eeg")
 
 
 def test_an_empty_folder_gets_a_report(tmp_path):

@@ -132,7 +132,7 @@ def test_a_mark_that_cannot_be_saved_is_refused_with_the_reason(bed):
     ]:
         code, text = bed.ask("api/mark", mark)
         assert code == 400 and reason in text
-    bed.folder.marks.mkdir(parents=True)
+    bed.folder.marks.with_suffix(".json.part").mkdir(parents=True)
     code, text = bed.ask("api/mark", {"verdict": "missed", "onset": 5, "end": 10})
     assert code == 400 and b"cannot write" in text
     assert bed.json("events") == []

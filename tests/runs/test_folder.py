@@ -12,16 +12,14 @@ from ictal.runs.encoding import from_json, to_json
 from ictal.runs.folder import About, RunFolder
 from ictal.runs.journal import Journal
 from ictal.sink import Sink
-from ictal.stream.pipeline import Collector, run
+from ictal.stream.pipeline import run
 from tests.runs.full_disk import files_limited_to
 from tests.stream.loud import LOUD, kinds, patient
 
 
 def keep(folder, *others, items=None):
-    collector = Collector()
-    items = items or [patient().layout, *patient(duration=150).chunks(1)]
-    run(items, LOUD, [Journal(folder, About(source="?", label="Bed 4")), *others, collector], name="bed")
-    return collector.events
+    items = items or [patient().layout, *patient(duration=150).chunks(5)]
+    return run(items, LOUD, [Journal(folder, About(source="?", label="Bed 4")), *others], name="bed")
 
 
 def test_a_run_reads_back(tmp_path):

@@ -20,7 +20,7 @@ LAYOUT = Layout("bed", 64, (Channel("C3", "eeg"),))
 
 def add_clip(folder, kind, onset, start, end):
     excerpt = Excerpt(LAYOUT, start, np.zeros((1, (end - start) * 64)))
-    write_clip(folder.clip_folder / f"{kind}-{start}.edf", excerpt, kind=kind, onset=onset, offset=None, started=None)
+    write_clip(folder.clip_folder / f"{kind}-{start}.edf", excerpt, kind=kind, onset=onset, offset=None, clock=None)
 
 
 def mark(folder, *marks):

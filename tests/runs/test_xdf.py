@@ -10,7 +10,7 @@ from ictal.runs.disk import DiskError
 from ictal.runs.folder import RunFolder
 from ictal.runs.xdf import Recorder, XdfFile
 from ictal.signals import Channel, Chunk, Layout
-from ictal.stream.pipeline import Collector, run
+from ictal.stream.pipeline import run
 from tests.runs.full_disk import files_limited_to
 from tests.stream.loud import LOUD, kinds, patient
 
@@ -32,9 +32,8 @@ def amplifier(dtype):
 
 
 def record(path, items):
-    folder, collector = RunFolder.create(path), Collector()
-    run(items, LOUD, [Recorder(folder), collector], name="amp")
-    return folder, collector.events
+    folder = RunFolder.create(path)
+    return folder, run(items, LOUD, [Recorder(folder)], name="amp")
 
 
 def load(path):

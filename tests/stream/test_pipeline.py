@@ -10,21 +10,24 @@ from ictal.events import FaultStart, Note
 from ictal.replay.player import play
 from ictal.signals import Channel, Chunk, CleanEcg, Layout, Tick
 from ictal.sink import Sink
+from ictal.stream import heart
 from ictal.stream.detector import Detector
 from ictal.stream.pipeline import Collector, Pipeline, run
 from tests.stream.loud import LOUD, kinds, patient
 
 
-def source(simulation=None, seconds=1, **layout):
+def source(simulation=None, seconds=10, **layout):
     simulation = simulation or patient(duration=150)
     return [replace(simulation.layout, **layout), *simulation.chunks(seconds)]
 
 
-def events_of(items, *others, **options):
+def events_of(items, *others):
+    return run(items, LOUD, others, name="bed")
+
+
+def watched(items, *others, stop=None, **options):
     collector = Collector()
-    pipeline = Pipeline(LOUD, [*others, collector], name="bed", **options)
-    with pipeline.closing():
-        pipeline.run(items, Flag())
+    Pipeline(LOUD, [*others, collector], name="bed", **options).run(items, stop or Flag())
     return collector.events
 
 
@@ -63,13 +66,13 @@ def test_a_sink_that_fails_now_and_then_does_not_flap_and_its_fault_ends():
             if chunk.start < 20 and chunk.start % 2:
                 raise OSError("hiccup")
 
-    events = events_of(source(patient(duration=40)), Flaky())
+    events = events_of(source(patient(duration=40), 1), Flaky())
     assert kinds(events) == ["fault_start:sink_flaky", "fault_end:sink_flaky", "summary"]
     assert 20 < events[1].time < 30
 
 
 def test_a_source_that_never_sent_a_layout_gets_a_summary():
-    fault, summary = events_of(
+    fault, summary = watched(
         [FaultStart(source="bed", time=0, kind="no_data", message="waiting"), Tick(7.5)], live=True
     )
     assert (summary.source, summary.duration, summary.monitored, summary.channels) == ("bed", 7.5, 0, ())
@@ -96,12 +99,12 @@ def test_a_recording_s_events_carry_its_own_clock(started, stamp):
 
 def test_the_same_layout_again_does_not_blind_the_detector():
     items = source()
-    assert events_of([*items[:75], items[0], *items[75:]]) == events_of(items)
+    assert events_of([*items[:8], items[0], *items[8:]]) == events_of(items)
 
 
 def test_another_amplifier_in_mid_seizure_keeps_the_alarm():
     before, after = source(patient(duration=90)), source(patient(duration=170, sampling_rate=200, channels=3))
-    events = events_of([*before, after[0], *after[91:]])
+    events = events_of([*before, after[0], *after[10:]])
     assert [kind for kind in kinds(events) if kind.startswith("seizure")] == ["seizure_start", "seizure_end"]
     assert events[-1].duration == 170
 
@@ -128,14 +131,15 @@ def test_a_layout_that_cannot_be_watched_gives_no_events_but_closes_the_sinks():
 def test_stopping_closes_the_source_and_says_that_it_was_cut_short():
     stop, collector, items = Flag(), Collector(), play(patient())
     collector.on_chunk = lambda chunk: stop.set()
-    summary = run(items, LOUD, [collector], name="bed", stop=stop)
+    summary = watched(items, collector, stop=stop)[-1]
     assert summary.duration == 60 and next(items, None) is None
     assert collector.events[-2].message == "stopped before the end"
 
 
-def test_the_sidecar_joins_only_for_an_ecg_and_its_last_word_comes_before_the_summary():
+def test_the_sidecar_joins_only_for_an_ecg_and_its_last_word_comes_before_the_summary(monkeypatch):
     block, note = CleanEcg(Chunk(np.zeros((1, 1)), 0), None), Note(source="bed", time=0, message="last word")
-    blocks = []
+    blocks, reader = [], Sink()
+    reader.on_clean_ecg = blocks.append
 
     class Echo(Sink):
         news = ()
@@ -146,13 +150,24 @@ def test_the_sidecar_joins_only_for_an_ecg_and_its_last_word_comes_before_the_su
         def poll(self):
             return self.news
 
-        on_clean_ecg = staticmethod(blocks.append)
-
-    assert kinds(events_of(source(patient(duration=30)), sidecar=Echo)) == ["summary"]
-    assert events_of(source(patient(duration=30, ecg=True)), sidecar=Echo)[:-1] == [note]
+    monkeypatch.setattr(heart, "load_sidecar", lambda realtime: Echo())
+    assert kinds(events_of(source(patient(duration=30)))) == ["summary"]
+    assert events_of(source(patient(duration=30, ecg=True)), reader)[:-1] == [note]
     assert blocks == [block]
 
 
-def test_a_sidecar_that_cannot_start_is_only_a_fault():
-    events = events_of(source(patient(duration=100, ecg=True)), sidecar=lambda: 1 / 0)
-    assert kinds(events) == ["fault_start:ecg", "seizure_start", "seizure_end", "summary"]
+@pytest.mark.parametrize("realtime", [True, False])
+def test_a_sidecar_that_cannot_start_is_only_a_fault(monkeypatch, realtime):
+    monkeypatch.setattr(heart, "load_sidecar", lambda realtime: 1 / 0)
+    events = watched(source(patient(duration=100, ecg=True)), realtime=realtime)
+    assert sorted(kinds(events)) == ["fault_start:ecg", "seizure_end", "seizure_start", "summary"]
+
+
+def test_no_alarm_waits_for_the_sidecar_to_load_and_the_sidecar_misses_nothing(monkeypatch):
+    alarmed, starts, sidecar, route = Flag(), [], Sink(), Sink()
+    sidecar.on_chunk = lambda chunk: starts.append(chunk.start)
+    route.on_event = lambda event: event.event == "seizure_start" and alarmed.set()
+    monkeypatch.setattr(heart, "load_sidecar", lambda realtime: alarmed.wait(20) and sidecar)
+    events = watched(source(patient(duration=150, ecg=True)), route, realtime=True)
+    assert kinds(events) == ["seizure_start", "seizure_end", "summary"]
+    assert starts == list(range(0, 150, 10))

@@ -11,6 +11,7 @@ const STATES = {
   lost: ["?", "DETECTOR LOST"],
   stopped: ["■", "DETECTOR STOPPED"],
   finished: ["■", "Run ended"],
+  review: ["↺", "Review"],
 };
 
 const isLost = ({ state }) => state === "lost" || state === "stopped";
@@ -43,8 +44,8 @@ export function showStatus(status) {
 
 /** Nothing has come from the detector for too long. A run that said goodbye is not lost. */
 export function showSilence() {
-  if (shown?.state === "finished" || shown?.state === "stopped") {
-    showStatus({ ...shown, detail: `${shown.detail} ictal has stopped, and this page is disconnected.` });
+  if (["finished", "stopped", "review"].includes(shown?.state)) {
+    showStatus({ ...shown, detail: `${shown.detail} ictal has exited; “ictal review” opens the run again.` });
   } else {
     showStatus({ ...shown, state: "lost", detail: "This page has no connection to the detector. What it shows is old." });
   }

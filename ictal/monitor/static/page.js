@@ -20,8 +20,8 @@ function receive(status) {
   showStatus(status);
   setText("#score", status.score);
   if (status.run !== last.run) showLive();
+  if (status.run !== last.run || !document.hidden) followStatus(status);
   if (status.run !== last.run || status.revision !== last.revision) refreshEvents();
-  if (!document.hidden) followStatus(status);
   if (!document.hidden && beats++ % 4 === 0) refreshScores();
   last = status;
 }

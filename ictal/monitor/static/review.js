@@ -10,6 +10,7 @@ const fields = missed.elements;
 let entries = [];
 let openKey = null;
 let nextField = "onset";
+let begun = false;
 
 const opened = () => entries.find((entry) => entry.key === openKey);
 const isSeizure = (entry) => entry.kind === "alarm" || entry.kind === "missed";
@@ -66,7 +67,15 @@ function open(entry) {
 export const refreshEvents = oneAtATime(async () => {
   entries = await (await get("events")).json();
   show();
+  if (document.body.dataset.state === "review" && !begun) begin();
 });
+
+/** A review begins at the first alarm that has no mark, or else at the first. */
+function begin() {
+  begun = true;
+  const seizures = entries.filter(isSeizure).reverse();
+  if (seizures.length) open(seizures.find((entry) => !entry.mark) ?? seizures[0]);
+}
 
 /** Sends a mark, and says in its panel why if it was not saved. */
 async function save(panel, path, body) {

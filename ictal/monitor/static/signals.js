@@ -57,7 +57,7 @@ const redraw = oneAtATime(async () => {
   const missing = response.status === 204;
   $("#eeg").hidden = missing;
   $("#no-signal").hidden = !missing;
-  setText("#no-signal", end === null ? "No signal yet." : "No signal was kept from this time. Clips hold the minutes around each seizure.");
+  setText("#no-signal", now === 0 ? "No signal yet." : "No signal was kept from this time. Clips hold the minutes around each seizure.");
   if (missing) {
     $("#heart").hidden = true;
     return;

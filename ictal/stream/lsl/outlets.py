@@ -1,6 +1,7 @@
 """What `--publish` sends: the events as markers, the state as numbers, and the clean ECG."""
 
 import json
+import math
 import socket
 import time
 from enum import IntEnum
@@ -9,13 +10,14 @@ from typing import Any
 from ictal import events
 from ictal.events import Event, Verdict
 from ictal.features.montage import unique
-from ictal.signals import CleanEcg, Layout
+from ictal.signals import Chunk, CleanEcg, Layout
 from ictal.sink import Sink
 from ictal.stream.lsl.description import OUTPUT_ID
 from ictal.stream.lsl.library import open_outlet, pylsl
 from ictal.stream.routes.delivery import labelled_json
 
 STATUS_HZ = 10
+STARVED_S = 3.0  # so long without samples blinds it, whatever fault tells why, such as a rate too low to judge
 REPEAT_S = 5.0  # a late subscriber gets no history, so the state is also repeated as a marker
 LINGER_S = 0.3  # what is pushed just before an outlet closes never arrives
 
@@ -42,6 +44,7 @@ class Publisher(Sink):
         self._verdict: Verdict | None = None
         self._seizure = False
         self._faults: set[str] = set()
+        self._fed = math.inf
         self._epoch = self._status_due = self._repeat_due = pylsl.local_clock()
 
     def wait_for_reader(self, seconds: float) -> bool:
@@ -60,8 +63,11 @@ class Publisher(Sink):
             channels = [(label, "ECG", "microvolts") for label in labels]
             self._ecg = self._open("clean-ecg", "ECG", layout.sampling_rate, channels)
 
+    def on_chunk(self, chunk: Chunk) -> None:
+        self._fed = pylsl.local_clock()
+
     def on_verdict(self, verdict: Verdict) -> None:
-        self._verdict = verdict
+        self._verdict, self._fed = verdict, pylsl.local_clock()
 
     def on_event(self, event: Event) -> None:
         self._markers.push_sample([labelled_json(event, self._label)])
@@ -82,7 +88,7 @@ class Publisher(Sink):
             self._ecg.push_chunk(chunk.samples.T, chunk.stamps.tolist())
 
     def poll(self) -> list[Event | CleanEcg]:
-        if self._faults & _BLINDING:
+        if self._blind():
             self._verdict = None
         now, state = pylsl.local_clock(), self._state()
         score, threshold = (self._verdict.score, self._verdict.threshold) if self._verdict else (0.0, 0.0)
@@ -105,7 +111,10 @@ class Publisher(Sink):
             return State.SEIZURE
         if self._verdict:
             return State.WATCHING
-        return State.FAULT if self._faults & _BLINDING else State.WARMING_UP
+        return State.FAULT if self._blind() else State.WARMING_UP
+
+    def _blind(self) -> bool:
+        return bool(self._faults & _BLINDING or pylsl.local_clock() - self._fed > STARVED_S)
 
     def _state_marker(self, state: State) -> str:
         source = self._layout.source if self._layout else ""

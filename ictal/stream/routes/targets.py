@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from ictal.errors import InputError
@@ -11,6 +12,12 @@ from ictal.stream.routes.delivery import DeliveryError, Message, Route, labelled
 RETRIES_S = (1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 60.0, 120.0, 300.0)
 COMMAND_S = 30.0
 HEARTBEAT_TIMEOUT_S = 10.0
+
+
+def alarm_routes(notify: Sequence[str], on_alarm: str | None) -> list[Route]:
+    """A route for each Apprise URL and one for the command. Raises InputError for a URL that Apprise cannot use."""
+    chosen = [notify_route(url, number) for number, url in enumerate(notify, 1)]
+    return [*chosen, command_route(on_alarm)] if on_alarm else chosen
 
 
 def notify_route(url: str, number: int) -> Route:

@@ -6,11 +6,10 @@ from msgspec.structs import replace
 
 from ictal.events import Note
 from ictal.model.file import load_model
-from ictal.replay.simulator import Simulation
 from ictal.signals import Chunk
 from ictal.stream.lsl.intake import Batch, Choices, Intake
 from ictal.stream.pipeline import Collector, run
-from tests.stream.loud import LOUD
+from tests.stream.loud import LOUD, Patient
 from tests.stream.lsl.rig import MISHAPS, description, misbehave
 
 SECONDS = {"dropout": 1, "samples lost": 1.5}
@@ -20,8 +19,8 @@ class Night(Collector):
     def __init__(self, mishaps, duration, seizures=(), model=LOUD):
         super().__init__()
         self.judged = []
-        simulation = Simulation(channels=4, ecg=False, duration=duration, seizures=seizures)
-        self.summary = run(misbehave(simulation, mishaps), model, [self], name="amp")
+        simulation = Patient(channels=4, ecg=False, duration=duration, seizures=seizures)
+        self.summary = run(misbehave(simulation, mishaps), model, [self], name="amp")[-1]
 
     def on_verdict(self, verdict):
         self.judged.append(verdict.time)

@@ -13,8 +13,10 @@ from tests.stream.routes.hooks import eventually
 LAYOUT = Layout("amp", 250, (Channel("Cz", "eeg"), Channel("EKG", "ecg")), "live")
 
 
-def test_mne_lsl_follows_the_state_through_a_fault_in_a_seizure(lsl):
+def test_mne_lsl_follows_the_state_through_a_fault_in_a_seizure(lsl, monkeypatch):
     from mne_lsl.stream import StreamLSL
+
+    monkeypatch.setattr("ictal.stream.lsl.outlets.STARVED_S", 600)
 
     def shows(*expected):
         def newest():
@@ -31,6 +33,9 @@ def test_mne_lsl_follows_the_state_through_a_fault_in_a_seizure(lsl):
         publisher.on_verdict(Verdict(24, 0.1, 0.5, False))
         publisher.on_event(FaultStart(source="amp", time=24, kind="disk", message=""))
         assert shows(State.WATCHING, 0.1, 0.5, 1)
+        with monkeypatch.context() as patch:  # Samples stop under a fault that need not blind, such as `wrong_rate`.
+            patch.setattr("ictal.stream.lsl.outlets.STARVED_S", 0)
+            assert shows(State.FAULT, 0, 0, 1)
         publisher.on_event(FaultEnd(source="amp", time=25, kind="disk", message=""))
         publisher.on_event(SeizureStart(source="amp", time=40, onset=35, channels=("Cz",), score=0.9))
         publisher.on_event(FaultStart(source="amp", time=41, kind="no_data", message=""))

@@ -37,6 +37,12 @@ class Watcher:
         self._items.close()
 
 
+@pytest.fixture
+def brisk(monkeypatch):
+    """For tests that are not about units."""
+    monkeypatch.setattr("ictal.stream.lsl.intake.PROBE_S", 0.3)
+
+
 def labelled(labels, **details):
     return [{"label": label, "type": "EEG", "unit": "microvolts", **details} for label in labels.split(",")]
 
@@ -114,7 +120,7 @@ def test_each_app_is_read_in_microvolts_with_the_right_roles(app, first_seconds)
     )
 
 
-def test_it_waits_for_the_only_amplifier_and_passes_over_other_streams(amplifiers):
+def test_it_waits_for_the_only_amplifier_and_passes_over_other_streams(amplifiers, brisk):
     detector = Publisher()
     amplifiers({"name": "gaze", "type": "Gaze"}, {"name": "motion", "type": "", "channels": labelled("ACC_X,ACC_Y")})
     with closing(detector), closing(Watcher()) as watcher:
@@ -146,7 +152,7 @@ def test_what_only_the_user_can_settle_is_asked(amplifiers):
     assert "no channel is labelled 'Cz'" in channel
 
 
-def test_it_rejoins_its_own_amplifier_whatever_happened_to_it(amplifiers):
+def test_it_rejoins_its_own_amplifier_whatever_happened_to_it(amplifiers, brisk):
     def restarted():
         first = amplifiers({"name": "restarted", "source_id": None})
         with closing(Watcher(stream="restarted")) as watcher:
@@ -208,7 +214,7 @@ def test_it_rejoins_its_own_amplifier_whatever_happened_to_it(amplifiers):
     in_parallel(restarted, frozen, replaced, anonymous, halved, outrun)
 
 
-def test_the_real_player_of_mne_lsl():
+def test_the_real_player_of_mne_lsl(brisk):
     import mne
     from mne_lsl.player import PlayerLSL
 

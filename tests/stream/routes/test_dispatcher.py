@@ -7,7 +7,7 @@ import pytest
 from ictal.errors import InputError
 from ictal.events import FaultEnd, FaultStart, SeizureEnd, SeizureOngoing, SeizureStart, Verdict
 from ictal.signals import Layout
-from ictal.stream.routes import delivery, routes, targets
+from ictal.stream.routes import delivery, targets
 from ictal.stream.routes.delivery import Route
 from ictal.stream.routes.dispatcher import Dispatcher
 from tests.stream.routes.hooks import eventually, web_hook
@@ -49,9 +49,13 @@ def test_a_detector_that_stops_on_an_error_says_so_at_once():
     assert sent([stopped]) == [stopped]
 
 
+def dispatcher_for(notify=(), on_alarm=None, label=""):
+    return Dispatcher(targets.alarm_routes(notify, on_alarm), label)
+
+
 def test_messages_carry_the_label_and_say_when_it_is_a_recording():
     with web_hook() as hook:
-        [sink] = routes(notify=[f"json://{hook.address}/"], label="Bed 3")
+        sink = dispatcher_for(notify=[f"json://{hook.address}/"], label="Bed 3")
         sink.on_layout(Layout("amp", 256, (), "recording"), ())
         for event in (START, ONGOING, END):
             sink.on_event(event)
@@ -65,7 +69,7 @@ def test_a_refused_message_is_retried_and_the_fault_keeps_the_secret(monkeypatch
     monkeypatch.setattr(targets, "RETRIES_S", (0.01, 0.01))
     news = []
     with web_hook(500, 503) as hook:
-        [sink] = routes(notify=[f"json://user:hunter2@{hook.address}/hunter2"])
+        sink = dispatcher_for(notify=[f"json://user:hunter2@{hook.address}/hunter2"])
         sink.on_event(START)
         eventually(
             lambda: news.extend(sink.poll()) or (len(hook.requests) == 3 and news and news[-1].event == "fault_end")
@@ -77,7 +81,7 @@ def test_a_refused_message_is_retried_and_the_fault_keeps_the_secret(monkeypatch
 
 def test_a_url_that_cannot_be_used_is_refused_without_being_shown():
     with pytest.raises(InputError, match="number 1") as caught:
-        routes(notify=["nonsense://hunter2"])
+        dispatcher_for(notify=["nonsense://hunter2"])
     assert "hunter2" not in str(caught.value)
 
 
@@ -95,7 +99,7 @@ def test_a_stuck_route_is_reported_and_holds_up_no_other(monkeypatch):
 
 
 def test_the_command_gets_alarms_on_standard_input_and_no_text_reaches_its_shell(home, capfd):
-    [sink] = routes(on_alarm="tee -a got", label="$(touch made); 'Bed'")
+    sink = dispatcher_for(on_alarm="tee -a got", label="$(touch made); 'Bed'")
     for event in (replace(START, source="`touch made`"), END):
         sink.on_event(event)
     sink.close()
@@ -108,7 +112,7 @@ def test_the_command_gets_alarms_on_standard_input_and_no_text_reaches_its_shell
 @pytest.mark.parametrize(("command", "report"), [("exit 3", "exit status was 3"), ("sleep 60", "stopped after")])
 def test_a_command_that_fails_or_hangs_is_a_fault(command, report, monkeypatch):
     monkeypatch.setattr(targets, "COMMAND_S", 0.2 if "sleep" in command else 30)
-    [sink] = routes(on_alarm=command)
+    sink = dispatcher_for(on_alarm=command)
     sink.on_event(START)
     assert report in eventually(sink.poll)[0].message
     sink.close()
