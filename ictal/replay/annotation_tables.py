@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from ictal.errors import InputError
 from ictal.replay import tables
 from ictal.replay.contents import Annotation
-from ictal.replay.seizures import UnannotatedError
+from ictal.replay.seizures import UnannotatedError, is_verdict
 
 MAX_TABLE_BYTES = 64 << 20
 _TITLE_LINES = 50
@@ -18,8 +18,10 @@ _HEADINGS = {
     "duration": r"(seizure|sz|event)?(duration|length|dur)",
     "end": r"(seizure|sz|event)?(end|stop|offset)(time)?|to",
     "file": r"(edf)?(file(name)?|recording|record|path|edf)",
-    "label": r"(event|trial|seizure)?type|label|event|annotation|description|text|class|name|value|category|kind",
+    "label": r"(event|trial|sleep)?(type|label|description|class|name|stage|category|kind)|event|annotation|text|value",
 }
+_FLAG_HEADING = re.compile(r"(is|has)?(seizure|sz|ictal)(label|class|flag)?")
+_FLAGS = dict.fromkeys(["1", "true", "yes", "y"], "seizure") | dict.fromkeys(["0", "false", "no", "n"], "bckg")
 _SUMMARY_FILE = re.compile(r"file\s+name\s*:\s*([^\s,;\"]+)", re.IGNORECASE)
 _SUMMARY_COUNT = re.compile(r"number\s+of\s+seizures\s+in\s+file\s*:\s*(\d+)", re.IGNORECASE)
 _SUMMARY_TIME = re.compile(r"seizure\s*\d*\s+(start|end)\s+time\s*:\s*(\d+(?:\.\d+)?)\s*sec", re.IGNORECASE)
@@ -45,8 +47,11 @@ class Table:
 
 
 def find_header(lines: Sequence[str]) -> Header | None:
-    """The first line that names an onset, and a duration or an end."""
+    """The line that names an onset, and a duration or an end. A title may do so too, but the rows do not follow it."""
+    header = None
     for index, line in enumerate(lines):
+        if header and _is_row(tables.split(line, header.delimiter), header):
+            break
         if not re.search(r"(?i)onset|start|begin|from", line):
             continue
         for delimiter in tables.DELIMITERS:
@@ -63,12 +68,13 @@ def find_header(lines: Sequence[str]) -> Header | None:
             ):
                 columns = {role: places[0] for role, places in found.items() if places}
                 units = {role: headings[column][1] for role, column in columns.items()}
-                return Header(index, delimiter, columns, found["label"], units)
-    return None
+                header = Header(index, delimiter, columns, found["label"], units)
+                break
+    return header
 
 
 def read_table(path: Path) -> Table:
-    """Rows without a column of labels are all seizures."""
+    """Where no column labels the rows, they are all seizures."""
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MiB for annotations; split it by recording")
     with tables.as_text(path.open("rb")) as stream:
@@ -82,16 +88,19 @@ def read_table(path: Path) -> Table:
 
     columns, heading = header.columns, tables.split(lines[header.line], header.delimiter)
     times = [role for role in ("onset", "duration", "end") if role in columns]
+    if any(re.search(r"(?i)sample|frame|epoch", heading[columns[role]]) for role in times):
+        raise InputError("its times are not in a unit of time; give seconds from the recording's start")
     body = {
         header.line + 1 + count: cells + [""] * (len(heading) - len(cells))
         for count, cells in tables.split_all(lines[header.line + 1 :], header.delimiter)
-        if cells and cells != heading and not _is_comment(cells, columns["onset"])
+        if cells and cells != heading and (_is_row(cells, header) or not tables.is_comment(cells[0]))
     }
     if not body and header.labels:
         raise UnannotatedError("it has headings but no rows; for a recording without seizures, add a row labelled bckg")
     mark = tables.decimal_mark((cell for cells in body.values() for cell in cells), header.delimiter)
     rows: dict[str, list[Annotation]] = {} if "file" in columns else {"": []}
-    for number, cells in body.items():
+    labels = _labels(list(body.values()), heading, header)
+    for (number, cells), label in zip(body.items(), labels, strict=True):
         try:
             if len(cells) > len(heading) and header.delimiter != " ":
                 raise ValueError(f"{len(cells)} cells under {len(heading)} headings")
@@ -101,18 +110,33 @@ def read_table(path: Path) -> Table:
         duration = values.get("duration", math.nan)
         if math.isnan(duration):
             duration = values.get("end", math.nan) - values["onset"]
-        label = " ".join(cells[column] for column in header.labels if not tables.is_missing(cells[column]))
-        if not header.labels:
-            label = "bckg" if all(map(math.isnan, values.values())) else "seizure"
+        if label is None:
+            said = [cell for column, cell in enumerate(cells) if column != columns.get("file")]
+            label = "bckg" if all(map(tables.is_missing, said)) else "seizure"
         name = PureWindowsPath(cells[columns["file"]]).name.lower() if "file" in columns else ""
         rows.setdefault(name, []).append(Annotation(values["onset"], duration, label))
     in_clock_times = any(":" in cells[columns[times[1]]] for cells in body.values())
     return Table(rows, unit_stated=in_clock_times or bool(header.units[times[1]]), by_duration="duration" in columns)
 
 
-def _is_comment(cells: list[str], onset: int) -> bool:
-    """A row that begins "#3" but has an onset is the third seizure."""
-    return tables.is_comment(cells[0]) and not "".join(cells[onset : onset + 1])[:1].isdigit()
+def _labels(rows: list[list[str]], heading: list[str], header: Header) -> Sequence[str | None]:
+    """What each row says that it is. A column with an unknown heading counts where its cells show it to be labels."""
+    by_column = {column: [row[column].lower() for row in rows] for column in range(len(heading))}
+    for column, cells in by_column.items():
+        if _FLAG_HEADING.fullmatch(tables.time_heading(heading[column])[0]) and set(cells) <= set(_FLAGS):
+            if cells == ["0", "1"]:
+                raise InputError(f"its column {heading[column]!r} may count seizures or flag them; write yes and no")
+            return [_FLAGS[cell] for cell in cells]
+    places = header.labels or [column for column, cells in by_column.items() if any(map(is_verdict, cells))]
+    if not places:
+        return [None] * len(rows)
+    return [" ".join(row[column] for column in places if not tables.is_missing(row[column])) for row in rows]
+
+
+def _is_row(cells: list[str], header: Header) -> bool:
+    """One that reaches the columns of times and has an onset is neither a title nor a comment, even after a "#3"."""
+    last = max(header.columns["onset"], header.columns.get("duration", header.columns.get("end", 0)))
+    return len(cells) > last and cells[header.columns["onset"]][:1].isdigit()
 
 
 def _seconds(cell: str, mark: str, unit: float | None) -> float:

@@ -10,7 +10,7 @@ from ictal.replay.contents import Annotation
 from ictal.replay.files import Tell, find_recordings
 from ictal.replay.formats.columns import find_columns, holds_samples
 from ictal.replay.recording import ReadOptions, RecordingFile, blaming
-from ictal.replay.seizures import UnannotatedError, in_seconds, other_labels, seizures_in, tidy
+from ictal.replay.seizures import SLACK_S, UnannotatedError, in_seconds, other_labels, seizures_in, tidy
 from ictal.runs.marks import Span
 
 _WORDS = ("events", "annotations", "annotation", "seizures", "labels")
@@ -73,7 +73,10 @@ class AnnotationFinder:
         if spans != written:
             what = "durations" if spans[0][0] == written[0][0] else "times"
             self._tell(f"{name}: its {what} can only be milliseconds, and are read so")
-        return tidy(spans, length)
+        seizures = tidy(spans, length)
+        if (overrun := max((end for _, end in spans), default=0) - length) > SLACK_S:
+            self._tell(f"{name}: a seizure ends {overrun:g} s after the recording does, and is cut there")
+        return seizures
 
 
 def _is_bonn(file: RecordingFile, options: ReadOptions) -> bool:

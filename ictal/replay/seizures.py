@@ -11,7 +11,8 @@ from ictal.runs.marks import Span
 
 _SEIZURE = re.compile(
     r"\b(sz|szs|seiz|seizures?|ictal|ictus|absence|gtcs?|f?btcs?|(fn|gn|sp|cp|ab|tn|cn|tc|at|my)sz|"
-    r"tonic|clonic|convulsi\w+|status epilepticus)\b|^(focal|generali[sz]ed)$"
+    r"a?tonic|(myo)?clonic|convulsi\w+|status epilepticus|fias|focal (aware|impaired|motor|onset)|"
+    r"(complex|simple) partial)\b|^(focal|generali[sz]ed)$"
 )
 _NONE = re.compile(r"^(bckg|background|(no|non|without) ?(sz|seizures?)|seizure free)$")
 _NOT_ONE = re.compile(
@@ -20,7 +21,7 @@ _NOT_ONE = re.compile(
 )
 _END = re.compile(r"\b(end|ends|ended|stop|stops|offset|off|over)\b")
 _EDGE = re.compile(rf"\b(onset|starts?|begins?|on)\b|{_END.pattern}")
-_SLACK_S = 1.0
+SLACK_S = 1.0
 _NESTED_S = 300
 """Two onsets, or two ends, that lie further apart belong to two seizures."""
 _LEAST_MILLISECONDS = 1000
@@ -39,7 +40,7 @@ def seizures_in(annotations: Sequence[Annotation]) -> list[Span]:
     if any(math.isnan(mark.onset) or mark.duration < 0 for mark in marks):
         raise InputError("a seizure has no onset, or ends before it begins; mend its times")
     # MNE and others give a mere moment the length of one sample.
-    lasting = [mark for mark in marks if mark.duration > (_SLACK_S if _EDGE.search(_words(mark.text)) else 0)]
+    lasting = [mark for mark in marks if mark.duration > (SLACK_S if _EDGE.search(_words(mark.text)) else 0)]
     spans = [(mark.onset, mark.onset + mark.duration) for mark in lasting]
     moments = [mark for mark in marks if mark not in lasting]
     return spans + _pair(moments, spans)
@@ -50,7 +51,7 @@ def _pair(moments: list[Annotation], known: list[Span]) -> list[Span]:
     spans: list[Span] = []
     opened, inner = None, 0
     for time, _, text in moments:
-        covered = any(onset <= time <= end + _SLACK_S for onset, end in known + spans)
+        covered = any(onset <= time <= end + SLACK_S for onset, end in known + spans)
         if not _END.search(_words(text)):
             if opened is None and not covered:
                 opened, inner = time, 0
@@ -76,6 +77,12 @@ def other_labels(annotations: Iterable[Annotation]) -> list[str]:
     return [text for text in texts if not (_is_seizure(text) or _NONE.match(_words(text)))]
 
 
+def is_verdict(text: str) -> bool:
+    """Whether this says no more than that there is a seizure, or that there is none."""
+    words = _words(text)
+    return words in ("sz", "seiz", "seizure", "ictal") or bool(_NONE.match(words))
+
+
 def in_seconds(spans: list[Span], length: float, by_duration: bool) -> list[Span]:
     """The spans in seconds, where a recording of this length shows that they can only be milliseconds."""
     lengths = [end - onset for onset, end in spans]
@@ -83,7 +90,7 @@ def in_seconds(spans: list[Span], length: float, by_duration: bool) -> list[Span
         return spans
 
     def fit(candidate: list[Span]) -> bool:
-        return all(end <= length + _SLACK_S for _, end in candidate)
+        return all(end <= length + SLACK_S for _, end in candidate)
 
     if fit(spans):
         if max(lengths) >= _LONGEST_LIKELY_S:

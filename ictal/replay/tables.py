@@ -28,6 +28,7 @@ _SECONDS = {
     **dict.fromkeys(["us", "μs", "microseconds"], 1e-6),
     **dict.fromkeys(["ns", "nanoseconds"], 1e-9),
     **dict.fromkeys(["min", "mins", "minutes"], 60.0),
+    **dict.fromkeys(["h", "hr", "hrs", "hours"], 3600.0),
 }
 
 

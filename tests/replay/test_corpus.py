@@ -41,6 +41,13 @@ def seizures(folder, table=None, name="night_events.csv", annotations=None, told
         ("night_annotations.txt", "# MNE-Annotations\n# onset, duration, description\n90,30.5,seizure\n"),
         ("night.csv_bi", "# version = csv_v1.0.0\nchannel,start_time,stop_time,label\nTERM,90,120.5,seiz\n"),
         ("seizures.csv", "file,onset,end\nday.edf,1,2\nC:\\eeg\\Night.edf,90 s,120.5 s\n"),
+        ("night.csv", "Seizures, start to end\nBed 4\nonset,end\n90,120.5\n"),
+        ("night.csv", "onset,duration,seizure\n0,90,0\n90,30.5,1\n200,9,0\n"),
+        ("night.csv", "onset,duration,is_seizure\n0,90,False\n90,30.5,True\n"),
+        ("night.csv", "onset,duration,comment\n10,20,chewing\n90,30.5,Seizure\n"),
+        ("night.csv", "onset,duration,Event name\n10,20,chewing\n90,30.5,focal impaired awareness\n"),
+        ("night.csv", "onset,duration,seizure type\n90,30.5,gelastic\n"),
+        ("night.csv", "onset (h),duration (s)\n0.025,30.5\n"),
         ("annotations.csv", "no,onset,duration\n#1,90,30.5\n"),
     ],
 )
@@ -71,6 +78,26 @@ def test_tidy_spans_cover_the_same_time_once(pairs):
     assert all(np.diff(np.ravel(spans)) > 0)
     covered = {second for onset, length in pairs for second in range(onset, min(onset + length, 100))}
     assert {second for onset, end in spans for second in range(int(onset), int(end))} == covered
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("start (samples),end (samples)\n5760,7712\n", "not in a unit of time"),
+        ("onset,duration,stage\n0,30,W\n30,30,N1\n", "seizures are unknown"),
+        ("seizure,onset,duration\n0,90,30\n1,200,30\n", "count seizures or flag them"),
+        ("onset,duration,note\n,,see the chart\n", "no onset"),
+    ],
+)
+def test_a_table_that_leaves_doubt_is_not_guessed_at(tmp_path, table, cause):
+    with pytest.raises(InputError, match=cause):
+        seizures(tmp_path, table)
+
+
+def test_a_seizure_that_outlasts_its_recording_is_cut_and_said_to_be(tmp_path):
+    told = []
+    assert seizures(tmp_path, "onset,duration\n500,300\n", told=told) == ((500, 600),)
+    assert "200 s after the recording" in told[0]
 
 
 def test_unsorted_and_nested_annotations_are_merged(tmp_path):

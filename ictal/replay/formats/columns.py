@@ -13,9 +13,9 @@ from ictal.features.montage import electrode
 from ictal.features.units import microvolts_per
 from ictal.replay import tables
 from ictal.replay.annotation_tables import find_header
-from ictal.replay.contents import Signal, check_limits
+from ictal.replay.contents import Signal
 from ictal.replay.recording import RecordingFile
-from ictal.signals import Floats
+from ictal.signals import MAX_CHANNELS, Floats
 
 _HEAD_CHARACTERS, _HEAD_LINES = 1 << 19, 200
 _LEAST_ROWS = 32
@@ -24,6 +24,8 @@ _BARE_NUMBERS = re.compile(r"(-?\d+(\.\d+)?\n)+")
 _RATE = re.compile(
     r"(?:sampl\w*[ _]?(?:rate|freq\w*)|\bfs\b|\bsrate\b)\W*(?:hz\W*)?(\d+(?:\.\d+|,\d\d?\b)?)\s*(k?)", re.IGNORECASE
 )
+_PERSONAL = re.compile(r"(?i)\b(patient|subject|name) ?:|^patient [a-z]+ [a-z]+$|\b\d{1,4}([-./])\d\d?\2\d{2,4}\b")
+"""A title that names someone or has a date. Taken for channel names, it would reach the results."""
 _TIME = re.compile(r"(lsl|unix|original|elapsed)?(t|times?|timestamps?|s|secs?|seconds|ms)?(formatted)?|date(time)?")
 
 
@@ -73,7 +75,7 @@ def find_columns(file: RecordingFile) -> Columns:
     for column, heading, unit in zip(range(width), chain(header, repeat("")), chain(units, repeat("")), strict=False):
         cells = [row[column] for row in body if column < len(row) and not tables.is_missing(row[column])]
         numbers = [cell for cell in cells if tables.NUMBER.fullmatch(cell)]
-        values = np.array([tables.number(cell, mark) for cell in numbers[:_LEAST_ROWS]])
+        values = np.array([tables.number(cell, mark) for cell in numbers[: _LEAST_ROWS if column else None]])
         if 2 * len(numbers) < len(cells):
             if _is_written_time(cells[0]):
                 times.append((True, column, 1.0))
@@ -105,8 +107,14 @@ def _find_body(lines: list[str]) -> tuple[str, int, int, list[list[str]]]:
     if not rows:
         raise InputError("it holds no rows of numbers; give one sample to a row and one channel to a column")
     width = Counter(map(len, rows.values())).most_common(1)[0][0]
-    check_limits(channels=width)
-    first = next(index for index, cells in rows.items() if 2 * len(cells) > width)
+    if width > MAX_CHANNELS:
+        raise InputError(
+            f"it has {width} columns and the limit is {MAX_CHANNELS} channels; "
+            "give one sample to a row and one channel to a column"
+        )
+    full = [index for index, cells in rows.items() if 2 * len(cells) > width]
+    led_by_number = _is_numeric(rows[full[len(full) // 2]][:1])  # If so, a row such as "Session,2021,3" is a title.
+    first = next(index for index in full if not (led_by_number and _is_word(rows[index][0])))
     if width > 2 and rows[first][1:] in ([str(n + start) for n in range(width - 1)] for start in (0, 1, 2)):
         first += 1  # Columns that are only numbered, as pandas heads them.
     return delimiter, first, width, [cells for index, cells in rows.items() if index >= first]
@@ -135,6 +143,10 @@ def _is_numeric(row: list[str]) -> bool:
     return 2 * sum(numeric) + sum(numeric[:1]) > len(numeric)
 
 
+def _is_word(cell: str) -> bool:
+    return not (tables.is_missing(cell) or _is_numeric([cell]))
+
+
 def _is_written_time(cell: str) -> bool:
     try:
         return ":" in cell and written_time(cell) is not None
@@ -148,7 +160,7 @@ def _delimiter(lines: list[str]) -> str:
 
     def share(delimiter: str) -> float:
         cells = [cell for line in tail for cell in tables.split(line, delimiter)]
-        return sum(1 for cell in cells if tables.is_missing(cell) or _is_numeric([cell])) / max(len(cells), 1)
+        return sum(not _is_word(cell) for cell in cells) / max(len(cells), 1)
 
     present = [delimiter for delimiter in tables.DELIMITERS if any(delimiter in line.strip() for line in tail)]
     best = max(present, key=share, default=";")
@@ -174,6 +186,7 @@ def _is_one_column(lines: list[str]) -> bool:
 def _header(above: list[list[str]], width: int) -> tuple[list[str], list[str]]:
     """The rows of channel names and of units, among the titles and remarks above the samples."""
     rows = [cells for cells in above if len(cells) >= width or len(cells) >= width - 2 > 1]
+    rows = [cells for cells in rows if not _PERSONAL.search(" ".join(cells))]
     units = [cell.strip("()[]") for cell in rows[-1]] if rows else []
     if 2 * sum(map(_is_unit, units)) > len(units):
         rows.pop()
@@ -202,12 +215,14 @@ def _old_openbci_header(comments: str, width: int) -> list[str]:
 
 
 def _is_time(heading: str, values: Floats, column: int) -> bool:
-    """By its heading or, for a first column that has none, by rising steadily."""
-    if heading:
-        name = tables.time_heading(heading)[0]
-        return bool(name and _TIME.fullmatch(name)) and not re.search(r"\d", heading)  # T3 is an electrode.
-    steps = np.diff(values)
-    return column == 0 and len(steps) > 4 and 0 < steps.max() < 2.01 * steps.min() and not _counts(values)
+    """By its heading or, for the first column, by rising in a straight line."""
+    name = tables.time_heading(heading)[0]
+    if name and _TIME.fullmatch(name) and not re.search(r"\d", heading):  # T3 is an electrode.
+        return True
+    if column or len(values) < 6 or electrode(heading) or _counts(values):
+        return False
+    line, step = np.linspace(values[0], values[-1], len(values), retstep=True)
+    return bool(np.diff(values).min() > 0 and np.abs(values - line).max() < step)
 
 
 def _counts(values: Floats) -> bool:
@@ -216,6 +231,7 @@ def _counts(values: Floats) -> bool:
 
 def _signal(heading: str, unit: str, values: Floats) -> Signal:
     label, named_unit = tables.split_unit(heading)
+    named_unit = named_unit.replace("\ufffd", "u")  # The µ of a spreadsheet's own code page.
     if not _is_unit(named_unit):
         label, named_unit = heading, ""
     return Signal(label, unit or named_unit, "counter" if _counts(values) else "")

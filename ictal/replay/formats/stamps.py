@@ -12,6 +12,20 @@ from ictal.stream.lsl.clock import Clock
 _SPAN = 1024
 """The rate is measured over this many samples at a time: enough to even out bursts, few enough to miss most gaps."""
 _NOTABLE_DRIFT = 0.01
+_COARSE = 32
+"""So many samples to a stamp are too many for `_SPAN` to even out."""
+
+
+def refine(stamps: Floats) -> Floats:
+    """Give each sample a time of its own where many share a stamp, as they do under a clock of whole seconds."""
+    firsts = np.flatnonzero(np.diff(stamps, prepend=np.nan))
+    counts, ticks = np.diff(firsts, append=len(stamps)), np.diff(stamps[firsts])
+    if len(firsts) < 3 or np.median(counts) < _COARSE or not (tick := np.median(ticks)) > 0:
+        return stamps
+    step = tick / np.median(counts[1:-1])
+    firsts[0] = counts[0] - round(tick / step)  # The first tick began before the recording did.
+    fine: Floats = stamps + (np.arange(len(stamps)) - np.repeat(firsts, counts)) * step
+    return fine
 
 
 def measure_rate(stamps: Floats) -> float | None:

@@ -14,7 +14,7 @@ from ictal.replay import tables
 from ictal.replay.contents import Contents, ReadOptions, Segment, Signal, check_limits
 from ictal.replay.formats.columns import Columns, find_columns, written_time
 from ictal.replay.formats.spool import Spool
-from ictal.replay.formats.stamps import measure_rate, place
+from ictal.replay.formats.stamps import measure_rate, place, refine
 from ictal.replay.recording import RecordingFile
 from ictal.signals import Floats
 
@@ -48,6 +48,8 @@ def read(file: RecordingFile, options: ReadOptions) -> Contents:
         rate, segments = place(stamps, rate, notes)
         if _UNIX_TIMES[0] < stamps[0] < _UNIX_TIMES[1]:
             started = datetime.fromtimestamp(stamps[0], UTC).replace(tzinfo=None if columns.time_is_text else UTC)
+    if rate is None and file.bonn_set and columns.width == 1:
+        raise InputError(f"it has {spool.length} samples and a Bonn file has {BONN_WINDOW}; mend it, or give --rate")
     if rate is None:
         raise InputError("it has no column of times and states no sampling rate; give one with --rate")
     if options.rate and not math.isclose(rate, options.rate, rel_tol=1e-3):
@@ -60,8 +62,7 @@ def read(file: RecordingFile, options: ReadOptions) -> Contents:
         started=started,
         notes=notes,
         bonn=bonn,
-        settled=bonn
-        and not np.any(spool.read(0, spool.length) % 1),  # A Bonn file that is not whole numbers was rescaled.
+        settled=bonn and _is_whole(spool.read(0, spool.length)),  # Any other Bonn file was rescaled.
     )
 
 
@@ -69,6 +70,10 @@ def _is_bonn(file: RecordingFile, columns: Columns, length: int, rate: float | N
     """Name and length each tell a Bonn file, even a cut one. Against a rate that someone gave, it takes both."""
     signs = bool(file.bonn_set and length <= BONN_WINDOW) + (length == BONN_WINDOW)
     return columns.width == 1 and signs >= (1 if rate in (None, BONN_RATE_HZ) else 2)
+
+
+def _is_whole(samples: Floats) -> bool:
+    return bool(np.all(samples == np.rint(samples)))
 
 
 def _batches(file: RecordingFile, columns: Columns, notes: list[str]) -> Iterator[Floats]:
@@ -101,10 +106,12 @@ def _parse_regular(lines: list[str], columns: Columns, wanted: list[int]) -> Flo
     every = len(wanted) == columns.width  # NumPy checks that the rows are alike only if it reads every column.
     if not text.strip() or not (every or (delimiter and text.count(delimiter) == len(lines) * (columns.width - 1))):
         return None
-    with suppress(ValueError):
-        samples = np.loadtxt(lines, delimiter=delimiter, usecols=None if every else wanted, comments=None, ndmin=2)
-        if samples.shape[1] == len(wanted):
-            return samples[:, wanted] if every else samples
+    kinds = [np.float64] if "." in text or columns.decimal_mark == "," else [np.int64, np.float64]
+    for kind in kinds:  # Whole numbers parse five times as fast.
+        with suppress(ValueError):
+            samples = np.loadtxt(lines, kind, None, delimiter, usecols=None if every else wanted, ndmin=2)
+            if samples.shape[1] == len(wanted):
+                return (samples[:, wanted] if every else samples).astype(np.float64, copy=False)
     return None
 
 
@@ -136,6 +143,7 @@ def _timed(times: Floats, columns: Columns, stated: float | None, notes: list[st
         times = np.interp(np.arange(len(times)), known, times[known]) if len(known) else np.zeros(len(times))
     if columns.time_is_text:
         times = np.unwrap(times, period=86400) if times[0] < 86400 else times
+    times = refine(times)
     per_unit = measure_rate(times)
     unit = columns.time_unit
     if per_unit is None or (per_unit == 1 and unit is None):  # Times that stand still, or that only count samples.

@@ -124,7 +124,7 @@ def test_missing_values_keep_their_place_and_a_cut_last_line_is_left_out(tmp_pat
         (["1,234\t2,345"] * 30, 250, "may mean 2.345 or 2345"),
         (["onset,duration", "1,2"], 250, "annotations"),
         (["1\0002\000"], 250, "UTF-8"),
-        ([",".join(["1.5"] * 4000)], 250, "4000 channels"),
+        ([",".join(["1.5"] * 4000)], 250, "4000 columns .* one channel to a column"),
     ],
 )
 def test_what_cannot_be_read_is_named(tmp_path, lines, rate, cause):
@@ -146,3 +146,46 @@ def test_a_bonn_file_needs_no_rate(tmp_path, name, title, scale):
 def test_a_file_that_is_only_named_like_a_bonn_file_keeps_the_rate_given(tmp_path):
     recording, _ = read(save(tmp_path / "S001.txt", rows(SAMPLES[0])), rate=250)
     assert not recording.contents.bonn and recording.layout.sampling_rate == 250
+
+
+def test_a_bonn_file_that_is_too_long_is_named_as_one(tmp_path):
+    with pytest.raises(InputError, match="4098 samples and a Bonn file has 4097"):
+        read(save(tmp_path / "S001.txt", rows(noise(1, 4098))))
+
+
+@pytest.mark.parametrize("rate", [None, 256])
+@pytest.mark.parametrize("first", [0, 200])
+def test_stamps_of_whole_seconds_give_the_rate_and_the_gaps(tmp_path, rate, first):
+    seconds = np.r_[first : 256 * 20, 256 * 50 : 256 * 60] // 256
+    recording, _ = read(save(tmp_path / "a.csv", ["Time,Cz", *rows(seconds, noise(1, len(seconds)))]), rate=rate)
+    assert recording.layout.sampling_rate == 256
+    assert [segment.start for segment in recording.contents.segments] == pytest.approx([0, 50 - first / 256], abs=0.01)
+
+
+@pytest.mark.parametrize("heading", ["Zeit", "Time:250Hz"])
+def test_a_first_column_that_rises_in_a_line_is_time_under_any_heading(tmp_path, heading):
+    recording, _ = read(save(tmp_path / "a.csv", [f"{heading},Cz", *rows(np.arange(250) / 250, SAMPLES[0])]))
+    assert (recording.layout.sampling_rate, labels(recording)) == (250, ["Cz"])
+
+
+def test_a_slow_wave_in_the_first_column_is_not_time(tmp_path):
+    wave = np.round(50 * np.sin(2 * np.pi * np.arange(250) / 250), 4)
+    np.testing.assert_array_equal(read(save(tmp_path / "a.csv", rows(wave, *SAMPLES)), rate=250)[1][0], wave)
+
+
+@pytest.mark.parametrize("title", ["Lovelace,Ada,1815-12-10", "Patient:,Ada,Lovelace"])
+def test_a_title_as_wide_as_the_table_does_not_put_a_person_into_the_labels(tmp_path, title):
+    recording, samples = read(save(tmp_path / "a.csv", [title, *rows(*SAMPLES)]), rate=250)
+    assert labels(recording) == ["1", "2", "3"]
+    np.testing.assert_array_equal(samples, SAMPLES)
+
+
+def test_a_micro_sign_in_another_code_page_leaves_the_label_whole(tmp_path):
+    (tmp_path / "a.csv").write_text("\n".join(["Fp1 (µV),F7 (µV),T3 (µV)", *rows(*SAMPLES)]), "cp1252")
+    recording, _ = read(tmp_path / "a.csv", rate=250)
+    assert (labels(recording), recording.notes) == (["Fp1", "F7", "T3"], ())
+
+
+def test_a_title_that_is_mostly_numbers_is_not_a_sample(tmp_path):
+    _, samples = read(save(tmp_path / "a.csv", ["Session,2021,3", "Fp1,F7,T3", *rows(*SAMPLES)]), rate=250)
+    np.testing.assert_array_equal(samples, SAMPLES)
