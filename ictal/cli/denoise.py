@@ -35,6 +35,7 @@ def denoise(file: str, /, *, out: Path, reading: Reading = DEFAULT_READING) -> N
     for note in recording.notes:
         say(f"{file}: {note}")
     try:
+        out.parent.mkdir(parents=True, exist_ok=True)
         with replacing(out) as draft, draft.open("wb") as written, progress_bars() as progress:
             edf = denoised_edf(recording, reading.unit, lambda done, total: progress("Cleaning", done, total))
             written.write(edf.to_bytes())

@@ -35,6 +35,7 @@ def export(model: str, /, *, format: Format | None = None, out: Path | None = No
         sys.stdout.buffer.write(content)
         return
     try:
+        out.parent.mkdir(parents=True, exist_ok=True)
         with replacing(out) as draft:
             draft.write_bytes(content)
     except OSError as error:

@@ -75,11 +75,13 @@ def evaluate_model(
             f"{seen} of these {len(traces)} recordings were the model's training data, so the figures flatter it. "
             "Judge it by cross-validation, or on other people."
         )
+    if bonn and model.recipe.context:
+        notes.append("This model judges a channel against its own past, which a Bonn file lacks. Use --model bonn.")
+    kind = ("Bonn file" if bonn else "recording") + "s" * (len(traces) > 1)
     assessment = Assessment(
         model=model,
         result=_assess_files(traces) if bonn else assess_alarms(traces, model),
-        method=f"The detector was run over {len(traces)} {'Bonn files' if bonn else 'recordings'} "
-        f"at {sensitivity} sensitivity.",
+        method=f"The detector was run over {len(traces)} {kind} at {sensitivity} sensitivity.",
         notes=(*notes, *caveats(traces)),
         training_recordings=seen,
     )

@@ -77,13 +77,13 @@ def test_with_no_ecg_it_lists_the_channels_and_names_the_option(tmp_path, capsys
 
 
 def test_a_place_that_cannot_be_written_is_one_line(night, tmp_path, capsys):
-    assert denoise(night, tmp_path / "missing" / "clean.edf") == 1
+    assert denoise(night, night / "clean.edf") == 1
     assert len(capsys.readouterr().err.splitlines()) == 1
     assert denoise(night, tmp_path / "clean.csv") == 2
 
 
 def test_wfdb_is_read(data, tmp_path):
-    source, out = data / "ecg/ptb/s0010_re.hea", tmp_path / "clean.edf"
+    source, out = data / "ecg/ptb/s0010_re.hea", tmp_path / "new" / "clean.edf"
     assert denoise(source, out) == 0
     before, after = (np.hstack([chunk.samples for chunk in open_recording(path).chunks()]) for path in (source, out))
     np.testing.assert_allclose(after, denoise_ecg(before, 1000), atol=0.5)

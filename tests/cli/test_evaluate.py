@@ -124,3 +124,7 @@ def test_its_figures_are_those_of_the_reference_scorer_over_a_replay(data, refer
     assert expected["caught"] > 0
     for name in ("seizures", "caught", "repeats", "false_alarms", "latency_s", "coverage"):
         assert overall[name] == pytest.approx(expected[name], abs=0.05)
+
+
+def test_a_model_for_continuous_recordings_is_said_not_to_suit_bonn_files(model, capsys):
+    assert "--model bonn" in figures_of(capsys, model.with_name("bonn"), "--model", "scalp")["notes"][0]

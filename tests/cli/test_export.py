@@ -17,14 +17,14 @@ def test_the_formula_goes_to_standard_output_by_default(capsys):
     [("a.PNG", [], b"\x89PNG"), ("a.svg", [], b"<svg"), ("a.c", [], b"// "), ("a.txt", ["--format", "c"], b"// ")],
 )
 def test_the_format_is_the_one_named_or_else_the_suffixes(tmp_path, name, options, start):
-    assert main(["export", "paper", "--out", str(tmp_path / name), *options]) == 0
-    assert (tmp_path / name).read_bytes().startswith(start)
+    assert main(["export", "paper", "--out", str(tmp_path / "new" / name), *options]) == 0
+    assert (tmp_path / "new" / name).read_bytes().startswith(start)
 
 
 def test_a_wrong_call_gets_one_line_and_leaves_the_model_alone(tmp_path, capsys):
     model = str(shutil.copy(SHIPPED / "paper.json", tmp_path))
     assert main(["export", model, "--out", model]) == 2
-    assert main(["export", model, "--out", str(tmp_path / "missing" / "a.c")]) == 1
+    assert main(["export", model, "--out", f"{model}/a.c"]) == 1
     assert main(["export", str(tmp_path / "missing.json")]) == 1
     assert len(capsys.readouterr().err.splitlines()) == 3
     assert load_model(model) == load_model("paper")
