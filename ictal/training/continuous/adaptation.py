@@ -15,10 +15,10 @@ from ictal.training.continuous.examples import Examples
 from ictal.training.continuous.fitting import SEARCH
 from ictal.training.gp.fitting import Fit, fit_classifier
 
-MOST_LOWERED, MOST_RAISED = 2.0, 3.0
-"""In log-odds, for any window."""
-_SEIZURE_WEIGHT, _DISCHARGE_WEIGHT = 30.0, 15.0  # of one take, in calm rows
-_ANCHORS = 3000
+LARGEST_CORRECTION = 2.5
+"""In log-odds, either way, for any window."""
+_SEIZURE_WEIGHT, _DISCHARGE_WEIGHT = 100.0, 30.0  # of one take, in calm rows
+_ANCHORS = 2000
 _SEARCH = replace(SEARCH, n_trees=25, learning_rate=0.2)
 
 
@@ -62,5 +62,5 @@ class Adapter:
             base=base,
         )
         added = " + ".join([f"{fit.classifier.bias - base.bias:.3f}", *fit.classifier.trees[len(base.trees) :]])
-        correction = f"max(min({added}, {MOST_RAISED}), {-MOST_LOWERED})"
+        correction = f"max(min({added}, {LARGEST_CORRECTION}), {-LARGEST_CORRECTION})"
         return fit._replace(classifier=structs.replace(base, trees=(*base.trees, correction)))

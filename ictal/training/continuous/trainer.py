@@ -49,9 +49,8 @@ def train_continuous(
     folds: int = 5,
     method: str = "hcm",
     progress: Progress = quietly,
-    learn: Learner | None = None,
 ) -> Trained:
-    """Evolve a model, or adapt `base`. `learn` replaces HCM-GP, for comparisons.
+    """Evolve a model, or adapt `base`.
 
     The model's threshold and alarm rule come from the held-out scores of all folds. The figures do not use those:
     each fold is judged with a threshold and rule from a cross-validation of its own, over the other folds.
@@ -59,11 +58,11 @@ def train_continuous(
     if not base and not any(recording.seizures for recording in corpus):
         raise InputError("no recording has a marked seizure; add some, or adapt a model to calm EEG with --base scalp")
     recipe, per_day = base.recipe if base else SCALP_RECIPE, false_alarms_per_day or FALSE_ALARMS_PER_DAY
-    learn = learn or (Adapter(base.classifier, method, seed) if base else Evolver(input_names(recipe), method, seed))
+    learn = Adapter(base.classifier, method, seed) if base else Evolver(input_names(recipe), method, seed)
     fold_of, grouped_by = assign_folds(corpus, folds, seed) or ([0] * len(corpus), None)
     outer = sorted(set(fold_of)) if grouped_by else []
     held_outs = [HeldOut(held) for count in range(3) for held in combinations(outer, count)]
-    fits = _fit_all(corpus, fold_of, held_outs, recipe, learn, seed, progress)
+    fits = fit_held_out(corpus, fold_of, held_outs, recipe, learn, seed, progress)
 
     rules = (base.alarm,) if base else RULES
     judges = [[held for held in held_outs if fold in held] or [HeldOut()] for fold in fold_of]
@@ -101,7 +100,7 @@ def train_continuous(
     return Trained(model, tracked(jobs, "Validating", progress), judged_by, how, fits[HeldOut()].history)
 
 
-def _fit_all(
+def fit_held_out(
     corpus: Sequence[Annotated],
     fold_of: Sequence[int],
     held_outs: Sequence[HeldOut],
