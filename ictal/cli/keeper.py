@@ -1,6 +1,5 @@
 """Everything that a run leaves in its folder, from the first event to the report."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 from ictal.monitor.report import write_run_report
@@ -19,13 +18,13 @@ class Keeper:
         self.clips = Clips(folder, realtime=realtime, on_saved=self._refresh_report if realtime else None)
         self.sinks: list[Sink] = [Journal(folder, about), self.clips, *([Recorder(folder)] if record else [])]
 
-    def write_report(self, hurry: Callable[[], bool] = lambda: False) -> bool:
+    def write_report(self, *, eeg: bool = True) -> bool:
         """Returns False for a run that never began, whose empty folder is removed."""
         if not self.folder.journal.exists():
             with suppress(OSError):
                 self.folder.path.rmdir()
             return False
-        write_run_report(self.folder, hurry)
+        write_run_report(self.folder, eeg=eeg)
         return True
 
     def _refresh_report(self) -> None:

@@ -9,6 +9,7 @@ from cyclopts import App, ArgumentCollection, CycloptsError
 from cyclopts.config import Dict
 from platformdirs import user_config_path
 
+from ictal.cli import COMMANDS
 from ictal.cli.streams import DEFAULT_AMPLIFIER, Amplifier
 from ictal.cli.watch import DEFAULT_WATCH, Watch, watch
 from ictal.errors import InputError, UsageError
@@ -27,7 +28,12 @@ def _read_settings(app: App, commands: tuple[str, ...], arguments: ArgumentColle
         raise InputError(f'{path} is not TOML in UTF-8 ({error}); a line looks like: label = "Bed 3"') from None
     if once := settings.keys() & {"config", "test-alarm", "test_alarm"}:
         raise InputError(f"{path}: {min(once)} belongs on the command line; take it out of the file")
+    for key, value in settings.items():
+        if isinstance(value, dict) or key in COMMANDS:  # Cyclopts would pass over it, as meant for another command.
+            raise InputError(f"{path}: {key} is no option; write those of `ictal live --help`, under no [heading]")
     settings = {key.replace("_", "-"): value for key, value in settings.items()}
+    for key in settings.keys() & {"out", "model"}:  # No shell has seen them.
+        settings[key] = os.path.expanduser(str(settings[key]))  # noqa: PTH111 - a model's name is no path
     try:
         Dict(settings, source=str(path), use_commands_as_keys=False)(app, commands, arguments)
     except CycloptsError as error:

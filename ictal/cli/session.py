@@ -31,8 +31,7 @@ SWITCH_S = 0.0005
 # Seconds after a signal by which each step is given up.
 SUMMARY_BY = 0.7
 ABANDON_BY = 0.85
-FILES_BY = 1.1
-PAGES_BY = 1.25
+FILES_BY = 1.2
 SINKS_BY = 1.65
 LAST_WORD_BY = 1.75
 
@@ -183,16 +182,20 @@ class Session:
             self._stopper.wait(*(task for sink, task in tasks if sink in keeper.sinks), grace=FILES_BY)
             tasks.append((keeper, start(partial(self._report, keeper))))
         self._stopper.wait(*(task for _, task in tasks), grace=SINKS_BY)
-        if (
-            self._pipeline and self._pipeline.warming
-        ):  # Exiting while it compiles could crash, and would lose that work.
+        if self._pipeline and self._pipeline.warming:  # Exiting while it compiles would lose that work.
             self._stopper.wait(self._pipeline.warming, grace=0)
         errors = [(part, task.exception()) for part, task in tasks if task.done()]
-        late = ["the report" if part is keeper else type(part).__name__ for part, task in tasks if not task.done()]
+        late = [
+            "the report" if part is keeper else type(part).__name__ for part, task in tasks if not task.done()
+        ]
         if late:
             self._say(f"Stopped without waiting for: {', '.join(late)}")
         return list(dict.fromkeys(failure_of(part, error)[1] for part, error in errors if error))
 
     def _report(self, keeper: "Keeper") -> None:
-        if keeper.write_report(hurry=partial(self._stopper.past, PAGES_BY)):
+        """A signal may leave no time to draw the EEG, so a report without it comes first."""
+        hurried = self._stopper.signalled
+        if keeper.write_report(eeg=not hurried):
             say(f"The report is {keeper.folder.report}")
+            if hurried:
+                keeper.write_report()

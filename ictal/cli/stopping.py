@@ -39,13 +39,9 @@ class Stopper:
     def wait(self, *tasks: Future[Any], grace: float) -> bool:
         """Wait for the tasks, but only until `grace` seconds after a signal. Returns whether they are done."""
         while wait(tasks, timeout=0.05).not_done:
-            if self.past(grace):
+            if self._signalled_at is not None and time.monotonic() > self._signalled_at + grace:
                 return False
         return True
-
-    def past(self, grace: float) -> bool:
-        """Whether a signal came more than `grace` seconds ago."""
-        return self._signalled_at is not None and time.monotonic() > self._signalled_at + grace
 
     def _on_signal(self, *_: object) -> None:
         if self._signalled_at is None:

@@ -29,7 +29,8 @@ class PastState(State):
         super().__init__(about.label, live=False)
         rows = folder.scores().tolist()
         verdicts = [Verdict(time, score, threshold, bool(seizure)) for time, score, threshold, seizure in rows]
-        end = max([0.0, *(item.time for item in (*verdicts[-1:], *events)), *(clip.end for clip in folder.clips())])
+        times = [verdict.time for verdict in verdicts[-1:]] + [event.time for event in events]
+        end = max([0.0, *times, *(clip.end for clip in folder.clips())])
         self.update([Layout(about.source, 0, (), about.origin, about.started), *verdicts, *events], end)
         self.acknowledge(self.revision)
         self.marks = read_marks(folder)

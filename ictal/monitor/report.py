@@ -1,7 +1,6 @@
 """The report of a run: what was watched, what was not, and the EEG of each seizure."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,13 +12,13 @@ from ictal.monitor.history import History
 from ictal.monitor.printed_eeg import FILTERS, PAGE_S, printed_pages
 from ictal.monitor.rendering import render
 from ictal.monitor.trend import Trend, blind_spans, trend
-from ictal.monitor.wording import alarm_text, meaning, names, score_text
+from ictal.monitor.wording import alarm_text, meaning, score_text
 from ictal.runs.alarms import Alarm
 from ictal.runs.clip import Clip, Kind
 from ictal.runs.disk import rewriting
 from ictal.runs.folder import RunFolder
 from ictal.runs.marks import Marks, Span, read_marks
-from ictal.stream.terminal import span
+from ictal.stream.terminal import names, span
 
 _REVIEWS = {"real": "Real", "false": "False alarm", "missed": "Missed by the detector", "": "Not reviewed"}
 _IN_FULL = 30
@@ -53,11 +52,8 @@ class Seizure:
         return self.alarm.start.drivers if self.alarm else ()
 
 
-def write_run_report(folder: RunFolder, hurry: Callable[[], bool] = lambda: False) -> Path:
-    """Write the folder's report.html from what it holds, whether or not the run has ended.
-
-    Drawing EEG is the slow part. Once `hurry` says so, the remaining seizures go without.
-    """
+def write_run_report(folder: RunFolder, *, eeg: bool = True) -> Path:
+    """Write the folder's report.html from what it holds, whether or not the run has ended. `eeg` is the slow part."""
     about, history, scores = folder.about(), History(folder.events()), folder.scores()
     clock, summary, times = Clock(about.started), history.summary, scores[:, 0]
     duration = summary.duration if summary else max([0, *times[-1:], *(event.time for event in history.events)])
@@ -77,7 +73,7 @@ def write_run_report(folder: RunFolder, hurry: Callable[[], bool] = lambda: Fals
         threshold=score_text(threshold) if times.size else None,
         timeline=_timeline(trend(times, scores[:, 1], threshold, history, 0, max(duration, 1)), seizures, clock),
         seizures=seizures,
-        eeg=[None if hurry() else _eeg(seizure, number, clips, history) for number, seizure in enumerate(seizures, 1)],
+        eeg=[_eeg(seizure, number, clips, history) for number, seizure in enumerate(seizures, 1) if eeg],
         left_out=Counter(f"{e.channel} ({e.reason})" for e in history.events if isinstance(e, events.ChannelOut)),
         notes=dict.fromkeys(event.message for event in history.events if isinstance(event, events.Note)),
         filters=FILTERS,

@@ -16,11 +16,11 @@ from ictal.monitor.clock import Clock
 from ictal.monitor.history import History
 from ictal.monitor.paper import Flags
 from ictal.monitor.trend import Trend, longest_wait, trend
-from ictal.monitor.wording import alarm_text, events_text, meaning, names, score_text
+from ictal.monitor.wording import alarm_text, events_text, meaning, score_text
 from ictal.runs.alarms import Alarm
 from ictal.runs.marks import Marks
 from ictal.signals import CleanEcg, Layout
-from ictal.stream.terminal import describe, span
+from ictal.stream.terminal import describe, names, span
 
 News = Layout | Verdict | Event | CleanEcg
 

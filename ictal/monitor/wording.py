@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from ictal.events import ChannelBack, ChannelOut, Event
 from ictal.runs.alarms import Alarm
-from ictal.stream.terminal import describe, span
+from ictal.stream.terminal import describe, names, span
 
-_NAMED = 6
 _MEANINGS = {
     r"^jitter_": "steadiness of the pattern",
     r"periodicity": "rhythmicity",
@@ -34,11 +33,6 @@ _MEANINGS = {
     r"^fm(\d)": r"FM bandwidth of IMF \1",
 }
 """The first pattern that an input's name matches says what it is about."""
-
-
-def names(channels: Sequence[str]) -> str:
-    more = len(channels) - _NAMED
-    return ", ".join(channels[:_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def meaning(name: str) -> str:

@@ -68,7 +68,6 @@ class Clips(Sink):
         self.folder = folder
         self._realtime, self._on_saved = realtime, on_saved
         self._recent: Recent | None = None
-        self._layout: Layout | None = None
         self._clock: datetime | None = None
         self._now = 0.0
         self._wanted: list[_Wanted] = []
@@ -100,9 +99,6 @@ class Clips(Sink):
             self._advance()
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
-        earlier, self._layout = self._layout, layout
-        if earlier and (earlier.sampling_rate, earlier.channels) == (layout.sampling_rate, layout.channels):
-            return
         with self._lock:
             for wanted in self._wanted:
                 self._queue(wanted, self._now, final=True)

@@ -55,7 +55,6 @@ class Recorder(Sink):
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._files = 0
-        self._layout: Layout | None = None
         self._file: XdfFile | None = None
         self._chunks: list[Chunk] = []
         self._events: list[Event] = []
@@ -66,11 +65,9 @@ class Recorder(Sink):
         self._error: BaseException | None = None
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
-        earlier, self._layout = self._layout, layout
-        if not earlier or (earlier.sampling_rate, earlier.channels) != (layout.sampling_rate, layout.channels):
-            self._end_file()
-            self._files += 1
-            self._file = XdfFile(self._folder.recording(self._files), layout)
+        self._end_file()
+        self._files += 1
+        self._file = XdfFile(self._folder.recording(self._files), layout)
 
     def on_chunk(self, chunk: Chunk) -> None:
         if chunk.samples.size:

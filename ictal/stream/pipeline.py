@@ -62,7 +62,7 @@ class Pipeline:
     """One source's run. Sinks are called in their order, and one that raises becomes a fault for the others.
 
     With `live`, events carry the wall clock; otherwise the source's own clock, where it has one.
-    A `realtime` source comes at the pace of a clock, so the detector warms up beside it, and never waits for the sidecar.
+    A `realtime` source comes at the pace of a clock, so the detector and the sidecar get ready in the background.
     """
 
     def __init__(
@@ -128,7 +128,9 @@ class Pipeline:
         rate, channels, earlier = layout.sampling_rate, layout.channels, self._layout
         if self._detector is None or earlier is None:
             self._detector = Detector(self._model, rate, channels, source=layout.source, sensitivity=self._sensitivity)
-        elif (rate, channels) != (earlier.sampling_rate, earlier.channels):
+        elif (rate, channels) == (earlier.sampling_rate, earlier.channels):
+            return  # The amplifier is back as it was, so nothing has to begin anew.
+        else:
             self._detector.reconfigure(rate, channels)
         self._layout, self._name = layout, layout.source
         self._broadcast("on_layout", layout, tuple(self._detector.derivations))

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import datetime
@@ -35,13 +35,18 @@ def span(seconds: float) -> str:
     return f"{minutes} min {second:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
 
 
+def names(channels: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
+    more = len(channels) - _NAMED_CHANNELS
+    return ", ".join(channels[:_NAMED_CHANNELS]) + (f" and {more} more" if more > 0 else "")
+
+
 def describe(event: Event) -> str:
     """The event in words, without its time or source."""
     match event:
         case events.SeizureStart():
-            more = len(event.channels) - _NAMED_CHANNELS
-            where = ", ".join(event.channels[:_NAMED_CHANNELS]) + (f" and {more} more" if more > 0 else "")
-            return f"SEIZURE on {where}; began about {span(event.time - event.onset)} earlier (score {event.score:.2f})"
+            began = f"began about {span(event.time - event.onset)} earlier"
+            return f"SEIZURE on {names(event.channels)}; {began} (score {event.score:.2f})"
         case events.SeizureOngoing():
             return f"SEIZURE still going on after {span(event.time - event.onset)}"
         case events.SeizureEnd(reason="ended"):

@@ -106,12 +106,23 @@ def test_the_usual_settings_file_is_found_and_the_command_line_wins(home, capsys
     assert str(path) in capsys.readouterr().err
 
 
+def test_a_tilde_in_the_settings_is_the_home_folder(home, monkeypatch):
+    monkeypatch.setenv("HOME", str(home / "me"))
+    (home / "me").mkdir()
+    save_model(LOUD, home / "me" / "loud.json")
+    (home / "bed.toml").write_text('out = "~/runs"\nmodel = "~/loud.json"\neeg = [1, 2]\nduration = 0.1')
+    main(["live", "bed.toml"])
+    assert len(list(home.glob("me/runs/*/report.html"))) == 1 and not (home / "~").exists()
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         (None, "bed.toml"),
         ("label = Bed 3", "line 1"),
         ('notfy = "x://hunter2"', "notfy"),
+        ('[live]\nnotify = "x://hunter2"', "[heading]"),
+        ('streams = "amp"', "streams is no option"),
         ("test-alarm = true", "command line"),
     ],
 )

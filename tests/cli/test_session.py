@@ -86,6 +86,18 @@ def test_a_signal_while_the_detector_compiles_still_gives_a_summary_and_a_report
     assert folder.events()[-1].monitored == 0 and folder.report.exists()
 
 
+def test_a_signal_that_leaves_no_time_to_draw_the_eeg_still_gives_a_report(tmp_path, monkeypatch):
+    drawn, route = Flag(), Sink()
+    route.on_event = lambda event: event.event == "seizure_start" and os.kill(os.getpid(), signal.SIGINT)
+    monkeypatch.setattr("ictal.monitor.report.printed_pages", lambda *_: drawn.wait(20) and sys.exit())
+    monkeypatch.setattr("ictal.cli.session.SUMMARY_BY", 20)
+    with pytest.raises(KeyboardInterrupt):
+        watch(play(patient()), Watch(out=tmp_path), name="bed", model=LOUD, sinks=[route])
+    drawn.set()
+    report = eventually(lambda: next(tmp_path.glob("*/report.html"), None)).read_text()
+    assert "Alarm with onset" in report and "ictal review" in report
+
+
 def test_a_live_run_is_always_kept_and_privately(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     summary = watch(play(patient()), Watch(), name="bed", model=LOUD, live=True, record=True)

@@ -4,30 +4,11 @@ import pytest
 from ictal.monitor.filters import Filters
 from ictal.monitor.montages import montages
 from ictal.monitor.paper import Flags, lay_out
+from ictal.replay.simulator import Simulation
 from ictal.runs.recent import Excerpt
 from ictal.signals import Channel, Layout
 
-CAP = (
-    "Fp1",
-    "Fp2",
-    "F7",
-    "F3",
-    "Fz",
-    "F4",
-    "F8",
-    "T3",
-    "C3",
-    "Cz",
-    "C4",
-    "T4",
-    "T5",
-    "P3",
-    "Pz",
-    "P4",
-    "T6",
-    "O1",
-    "O2",
-)
+CAP = tuple(channel.label for channel in Simulation(ecg=False).layout.channels)
 
 
 def chains(derivations):

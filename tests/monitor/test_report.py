@@ -78,13 +78,6 @@ def test_a_seizure_whose_end_fell_in_a_gap_has_only_a_least_duration(bed):
     assert "at least" in Report(write_run_report(bed.folder)).text
 
 
-def test_in_a_hurry_it_leaves_out_only_the_eeg_and_says_how_to_get_it(bed):
-    bed.play_until(80)
-    bed.close()
-    report = Report(write_run_report(bed.folder, hurry=lambda: True))
-    assert "Alarms 1" in report.text and "ictal review" in report.text and not report.having("figure", "eeg")
-
-
 def test_an_empty_folder_gets_a_report(tmp_path):
     assert "Not monitored" in Report(write_run_report(RunFolder(tmp_path))).text
 

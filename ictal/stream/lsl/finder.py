@@ -1,6 +1,6 @@
 """Which stream to watch: the user's, the only amplifier, or the one that was watched before."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ictal.errors import InputError
 from ictal.stream.lsl.description import Description
@@ -48,19 +48,26 @@ class Finder:
             raise InputError(f"{unfit.name!r} cannot be watched: {reason}; `ictal streams` lists the others")
         return amplifiers[0] if amplifiers else None
 
-    def strangers(self, found: Sequence[Inlet]) -> list[Description]:
-        """Streams that have our amplifier's name and type, but are another."""
-        if not self.ours:
-            return []
-        ours, streams = self.ours.description, (inlet.description for inlet in found)
-        return [other for other in streams if other.identity[:2] == ours.identity[:2] and not self._is(ours, other)]
+    def remarks(self, found: Sequence[Inlet]) -> Iterator[str]:
+        """Why streams that the user may be expecting were not chosen."""
+        for inlet in found:
+            stream = inlet.description
+            if inlet.mute:
+                yield f"{stream} can be seen but not reached; check the firewall of its machine"
+            elif self.ours:
+                if stream.identity[:2] == self.ours.description.identity[:2] and not self._is(self.ours, stream):
+                    yield f"{stream} is not the amplifier that was being watched, so it is left alone"
+            elif not self._seen and not stream.obstacle():
+                name = self._choices.stream
+                cause = f"--stream asks for {name!r}" if name else "its type is no amplifier's; --stream can name it"
+                yield f"{stream} is passed over: {cause}"
 
-    def _is(self, ours: Description, stream: Description) -> bool:
-        return stream.identity == ours.identity and stream.uid not in self._twins
+    def _is(self, ours: Inlet, stream: Description) -> bool:
+        return stream.identity == ours.description.identity and stream.uid not in self._twins
 
     def _same_again(self, ours: Inlet, found: Sequence[Inlet]) -> Inlet | None:
         self._twins |= {inlet.description.uid for inlet in found if ours.ran_beside(inlet)}
-        again = [inlet for inlet in found if self._is(ours.description, inlet.description)]
+        again = [inlet for inlet in found if self._is(ours, inlet.description)]
         newest = max(again, key=lambda inlet: inlet.created, default=None)
         if newest and (obstacle := newest.description.obstacle()):
             raise InputError(f"{newest.description.name!r} is back but cannot be watched: {obstacle}")

@@ -107,7 +107,8 @@ class Intake:
         self._started: datetime | None = None
         self._ticked = 0.0  # the same, plus the silence since
         self._arrived = self._passed_on = self._caught_up = self._listening_since = now
-        self._silence = "no amplifier has been found yet; waiting for one"
+        wanted = f"stream {choices.stream!r}" if choices.stream else "amplifier"
+        self._silence = f"no {wanted} has been found yet; waiting for one"
         self._faults: dict[str, str] = {}
         self._told: set[str] = set()
 

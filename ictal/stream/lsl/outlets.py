@@ -55,9 +55,7 @@ class Publisher(Sink):
         return bool(self._markers.have_consumers())
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
-        earlier, self._layout = self._layout, layout
-        if earlier and (earlier.sampling_rate, earlier.channels) == (layout.sampling_rate, layout.channels):
-            return
+        self._layout = layout
         self._verdict = self._ecg = None
         if labels := unique([layout.channels[row].label for row in layout.rows("ecg")]):
             channels = [(label, "ECG", "microvolts") for label in labels]

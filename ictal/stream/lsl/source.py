@@ -79,12 +79,8 @@ class LiveSource:
         found, self._search = self._search.found(), None
         chosen = self._finder.choose(found)
         if chosen is None:
-            for mute in (inlet.description for inlet in found if inlet.mute):
-                yield from self._say_once(f"{mute} can be seen but not reached; check the firewall of its machine")
-            for stranger in self._finder.strangers(found):
-                yield from self._say_once(
-                    f"{stranger} is not the amplifier that was being watched, so it is left alone"
-                )
+            for remark in self._finder.remarks(found):
+                yield from self._say_once(remark)
         elif not self._still_open(chosen):
             self._choices.roles(chosen.description)
             if chosen.open():

@@ -1,11 +1,11 @@
 """What ictal does with each channel of a stream, for a person to check."""
 
 from collections.abc import Callable
-from threading import Thread
 
 from ictal.features.montage import derive
 from ictal.signals import Layout
 from ictal.sink import Sink
+from ictal.stream.background import start
 from ictal.stream.console import printable, say
 from ictal.stream.lsl.intake import Gauge
 
@@ -52,9 +52,4 @@ class Announcer(Sink):
         if reading != self._announced:
             self._announced = reading
             lines = [f"Watching {gauge.description}", *channel_table(gauge)]
-            Thread(target=_say_all, args=(lines,), daemon=True).start()  # a paused terminal must not hold up detection
-
-
-def _say_all(lines: list[str]) -> None:
-    for line in lines:
-        say(line)
+            start(lambda: list(map(say, lines)))  # a paused terminal must not hold up detection

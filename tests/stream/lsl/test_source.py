@@ -1,5 +1,6 @@
 """Real liblsl, with each test's amplifiers in other processes. Nothing here depends on how fast the machine is."""
 
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -129,6 +130,12 @@ def test_it_waits_for_the_only_amplifier_and_passes_over_other_streams(amplifier
         assert watcher.until(Layout).source == "late"
         watcher.until(FaultEnd, kind="no_data")
         assert watcher.until(Chunk).start == 0
+
+
+def test_a_misspelt_name_is_told_beside_the_streams_that_are_there(amplifiers):
+    amplifiers({"name": "cap"})
+    with closing(Watcher(stream="cpa")) as watcher:
+        assert re.match("'cap' on .* --stream asks for 'cpa'", watcher.until(Note).message)
 
 
 def test_what_only_the_user_can_settle_is_asked(amplifiers):
