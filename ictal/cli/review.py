@@ -29,11 +29,13 @@ def review(run: Path = DEFAULT_OUT, /, *, address: Address = DEFAULT_ADDRESS) ->
         raise InputError(f"{run} holds no run; give a folder that `live` or --out has made")
     folder = max(runs, key=lambda folder: folder.trace.stat().st_mtime)
     say(f"Opening {folder.path}")
-    with closing(Server(PastState(folder), Archive(folder), **vars(address))) as server, suppress(KeyboardInterrupt):
+    archive = Archive(folder)
+    with closing(Server(PastState(folder), archive, **vars(address))) as server, suppress(KeyboardInterrupt):
         say(f"The page is at {server.url} until Ctrl-C")
         if sys.stderr.isatty():
             start(server.open_page)
         write_run_report(folder)
+        archive.read_recordings(say)
         _wait_for_ctrl_c()
     say(f"The report is {write_run_report(folder)}")
 

@@ -3,6 +3,7 @@
 The imports are late so that signals are handled while they load, and so that each run loads only what it uses.
 """
 
+import shlex
 import sys
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -185,9 +186,7 @@ class Session:
         if self._pipeline and self._pipeline.warming:  # Exiting while it compiles would lose that work.
             self._stopper.wait(self._pipeline.warming, grace=0)
         errors = [(part, task.exception()) for part, task in tasks if task.done()]
-        late = [
-            "the report" if part is keeper else type(part).__name__ for part, task in tasks if not task.done()
-        ]
+        late = ["the report" if part is keeper else type(part).__name__ for part, task in tasks if not task.done()]
         if late:
             self._say(f"Stopped without waiting for: {', '.join(late)}")
         return list(dict.fromkeys(failure_of(part, error)[1] for part, error in errors if error))
@@ -197,5 +196,7 @@ class Session:
         hurried = self._stopper.signalled
         if keeper.write_report(eeg=not hurried):
             say(f"The report is {keeper.folder.report}")
+            if self._options.monitor:
+                say(f"To see the page again: ictal review {shlex.quote(str(keeper.folder.path))}")
             if hurried:
                 keeper.write_report()

@@ -1,6 +1,6 @@
 """A run that is over, read back from its folder so that the page can show it and take marks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import count, takewhile
 from pathlib import Path
@@ -48,9 +48,19 @@ class Archive:
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         self._started = folder.about().started
-        paths = takewhile(Path.exists, map(folder.recording, count(1)))
-        self._recordings = [open_recording(path) for path in paths]
+        self._recordings: list[Recording] = []
         self._read_clip = lru_cache(maxsize=1)(Clip.read)
+
+    def read_recordings(self, tell: Callable[[str], None]) -> None:
+        """A night takes a minute or so, during which the clips can already be shown."""
+        for path in takewhile(Path.exists, map(self.folder.recording, count(1))):
+            tell(f"Reading {path.name}; until that is done, only the clips have signal")
+            try:
+                self._recordings.append(open_recording(path))
+            except InputError as error:
+                tell(f"Going on without {error}")
+            else:
+                tell(f"{path.name} has been read")
 
     def excerpt(self, start: float, end: float) -> Excerpt | None:
         """From a clip where one has it all, since only clips have the clean ECG."""

@@ -32,7 +32,9 @@ def night(path, *, record):
 
 @contextmanager
 def morning(folder):
-    with closing(Server(PastState(folder), Archive(folder), port=0)) as server:
+    archive = Archive(folder)
+    archive.read_recordings(print)
+    with closing(Server(PastState(folder), archive, port=0)) as server:
         yield Client(server.url)
 
 
@@ -74,6 +76,7 @@ def test_two_pages_on_one_run_keep_each_other_s_marks(tmp_path):
 def test_the_command_opens_the_latest_run_even_if_killed_and_renews_its_report(tmp_path, monkeypatch, capsys):
     older, folder = night(tmp_path, record=False), night(tmp_path, record=False)
     os.utime(older.trace, (0, 0))
+    folder.recording().write_bytes(b"XD")
     folder.journal.write_text("".join(folder.journal.read_text().splitlines(keepends=True)[:-1]))
 
     def look():
