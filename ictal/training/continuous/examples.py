@@ -67,6 +67,11 @@ class Batch:
         near = _within(self.times, self.take.seizures, -_UNSURE_BEFORE_S, _UNSURE_AFTER_S)
         return self.usable & (_within(self.times, self.take.judged) & ~near)[:, None]
 
+    @property
+    def share_of_head(self) -> float:
+        """What one derivation counts for. The channels of one head are alike, so they are not as many heads."""
+        return float(self.usable.shape[1] ** -0.5)
+
     def examples(self, chosen: NDArray[np.bool_], seizure: bool, weights: Floats | float) -> Examples:
         count = np.count_nonzero(chosen)
         weights = np.broadcast_to(weights, chosen.shape)[chosen] * _WEIGHTS.get(self.take.kind, 1.0)
@@ -103,9 +108,8 @@ def sample_examples(annotated: Annotated, recipe: Recipe, shares: tuple[float, f
             strength = batch.inputs[..., names.index("level_5hz")] if batch.take.kind == "under_way" else rise
         else:
             rise, strength = np.ones_like(draws), batch.inputs[..., -5:].sum(axis=-1)
-        # The channels of one head are alike, so they count for less than as many heads.
         share = np.where(rise > _RAISED, _RAISED_SHARE, _QUIET_SHARE)
-        calm = batch.calm & (draws < share * shares[0] / derivations**0.5)
+        calm = batch.calm & (draws < share * shares[0] * batch.share_of_head)
         parts.append(batch.examples(calm, False, share**-0.5))
 
         # A seizure may show on a few channels only, so only the strongest quarter stand for it.
@@ -128,7 +132,7 @@ def false_alarm_examples(
     """For each classifier, the calm windows that it scores highest, weighted by that score."""
     found = [Examples.none(recipe)] * len(classifiers)
     for batch in batches(annotated, recipe):
-        if not len((calm := batch.examples(batch.calm, False, 1.0)).inputs):
+        if not len((calm := batch.examples(batch.calm, False, batch.share_of_head)).inputs):
             continue
         rows = calm.inputs.astype(np.float64)
         for number, classifier in enumerate(classifiers):

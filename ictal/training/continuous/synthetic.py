@@ -44,7 +44,7 @@ def discharge(rng: np.random.Generator, background: Floats, samples: int, sampli
 
 
 def artefact(rng: np.random.Generator, samples: int, sampling_rate: float) -> Floats:
-    """Electrode pops, movement, or bursts of muscle and interference."""
+    """Electrode pops, movement, or muscle."""
     time = np.arange(samples) / sampling_rate
     result: Floats
     match rng.integers(3):
@@ -56,7 +56,13 @@ def artefact(rng: np.random.Generator, samples: int, sampling_rate: float) -> Fl
             jolts = np.exp(1.2 * _wander(rng, time, rng.uniform(0.4, 2)))
             result = _wander(rng, time, rng.uniform(0.08, 0.4)) * jolts * _between(rng, 20, 400)
         case _:
-            hiss = lfilter(*butter(2, rng.uniform(12, 25), "highpass", fs=sampling_rate), rng.normal(size=samples))
-            bursts = np.exp(rng.uniform(0.2, 1.2) * _wander(rng, time, rng.uniform(0.2, 2)))
-            result = hiss * bursts * _between(rng, 20, 250)
+            result = muscle(rng, samples, sampling_rate)
+    return result
+
+
+def muscle(rng: np.random.Generator, samples: int, sampling_rate: float) -> Floats:
+    """Bursts of fast noise."""
+    hiss = lfilter(*butter(2, rng.uniform(12, 25), "highpass", fs=sampling_rate), rng.normal(size=samples))
+    bursts = np.exp(rng.uniform(0.2, 1.2) * _wander(rng, np.arange(samples) / sampling_rate, rng.uniform(0.2, 2)))
+    result: Floats = hiss * bursts * _between(rng, 20, 250)
     return result

@@ -22,7 +22,8 @@ Kind = Literal["original", "varied", "under_way", "discharge", "artefact"]
 
 SEIZURE_S = 150
 """Only this much of a seizure is learnt from, so that a long one does not drown the others."""
-_VARIED_SEIZURES = 3
+_VARIED_SEIZURES = 4
+_MUSCLE_SHARE, _UNLABELLED_SHARE = 0.25, 0.3
 _CALM_PIECE_S, _CALM_PIECES = 300, 24
 _SIMULATED_S = 20
 _BACKGROUND_S = (50, 140)
@@ -135,11 +136,15 @@ def _varied(
     labels: Sequence[str],
     rng: np.random.Generator,
 ) -> Iterator[Step]:
-    """With another gain and lead-in, played a little faster or slower, and now and then without its labels."""
+    """With another gain and lead-in, played a little faster or slower, and now and then with muscle or no labels."""
     length = samples.shape[1] / rate
     seizures = [span for span in original.seizures if span[0] < start + length and start < span[1]]
+    if rng.random() < _MUSCLE_SHARE:
+        tenses = max(seizures[0][0] - start, 0) + rng.uniform(0, 15) if seizures else rng.uniform(0, length)
+        for channel in samples[:, round(tenses * rate) : round((tenses + rng.uniform(20, 90)) * rate)]:
+            channel += synthetic.muscle(rng, channel.size, rate) if channel.size > rate else 0
     speed = math.exp(rng.uniform(-1, 1) * (0.25 if seizures else 0.12))
-    measurer = Measurer(recipe, rate * speed, [""] * len(labels) if rng.random() < 0.3 else labels)
+    measurer = Measurer(recipe, rate * speed, [""] * len(labels) if rng.random() < _UNLABELLED_SHARE else labels)
 
     def moved(spans: Iterable[Span]) -> tuple[Span, ...]:
         return tuple(((first - start) / speed, (last - start) / speed) for first, last in spans)
