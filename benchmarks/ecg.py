@@ -1,6 +1,6 @@
 """What the ECG denoiser gains on a band-pass, how much of that is ICA's, and what it does to clean leads and beats.
 
-The first 13 minutes of the MIT-BIH records and the first five of each noise were used in tuning, and are left out.
+The first 13 minutes of the MIT-BIH records and the first five of each noise had most part in tuning, and are left out.
 """
 
 from functools import cache

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from statistics import median_low
 
 from ictal.ecg.frames import BLOCK_S, TINY, ramp
 
@@ -11,6 +10,8 @@ OPENS_AT = {180.0: (-9.0, -8.0), 30.0: (-7.0, -6.0), 12.0: (-3.5, -2.5)}
 QUIET_S, QUIET_DB = 8.0, -12.0
 """It is shut after this long below this level."""
 MIN_FRAMES = 3
+DOUBT = 1.0
+"""By how many standard errors a median of too few frames is taken low."""
 NEIGHBOUR_SHARE = 0.5
 """Noise on a small lead is weighed against this share of a clean neighbour's power, beside which it is read."""
 CLEAN_DB = -14.0
@@ -35,7 +36,7 @@ class NoiseGate:
         if len(levels) < MIN_FRAMES or max(levels[-_frames(QUIET_S) :]) < QUIET_DB:
             self.opening = 0.0
         else:
-            self.opening = max(float(ramp(median_low(levels[-_frames(s) :]), *db)) for s, db in OPENS_AT.items())
+            self.opening = max(float(ramp(_median(levels, _frames(s)), *db)) for s, db in OPENS_AT.items())
         self.clean_power = 0.0 if self.opening else heart_power
         if not self.opening and levels[-1] < CLEAN_DB and len(levels) > _frames(min(OPENS_AT)):
             self._rest = RESTING_FRAMES
@@ -47,6 +48,13 @@ class NoiseGate:
         self._rest -= 1
         self._levels.append(self._levels[-1])
         return True
+
+
+def _median(levels: list[float], count: int) -> float:
+    """Of the last `count` levels. While there are fewer, it errs low, since a few bad seconds would decide it."""
+    recent = sorted(levels[-count:])
+    doubt = DOUBT * math.sqrt(len(recent) * (1 - len(recent) / count))
+    return recent[max(0, math.floor((len(recent) - 1 - doubt) / 2))]
 
 
 def _frames(seconds: float) -> int:

@@ -23,6 +23,8 @@ FADING = 0.99
 
 MIN_SIZE = 0.55
 """A beat is at least this share of its template, so a template is never put where the lead does not show it."""
+MIN_PLAIN_SIZE = 0.5
+"""The same without whitening, which can make a narrow beat look like a wide one."""
 MISFIT_NOISE, MISFIT_SHAPE = 3.0, 0.35
 """What a template leaves unexplained is at most these multiples of the noise's energy and of its own."""
 NEW_NOISE, NEW_PEER, NEW_ALONE = 2.5, 0.3, 20.0
@@ -88,11 +90,10 @@ class TemplateBank:
         self._power = 0.7 * self._power + self._frame.power(spectrum)
         floor = 1e-3 * (self._power @ self._band) / self._band.sum()
         whitening = self._band / np.sqrt(noise_power + SIGNAL_AS_NOISE * (self._power + floor) + TINY)
-        white = spectrum * whitening
-        square = self._frame.signal(white) ** 2
+        square = self._frame.signal(spectrum * whitening) ** 2
         energy = uniform_filter1d(square, self._width) * self._width
         noise = self._noise_around(energy)
-        beats = self._match(white, whitening, energy, noise) if self._templates else []
+        beats = self._match(spectrum, whitening, energy, noise) if self._templates else []
 
         could_be_new = (energy > NEW_NOISE * noise) & (energy > np.minimum(NEW_PEER * energy.max(), NEW_ALONE * noise))
         for beat in beats:
@@ -118,13 +119,12 @@ class TemplateBank:
         noise[flank:-flank] = np.maximum(noise[0], np.minimum(energy[: -2 * flank], energy[2 * flank :]))
         return noise
 
-    def _match(self, white: Spectrum, whitening: Floats, energy: Floats, noise: Floats) -> list[Beat]:
-        cores = np.array([template.core for template in self._templates]) * whitening
+    def _match(self, spectrum: Spectrum, whitening: Floats, energy: Floats, noise: Floats) -> list[Beat]:
         counts = np.array([[template.count] for template in self._templates])
-        own = (cores.real**2 + cores.imag**2).sum(axis=1, keepdims=True) * (2 / self._frame.length)
-        match = self._frame.signal(white * cores.conj())
+        match, own = self._correlate(spectrum, whitening)
+        plain_match, plain_own = self._correlate(spectrum, self._band)
         explained = 2 * match - own
-        fits = (match > MIN_SIZE * own) & (explained > noise)
+        fits = (match > MIN_SIZE * own) & (plain_match > MIN_PLAIN_SIZE * plain_own) & (explained > noise)
         fits &= energy - explained < MISFIT_NOISE * noise + MISFIT_SHAPE * own
         scores = explained * fits * (counts / (counts + 0.5))  # of two that fit alike, the better known wins
         beats = []
@@ -132,6 +132,12 @@ class TemplateBank:
             best = scores[:, peak].argmax()
             beats.append(Beat(peak, self._templates[best], match[best, peak] / own[best, 0]))
         return beats
+
+    def _correlate(self, spectrum: Spectrum, gain: Floats) -> tuple[Floats, Floats]:
+        """Each template's product with the frame at every sample, and with itself, after both pass through `gain`."""
+        cores = np.array([template.core for template in self._templates]) * gain
+        own = (cores.real**2 + cores.imag**2).sum(axis=1, keepdims=True) * (2 / self._frame.length)
+        return self._frame.signal(spectrum * gain * cores.conj()), own
 
     def _peaks(self, values: Floats) -> list[int]:
         highest = (values == maximum_filter1d(values, 2 * self._reach + 1)) & (values > 0)

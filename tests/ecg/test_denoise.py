@@ -69,6 +69,16 @@ def test_every_clean_lead_comes_back(data, name):
         assert snr(lead, result, rate) > 25
 
 
+def test_normal_beats_are_not_taken_for_the_ectopic_ones_that_came_first(data):
+    clean, rate = record(data, "mitdb/119", 1080, 30)
+    assert snr(clean[0], denoise_ecg(clean[0], rate), rate) > 25
+
+
+def test_a_few_bad_seconds_at_the_start_do_not_open_the_gate(data):
+    clean, rate = record(data, "mitdb/101", 120, 60)
+    assert snr(clean[0], denoise_ecg(clean[0], rate), rate) > 25
+
+
 def rhythms():
     generator = np.random.default_rng(0)
     pairs = np.cumsum(np.tile([1.1, 0.5], 25) + generator.normal(0, 0.04, 50)).reshape(-1, 2)
