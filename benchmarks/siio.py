@@ -1,6 +1,5 @@
 """The SIIO paper's Tables 2, 3 and 4 and its Figure 5, beside SciPy's differential evolution and CMA-ES."""
 
-import argparse
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -78,8 +77,8 @@ OURS = {"`paper`": partial(run_siio, "paper"), "Default": partial(run_siio, "cen
 PEERS = {"SciPy DE": run_differential_evolution, "`cma`": run_cma}
 
 
-def errors(optimise: Callable[[Trial], None], function: Function, shifted: bool, runs: int) -> Floats:
-    trials = [Trial(function, shifted, seed) for seed in range(runs)]
+def errors(optimise: Callable[[Trial], None], function: Function, shifted: bool) -> Floats:
+    trials = [Trial(function, shifted, seed) for seed in range(RUNS)]
     for trial in trials:
         with suppress(Finished):
             optimise(trial)
@@ -90,12 +89,12 @@ def short(value: float) -> str:
     return f"{value:.1e}".replace("e-0", "e-") if 0 < abs(value) < 0.01 else f"{float(f'{value:.2g}'):g}"
 
 
-def tables_2_and_3(peer_runs: int) -> None:
+def tables_2_and_3() -> None:
     for shifted in (False, True):
         summary, ranks = [], []
         for function in (function for function in FUNCTIONS if function.shiftable or not shifted):
-            found = {name: errors(run, function, shifted, RUNS) for name, run in OURS.items()}
-            peers = [errors(run, function, shifted, peer_runs) for run in PEERS.values()]
+            found = {name: errors(run, function, shifted) for name, run in OURS.items()}
+            peers = [errors(run, function, shifted) for run in PEERS.values()]
             mean, deviation = function.printed[5:]
             cells = [
                 f"{short(each.mean())} ({short(each.std(ddof=1))}) {np.sum(each < TARGET)}/{len(each)}"
@@ -138,9 +137,6 @@ def table_4_and_figure_5() -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer-runs", type=int, default=RUNS, help="fewer save time")
-    peer_runs = parser.parse_args().peer_runs
     warnings.simplefilter("ignore")  # cma's advice
     table_4_and_figure_5()
-    tables_2_and_3(peer_runs)
+    tables_2_and_3()
