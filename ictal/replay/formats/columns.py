@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from itertools import chain, repeat
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 
@@ -113,8 +113,9 @@ def _find_body(lines: list[str]) -> tuple[str, int, int, list[list[str]]]:
             "give one sample to a row and one channel to a column"
         )
     full = [index for index, cells in rows.items() if 2 * len(cells) > width]
-    led_by_number = _is_numeric(rows[full[len(full) // 2]][:1])  # If so, a row such as "Session,2021,3" is a title.
-    first = next(index for index in full if not (led_by_number and _is_word(rows[index][0])))
+    # A line such as "Session,2021,3" is a title if the channels' names are still to come.
+    titles = {index for index, after in pairwise(content) if after not in rows}
+    first = next((index for index in full if not (index in titles and _is_word(rows[index][0]))), full[0])
     if width > 2 and rows[first][1:] in ([str(n + start) for n in range(width - 1)] for start in (0, 1, 2)):
         first += 1  # Columns that are only numbered, as pandas heads them.
     return delimiter, first, width, [cells for index, cells in rows.items() if index >= first]

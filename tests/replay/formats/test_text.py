@@ -119,6 +119,7 @@ def test_missing_values_keep_their_place_and_a_cut_last_line_is_left_out(tmp_pat
         (["time,Cz", *rows(range(250), SAMPLES[0])], None, "--rate"),
         (["hello", "world"], 250, "no rows of numbers"),
         ([*rows(*SAMPLES), "1.5,oops,2"], 250, "line 251 has 'oops'"),
+        (["Fp1,F7,T3", "oops,1.5,2", *rows(*SAMPLES)], 250, "line 2 has 'oops'"),
         ([*rows(*SAMPLES), "1,2,3,4"], 250, "line 251 has 4 columns"),
         (["12,5", "13,25"] * 30, 250, "two channels or one with a decimal comma"),
         (["1,234\t2,345"] * 30, 250, "may mean 2.345 or 2345"),
