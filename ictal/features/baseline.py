@@ -7,8 +7,8 @@ from ictal.compiled import kernel
 from ictal.signals import Floats
 
 MEMORY_HOPS = 240
-LAG_HOPS = 16
-"""A hop joins the baseline this much later, so that a seizure's start is not compared with itself."""
+LAG_HOPS = 45
+"""A hop joins the baseline this much later, so that a seizure that builds slowly is not compared with itself."""
 _SEED_HOPS = 16  # a new baseline takes its first hops at once
 _QUANTILES = (0.2, 0.5, 0.9)
 

@@ -64,10 +64,11 @@ def _pops(x: Floats, start: int, end: int, rise: int, hold: int) -> bool:
     """
     first = max(start, 2 * rise + 2 * hold)
     outstanding = _POP_CONTRAST * _mean_change(x, first, end, rise)
+    least = max(_POP_UV, outstanding / 2)  # In a violent seizure, a moment of stillness and a jump meet by chance.
     for i in range(first - hold, end - hold):
         before = x[i - rise]
         jump = x[i] - before
-        if abs(jump) > _POP_UV and abs(before - x[i - rise - hold]) < 0.3 * abs(jump):
+        if abs(jump) > least and abs(before - x[i - rise - hold]) < 0.3 * abs(jump):
             soon, later = (x[i + hold // 2] - before) / jump, (x[i + hold] - before) / jump
             if 0.4 < soon < 2 and 0.25 < later < 2 and abs(jump) > outstanding:
                 return True

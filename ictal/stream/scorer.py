@@ -14,7 +14,7 @@ from ictal.model.recipe import Model, Recipe
 from ictal.signals import Floats
 from ictal.stream.alarm import Alarm
 
-FEEDBACK_HOPS = LAG_HOPS // 2
+FEEDBACK_HOPS = 16
 """The baseline freezes this long after an alarm rises, which is before the seizure reaches it. So this many hops can
 be scored together before the alarm has to be asked."""
 LONGEST_FREEZE_HOPS = 1800
@@ -80,7 +80,7 @@ class Scorer:
         self._inputs = Inputs(model.recipe, derivations)
         self._smoother = Smoother(model.alarm.smoothing, derivations)
         self._freezes = deque([False] * FEEDBACK_HOPS, FEEDBACK_HOPS)
-        self._alarm_hops = 0
+        self._alarm_hops = self._thaw_in = 0
 
     def push(self, measures: Floats, alarm: Alarm) -> Iterator[Scored]:
         """Score each hop. The caller steps the `alarm` before asking for the next."""
@@ -91,4 +91,7 @@ class Scorer:
             for scored in map(Scored, logistic(pool(log_odds)).tolist(), logistic(log_odds), inputs):
                 yield scored
                 self._alarm_hops = self._alarm_hops + 1 if alarm.on else 0
-                self._freezes.append(0 < self._alarm_hops <= LONGEST_FREEZE_HOPS)
+                # The seizure's last hops are still on their way to the baseline when the alarm falls.
+                freezing = 0 < self._alarm_hops <= LONGEST_FREEZE_HOPS
+                self._thaw_in = LAG_HOPS - FEEDBACK_HOPS if freezing else max(self._thaw_in - 1, 0)
+                self._freezes.append(self._thaw_in > 0)

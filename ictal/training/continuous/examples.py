@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.features.baseline import LAG_HOPS
 from ictal.model.classifier import Classifier
 from ictal.model.file import input_names
 from ictal.model.recipe import Recipe
@@ -88,12 +89,12 @@ def _within(times: Floats, spans: Iterable[Span], earlier: float = 0, later: flo
 
 def batches(annotated: Annotated, recipe: Recipe) -> Iterator[Batch]:
     """The marks stand in for the alarm that would freeze the baseline."""
-    delay = FEEDBACK_HOPS * recipe.hop_s
+    freeze, thaw = _TYPICAL_LATENCY_S + FEEDBACK_HOPS * recipe.hop_s, _TYPICAL_LATENCY_S + LAG_HOPS * recipe.hop_s
     for step in cached_steps(annotated, recipe):
         if isinstance(step, Take):
             take, context = step, Inputs(recipe, len(step.setup.derivations))
         elif isinstance(step, Hops):
-            frozen = _within(step.times, take.seizures, delay + _TYPICAL_LATENCY_S, delay + _TYPICAL_LATENCY_S)
+            frozen = _within(step.times, take.seizures, freeze, thaw)
             yield Batch(take, step.times, context.push(step.measures, frozen), ~np.isnan(step.measures[..., 0]))
 
 

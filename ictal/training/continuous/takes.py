@@ -96,7 +96,7 @@ def _backgrounds(spans: Sequence[Span], rng: np.random.Generator) -> Iterator[Sp
     """Stretches of `spans` to lay a simulation over."""
     wanted = _SIMULATIONS + int(sum(end - start for start, end in spans) / _SIMULATION_EVERY_S)
     for _ in range(min(wanted, _MOST_SIMULATIONS) if spans else 0):
-        start, end = spans[rng.integers(len(spans))]
+        start, end = spans[int(rng.integers(len(spans)))]
         length = min(rng.uniform(*_BACKGROUND_S), end - start)
         start += rng.uniform(0, end - start - length)
         yield start, start + length
