@@ -21,7 +21,7 @@ from ictal.training.gp.fitting import Fit
 from ictal.training.progress import Progress, quietly, tracked
 from ictal.training.scoring import Trace
 
-FALSE_ALARMS_PER_DAY = 4.0
+FALSE_ALARMS_PER_DAY = 5.0
 # Past these, examples are thinned out, so that memory does not grow with the corpus.
 _AMPLE_CALM_S, _AMPLE_SEIZURES, _MOST_FALSE_ALARM_ROWS = 250_000, 100, 10_000
 
