@@ -98,7 +98,7 @@ def row(corpus, fold_of, learn):
 def main():
     corpus = load_corpus([data_folder() / "scalp"])
     fold_of, _ = assign_folds(corpus, 5, seed=0)
-    with joblib.parallel_config(n_jobs=-1):
+    with joblib.parallel_config("threading", n_jobs=-1):
         rows = [[name, *row(corpus, fold_of, learn)] for name, learn in LEARNERS.items()]
     print_table(["", *(label for rate in RATES for label in (f"Caught at {rate} a day", "Latency"))], rows)
 

@@ -18,7 +18,7 @@ def quantiles(levels, frozen):
     for hop in range(len(levels)):
         seeding = len(joined) < 16
         level = levels[hop if seeding else hop - LAG_HOPS]
-        if not np.isnan(level[0]) and (seeding or not frozen[hop]):
+        if not np.isnan(level[0]) and (seeding or (hop >= LAG_HOPS and not frozen[hop])):
             joined.append(level)
         if joined:
             ordered = np.sort(joined[-MEMORY_HOPS:], axis=0)
