@@ -25,14 +25,16 @@ _SEARCH = replace(SEARCH, n_trees=25, learning_rate=0.2)
 def _anchors(base: Classifier, examples: Examples, rng: np.random.Generator) -> Floats:
     """Rows around the examples that score high, and between those and the base's typical window."""
     odds = base.probability(examples.inputs) + examples.seizure + 0.01
-    rows: Floats = examples.inputs[rng.choice(len(odds), _ANCHORS, p=odds / odds.sum())].astype(np.float64)
+    rows = examples.inputs[rng.choice(len(odds), _ANCHORS, p=odds / odds.sum())].astype(np.float64)
     for column, scaling in zip(rows.T, base.scaling, strict=True):
         column[:] = np.log(column.clip(scaling.low)) if scaling.log else column
     centre, spread = np.transpose([(scaling.centre, scaling.spread) for scaling in base.scaling])
-    rows = centre + rng.uniform(0, 1.3, (_ANCHORS, 1)) * (rows - centre) + spread * rng.normal(0, 0.7, rows.shape)
+    anchors: Floats = (
+        centre + rng.uniform(0, 1.3, (_ANCHORS, 1)) * (rows - centre) + spread * rng.normal(0, 0.7, rows.shape)
+    )
     logs = [scaling.log for scaling in base.scaling]
-    rows[:, logs] = np.exp(rows[:, logs])
-    return rows
+    anchors[:, logs] = np.exp(anchors[:, logs])
+    return anchors
 
 
 @dataclass(frozen=True)
