@@ -97,7 +97,10 @@ def train_continuous(
         if outer
         else "Not cross-validated: that takes three folds, and as many people or recordings."
     )
-    return Trained(model, tracked(jobs, "Validating", progress), judged_by, how, fits[HeldOut()].history)
+    if base and outer and (seen := _seen_by(base, model)):
+        how += f" The base was trained on {seen} of these recordings, so the figures flatter."
+    traces = tracked(jobs, "Validating", progress) if jobs else []
+    return Trained(model, traces, judged_by, how, fits[HeldOut()].history)
 
 
 def fit_held_out(
@@ -129,6 +132,12 @@ def fit_held_out(
         for k, own in enumerate(members)
     ]
     return dict(zip(held_outs, tracked(jobs, "Evolving", progress, prefer="threads"), strict=True))
+
+
+def _seen_by(base: Model, adapted: Model) -> int:
+    """How many of the recordings that a model was adapted to had trained its base."""
+    earlier = base.trained_on.fingerprints
+    return len(set(adapted.trained_on.fingerprints[len(earlier) :]) & set(earlier))
 
 
 def _size(annotated: Annotated) -> float:

@@ -130,3 +130,8 @@ def test_adapting_moves_no_window_further_than_the_bound_and_never_lowers_a_thre
     assert np.median(moved[rows.seizure & ~rows.simulated]) < -1
     assert adapted.thresholds.normal >= base.thresholds.normal - 1e-9
     assert set(base.trained_on.fingerprints) < set(adapted.trained_on.fingerprints)
+
+
+def test_cross_validation_says_when_the_base_has_seen_the_recordings(corpus, trained):
+    assert "flatter" not in trained.method
+    assert "trained on 3 of these recordings" in train_continuous(corpus, base=trained.model).method
