@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, AlarmRule
 from ictal.replay.corpus import Annotated
@@ -127,10 +128,7 @@ def score_trace(trace: Trace, rule: AlarmRule, threshold: float | None = None) -
     seizures, reviewed = trace.recording.seizures, trace.recording.reviewed
     monitored = trace.monitored
     if reviewed is not None and len(trace.times):
-        within = np.zeros(len(trace.times), dtype=bool)
-        for start, end in judged_spans(seizures, trace.duration, reviewed):
-            within |= (trace.times >= start) & (trace.times <= end)
-        monitored *= float(within.mean())
+        monitored *= float(within(trace.times, judged_spans(seizures, trace.duration, reviewed)).mean())
     return score_alarms(trace.alarms(rule, threshold), seizures, trace.duration, monitored, reviewed)
 
 
@@ -152,6 +150,14 @@ def judged_spans(seizures: Sequence[Span], duration: float, reviewed: Sequence[S
     if reviewed is None:
         return [(0.0, duration)]
     return [(max(start, 0.0), min(end, duration)) for start, end in union([*reviewed, *seizures]) if start < duration]
+
+
+def within(times: Floats, spans: Iterable[Span], start_by: float = 0, end_by: float = 0) -> NDArray[np.bool_]:
+    """Which of `times` lie in a span, once its start is moved by `start_by` and its end by `end_by`."""
+    inside = np.zeros(len(times), bool)
+    for start, end in spans:
+        inside |= (times >= start + start_by) & (times <= end + end_by)
+    return inside
 
 
 def union(spans: Iterable[Span]) -> list[Span]:

@@ -44,8 +44,9 @@ def try_rules(
         for number, classifier in enumerate(classifiers):
             log_odds = classify(classifier, batch.inputs)
             for rule in rules:
-                smoother = smoothers.setdefault((number, rule), Smoother(rule.smoothing, batch.usable.shape[1]))
-                pooled = expit(pool(smoother.push(log_odds))[judged])
+                if (number, rule) not in smoothers:
+                    smoothers[number, rule] = Smoother(rule.smoothing, derivations)
+                pooled = expit(pool(smoothers[number, rule].push(log_odds))[judged])
                 scores.setdefault((number, rule), []).append(pooled.astype(np.float32))
     at = np.concatenate(times)
 

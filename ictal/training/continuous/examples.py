@@ -1,6 +1,6 @@
 """Labelled rows from a recording's takes. Their number is bounded, however long the corpus."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -12,12 +12,12 @@ from ictal.model.classifier import Classifier
 from ictal.model.file import input_names
 from ictal.model.recipe import Recipe
 from ictal.replay.corpus import Annotated
-from ictal.runs.marks import Span
 from ictal.signals import Floats
 from ictal.stream.measurer import Hops
 from ictal.stream.scorer import FEEDBACK_HOPS, Inputs
 from ictal.training.continuous.cache import cached_steps
 from ictal.training.continuous.takes import SEIZURE_S, Take
+from ictal.training.scoring import within
 
 _UNSURE_BEFORE_S, _UNSURE_AFTER_S = 3, 30  # around a marked seizure, neither calm nor seizure
 _VISIBLE_AFTER_S = 3
@@ -65,8 +65,8 @@ class Batch:
 
     @property
     def calm(self) -> NDArray[np.bool_]:
-        near = _within(self.times, self.take.seizures, -_UNSURE_BEFORE_S, _UNSURE_AFTER_S)
-        return self.usable & (_within(self.times, self.take.judged) & ~near)[:, None]
+        near = within(self.times, self.take.seizures, -_UNSURE_BEFORE_S, _UNSURE_AFTER_S)
+        return self.usable & (within(self.times, self.take.judged) & ~near)[:, None]
 
     @property
     def share_of_head(self) -> float:
@@ -80,13 +80,6 @@ class Batch:
         return Examples(self.inputs[chosen], np.full(count, seizure), np.full(count, simulated), weights)
 
 
-def _within(times: Floats, spans: Iterable[Span], earlier: float = 0, later: float = 0) -> NDArray[np.bool_]:
-    inside = np.zeros(len(times), bool)
-    for start, end in spans:
-        inside |= (times >= start + earlier) & (times <= end + later)
-    return inside
-
-
 def batches(annotated: Annotated, recipe: Recipe) -> Iterator[Batch]:
     """The marks stand in for the alarm that would freeze the baseline."""
     freeze, thaw = _TYPICAL_LATENCY_S + FEEDBACK_HOPS * recipe.hop_s, _TYPICAL_LATENCY_S + LAG_HOPS * recipe.hop_s
@@ -94,7 +87,7 @@ def batches(annotated: Annotated, recipe: Recipe) -> Iterator[Batch]:
         if isinstance(step, Take):
             take, context = step, Inputs(recipe, len(step.setup.derivations))
         elif isinstance(step, Hops):
-            frozen = _within(step.times, take.seizures, freeze, thaw)
+            frozen = within(step.times, take.seizures, freeze, thaw)
             yield Batch(take, step.times, context.push(step.measures, frozen), ~np.isnan(step.measures[..., 0]))
 
 
@@ -120,7 +113,7 @@ def sample_examples(annotated: Annotated, recipe: Recipe, shares: tuple[float, f
         for onset, end in batch.take.seizures:
             length = min(end - onset, SEIZURE_S)
             visible = min(_VISIBLE_AFTER_S, length / 2)
-            during = _within(batch.times, [(onset + visible, onset + length)])
+            during = within(batch.times, [(onset + visible, onset + length)])
             emphasis = np.exp(-np.maximum(batch.times - onset, 0) / _EARLY_S)[:, None]
             total = shown * _EARLY_S * (np.exp(-visible / _EARLY_S) - np.exp(-length / _EARLY_S))
             parts.append(batch.examples(candidates & during[:, None], True, emphasis / max(total, 1.0)))

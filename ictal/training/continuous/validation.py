@@ -1,6 +1,5 @@
 """Splitting a corpus into folds, and judging a held-out recording from the cache."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,7 +26,7 @@ def assign_folds(corpus: Sequence[Annotated], folds: int, seed: int) -> tuple[li
     folds = min(folds, len(set(groups)))
     if folds < _FEWEST_FOLDS:
         return None
-    ill = Counter(group for group, recording in zip(groups, corpus, strict=True) if recording.seizures)
+    ill = {group for group, recording in zip(groups, corpus, strict=True) if recording.seizures}
     datasets = {group: recording.dataset for group, recording in zip(groups, corpus, strict=True)}
     shuffled = np.random.default_rng(seed).permutation(sorted(datasets)).tolist()
     dealt = sorted(shuffled, key=lambda group: (group not in ill, datasets[group]))
