@@ -10,8 +10,8 @@ from sklearn.svm import SVC
 
 from benchmarks.common import data_folder, print_table
 from ictal import HCMGPClassifier, extract_features
+from ictal.io.finding import find_recordings
 from ictal.model.recipe import BONN_RATE_HZ
-from ictal.replay.files import find_recordings
 from ictal.training.gp.settings import PAPER
 from ictal.training.segments import correlated_groups, load_segments
 

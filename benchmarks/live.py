@@ -19,9 +19,10 @@ from threading import Thread
 import numpy as np
 
 from benchmarks.common import hardware, print_table
-from ictal.cli.watch import Watch, watch
 from ictal.events import Note
 from ictal.replay.simulator import Simulation
+from ictal.session.options import WatchOptions
+from ictal.session.session import watch
 from ictal.sink import Sink
 from ictal.stream.pipeline import warm_up
 from tests.lsl_guard import confine, is_confined
@@ -112,7 +113,7 @@ def measure(model, channels, rate, *, named, seconds, speed=1):
     process.start()
     meter = Meter(seconds, stop, done)
     with tempfile.TemporaryDirectory() as out, redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-        options = Watch(out=Path(out), publish=True)
+        options = WatchOptions(out=Path(out), publish=True)
         watch(iter(LiveSource(Choices(), 120)), options, name="", model=model, live=True, sinks=[meter], stop=stop)
     latencies = 1000 * np.array(results.get(timeout=10))
     process.join()
@@ -122,7 +123,7 @@ def measure(model, channels, rate, *, named, seconds, speed=1):
 def main():
     if not is_confined(confine()):
         sys.exit("liblsl did not load tests/lsl_api.cfg")
-    model = Watch(model=sys.argv[1] if sys.argv[1:] else None).load_model()
+    model = WatchOptions(model=sys.argv[1] if sys.argv[1:] else None).load_model()
     warm_up(model)
     print(hardware(), end="\n\n")
 

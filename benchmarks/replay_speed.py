@@ -17,8 +17,8 @@ from scipy.signal import hilbert, resample_poly
 
 import ictal
 from benchmarks.common import best_time, data_folder, hardware, print_table
-from ictal.features.montage import derive
-from ictal.replay.files import open_recording
+from ictal.channels.montage import derive
+from ictal.io.finding import open_recording
 
 RATE = 256
 FEW_CHANNELS = 3

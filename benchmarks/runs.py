@@ -17,12 +17,13 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.common import hardware, print_table
-from ictal.cli.watch import Watch, watch
 from ictal.model.file import save_model
 from ictal.replay.player import play
 from ictal.replay.simulator import Simulation
 from ictal.runs.folder import RunFolder
-from tests.stream.loud import LOUD
+from ictal.session.options import WatchOptions
+from ictal.session.session import watch
+from tests.detector.loud import LOUD
 
 
 def stop(state: str, cue: str, *, cold: bool = False) -> list[object]:
@@ -52,7 +53,9 @@ def keep(hours: int) -> list[object]:
     simulation = Simulation(channels=2, sampling_rate=128, duration=3600 * hours, seizures=seizures, ecg=False)
     with tempfile.TemporaryDirectory() as scratch, Path(os.devnull).open("w") as nowhere:
         sys.stdout = sys.stderr = nowhere
-        summary = watch(play(simulation), Watch(out=Path(scratch)), name="simulated EEG", model=LOUD, record=True)
+        summary = watch(
+            play(simulation), WatchOptions(out=Path(scratch)), name="simulated EEG", model=LOUD, record=True
+        )
         (folder,) = map(RunFolder, Path(scratch).iterdir())
         peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         return [hours, summary.seizures, len(folder.clips()), folder.recording().stat().st_size / 1e6, peak_mb]

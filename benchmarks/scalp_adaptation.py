@@ -9,10 +9,10 @@ import joblib
 
 from benchmarks.common import data_folder, print_table
 from benchmarks.scalp_common import cross_validated_models, figures
-from ictal.replay.corpus import load_corpus
+from ictal.evaluation.corpus import load_corpus
+from ictal.evaluation.scoring import Tally, score_trace
 from ictal.training.continuous.trainer import train_continuous
 from ictal.training.continuous.validation import trace_from_cache
-from ictal.training.scoring import Tally, score_trace
 
 
 def tally(recordings, model):

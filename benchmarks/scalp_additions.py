@@ -15,16 +15,16 @@ from scipy.special import expit
 
 from benchmarks.common import data_folder, print_table
 from benchmarks.scalp_common import SPLICED
+from ictal.evaluation.corpus import load_corpus
+from ictal.evaluation.scoring import score_curve, score_traces
 from ictal.model.file import input_names
 from ictal.model.recipe import SCALP_RECIPE
-from ictal.replay.corpus import load_corpus
+from ictal.progress import quietly
 from ictal.training.continuous.calibration import RULES, try_rules
 from ictal.training.continuous.fitting import SEARCH, Evolver, balanced_weights
 from ictal.training.continuous.trainer import fit_held_out
 from ictal.training.continuous.validation import assign_folds
 from ictal.training.gp.fitting import Fit, fit_classifier
-from ictal.training.progress import quietly
-from ictal.training.scoring import score_curve, score_traces
 
 NAMES = input_names(SCALP_RECIPE)
 EVOLVE = Evolver(NAMES, "hcm", seed=0)

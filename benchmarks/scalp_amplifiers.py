@@ -12,10 +12,10 @@ from scipy.signal import resample_poly
 import ictal
 from benchmarks.common import data_folder, print_table
 from benchmarks.scalp_common import SPLICED, cross_validated_models, figures
-from ictal.features.montage import derive
-from ictal.replay.corpus import load_corpus
-from ictal.training.evaluation import TraceBuilder
-from ictal.training.scoring import Tally, score_alarms
+from ictal.channels.montage import derive
+from ictal.evaluation.corpus import load_corpus
+from ictal.evaluation.evaluate import TraceBuilder
+from ictal.evaluation.scoring import Tally, score_alarms
 
 
 def resampled(eeg, rate, new_rate):

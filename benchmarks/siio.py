@@ -16,7 +16,7 @@ from benchmarks.common import data_folder, print_table
 from benchmarks.siio_functions import DIMENSIONS, FUNCTIONS, Function
 from ictal.ecg.ica import unmixing_matrix
 from ictal.ecg.siio import Variant, siio
-from ictal.replay.files import open_recording
+from ictal.io.finding import open_recording
 from ictal.signals import Floats
 
 RUNS = 25

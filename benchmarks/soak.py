@@ -15,9 +15,9 @@ import numpy as np
 import psutil
 
 from benchmarks.common import hardware, print_table
-from ictal.cli.watch import watch_quietly
 from ictal.model.file import load_model
 from ictal.replay.simulator import Simulation
+from ictal.session.session import watch_quietly
 from tests.stream.lsl.rig import MISHAPS, misbehave
 
 FAULTS_A_DAY = 100

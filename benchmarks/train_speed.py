@@ -19,9 +19,9 @@ from PyEMD import EMD
 from sklearn.preprocessing import scale
 
 from benchmarks.common import best_time, data_folder, hardware, print_table
-from ictal.features.sets import extract_features
+from ictal.features.emd.features import extract_features
+from ictal.io.finding import find_recordings
 from ictal.model.recipe import BONN_RATE_HZ
-from ictal.replay.files import find_recordings
 from ictal.training.segments import load_segments
 
 EVERY = 5

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ictal.detector.detector import Detector
     from ictal.ecg.denoise import denoise_ecg
     from ictal.ecg.siio import siio
     from ictal.errors import InputError
-    from ictal.features.emd import emd
-    from ictal.features.sets import extract_features
+    from ictal.features.emd.decomposition import emd
+    from ictal.features.emd.features import extract_features
     from ictal.model.file import load_model
     from ictal.replay.detect import detect
-    from ictal.stream.detector import Detector
-    from ictal.training.classifier import HCMGPClassifier
+    from ictal.training.estimator import HCMGPClassifier
 
 __all__ = [
     "Detector",
@@ -28,13 +28,13 @@ __all__ = [
 
 # Each name is imported on first use, so that `ictal --help` does not wait for numba.
 _HOMES = {
-    "Detector": "stream.detector",
-    "HCMGPClassifier": "training.classifier",
+    "Detector": "detector.detector",
+    "HCMGPClassifier": "training.estimator",
     "InputError": "errors",
     "denoise_ecg": "ecg.denoise",
     "detect": "replay.detect",
-    "emd": "features.emd",
-    "extract_features": "features.sets",
+    "emd": "features.emd.decomposition",
+    "extract_features": "features.emd.features",
     "load_model": "model.file",
     "siio": "ecg.siio",
 }

@@ -1,5 +1,6 @@
 """What the detector says."""
 
+import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Literal
 
@@ -127,3 +128,19 @@ class Verdict:
     """Whether the alarm stands."""
     scores: dict[str, float] = field(default_factory=dict)
     """The score of each derivation that was judged; one that is left out is absent."""
+
+
+def to_json(event: Event) -> str:
+    return json.dumps(event.to_dict(), default=lambda number: number.item())
+
+
+def from_json(line: bytes) -> Event:
+    """Raises ValueError for a line that is no event."""
+    import msgspec
+
+    kinds = {kind.event: kind for kind in Event.__subclasses__()}
+    fields = json.loads(line)
+    try:
+        return msgspec.convert(fields, kinds[fields["event"]])
+    except (KeyError, TypeError, msgspec.ValidationError) as error:
+        raise ValueError(f"not an event: {error}") from None

@@ -1,15 +1,58 @@
-"""Threads for work that frees the GIL, as compiled kernels do."""
+"""Threads: for slow work beside the detector, and for work that frees the GIL, as compiled kernels do."""
 
 import multiprocessing
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from functools import partial
 from multiprocessing.dummy import DummyProcess
-from typing import TypeVar
+from queue import SimpleQueue
+from typing import Any, ParamSpec, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+
+
+class Worker(Executor):
+    """Does jobs in order, on one thread. Unlike a pool's, that thread cannot keep the process from exiting."""
+
+    def __init__(self, name: str) -> None:
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name=name, daemon=True)
+        self._thread.start()
+
+    def submit(
+        self, fn: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Future[Result]:
+        outcome: Future[Result] = Future()
+        self._jobs.put((partial(fn, *args, **kwargs), outcome))
+        return outcome
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """End the thread once the jobs that it has are done."""
+        self._jobs.put(None)
+        if wait:
+            self._thread.join()
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            work, outcome = job
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(work())
+                except BaseException as error:
+                    outcome.set_exception(error)
+            del job, work, outcome  # They may hold minutes of signal.
+
+
+def start(work: Callable[[], Result]) -> Future[Result]:
+    """Do one job on a worker of its own."""
+    worker = Worker("background")
+    outcome = worker.submit(work)
+    worker.shutdown(wait=False)
+    return outcome
 
 
 def thread_count() -> int:

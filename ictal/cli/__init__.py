@@ -5,9 +5,9 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from ictal.cli import stopping
+from ictal.console import complain
 from ictal.errors import InputError, UsageError
-from ictal.stream.console import complain
+from ictal.session import stopping
 
 COMMANDS = {
     "demo": "Watch simulated EEG with a seizure in it. Start here.",

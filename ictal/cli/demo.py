@@ -8,14 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ictal.cli.watch import DEFAULT_WATCH, Speed, Watch, watch
-from ictal.stream.console import say
+from ictal.cli.speed import Speed
+from ictal.console import say
+from ictal.session.options import DEFAULT_WATCH, WatchOptions
+from ictal.session.session import watch
 
 if TYPE_CHECKING:
     from ictal.stream.pipeline import Source
 
 
-def demo(*, speed: Speed = 4.0, options: Watch = DEFAULT_WATCH) -> None:
+def demo(*, speed: Speed = 4.0, options: WatchOptions = DEFAULT_WATCH) -> None:
     """Watch simulated EEG with a seizure in it. In a terminal, it opens the monitor in your browser.
 
     Parameters

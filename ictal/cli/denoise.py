@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ictal.atomic import replacing
-from ictal.cli.progress import progress_bars
 from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.console import printable, say
 from ictal.errors import InputError, UsageError
-from ictal.replay.files import find_recordings, open_recording, parts_of
-from ictal.stream.console import printable, say
+from ictal.io.finding import find_recordings, open_recording, parts_of
+from ictal.progress import progress_bars
 
 
 def denoise(file: str, /, *, out: Path, reading: Reading = DEFAULT_READING) -> None:

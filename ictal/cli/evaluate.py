@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ictal.cli.destination import require_writable
 from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.console import complain, say
 from ictal.errors import InputError
-from ictal.stream.console import complain, say
+from ictal.io.disk import require_writable
 
 
 def evaluate(
@@ -38,13 +38,12 @@ def evaluate(
     cluster
         The address of a Dask scheduler, to work there instead of on this machine's cores.
     """
-    from ictal.cli.progress import progress_bars
+    from ictal.evaluation.corpus import is_bonn, load_corpus
+    from ictal.evaluation.evaluate import evaluate_model
+    from ictal.evaluation.summary import as_json, as_text
     from ictal.model.file import load_model
-    from ictal.replay.corpus import load_corpus
+    from ictal.progress import progress_bars
     from ictal.replay.parallel import workers
-    from ictal.training.evaluation import evaluate_model
-    from ictal.training.segments import is_bonn
-    from ictal.training.summary import as_json, as_text
 
     if out:
         require_writable(out)
@@ -61,7 +60,7 @@ def evaluate(
 
     print(as_json(assessment) if json else as_text(assessment))
     if out:
-        from ictal.monitor.model_report import write_model_report
+        from ictal.reports.model_report import write_model_report
 
         out.mkdir(parents=True, exist_ok=True)
         write_model_report(out / "evaluation.html", assessment)

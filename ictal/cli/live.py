@@ -11,9 +11,10 @@ from platformdirs import user_config_path
 
 from ictal.cli import COMMANDS
 from ictal.cli.streams import DEFAULT_AMPLIFIER, Amplifier
-from ictal.cli.watch import DEFAULT_WATCH, Watch, watch
+from ictal.console import say
 from ictal.errors import InputError, UsageError
-from ictal.stream.console import say
+from ictal.session.options import DEFAULT_WATCH, WatchOptions
+from ictal.session.session import watch
 
 
 def _read_settings(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
@@ -54,7 +55,7 @@ def _live(
     record: bool = False,
     heartbeat: str | None = None,
     test_alarm: bool = False,
-    options: Watch = DEFAULT_WATCH,
+    options: WatchOptions = DEFAULT_WATCH,
 ) -> int:
     """Watch an LSL amplifier. It waits for one to appear, and finds it again whenever it is lost.
 
@@ -75,15 +76,15 @@ def _live(
         raise UsageError(f"--duration {duration:g} is no length of time; give seconds above 0")
     choices = amplifier.choices()
     if test_alarm:
-        from ictal.cli.rehearsal import rehearse
+        from ictal.cli.alarm_test import rehearse
 
         return rehearse(options, heartbeat)
 
     from ictal.sink import Sink
     from ictal.stream.lsl.source import LiveSource
     from ictal.stream.lsl.table import Announcer
-    from ictal.stream.routes.liveness import Heartbeat, Watchdog
-    from ictal.stream.routes.targets import heartbeat_route
+    from ictal.stream.notify.liveness import Heartbeat, Watchdog
+    from ictal.stream.notify.targets import heartbeat_route
 
     source = LiveSource(choices, duration or math.inf)
     sinks: list[Sink] = [Announcer(lambda: source.intake.gauge)]

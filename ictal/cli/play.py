@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ictal.cli.reading import DEFAULT_READING, Reading
-from ictal.cli.watch import Speed
+from ictal.cli.speed import Speed
 from ictal.events import Event
 
 
@@ -22,17 +22,17 @@ def play(file: Path, /, *, name: str | None = None, speed: Speed = 1.0, reading:
     speed
         Seconds of signal for each second: 1 is real time.
     """
+    from ictal.console import say
+    from ictal.io.finding import open_recording
     from ictal.replay import player
-    from ictal.replay.files import open_recording
-    from ictal.stream.console import say
     from ictal.stream.lsl.amplifier import serve
-    from ictal.stream.terminal import span
+    from ictal.times import duration_text
 
     recording = open_recording(file, reading.options())
     name, layout = name or file.stem, recording.layout
     for note in recording.notes:
         say(f"{layout.source}: {note}")
-    shape = f"{len(layout.channels)} channels at {layout.sampling_rate:g} Hz, {span(recording.duration)}"
+    shape = f"{len(layout.channels)} channels at {layout.sampling_rate:g} Hz, {duration_text(recording.duration)}"
     say(f"Serving {layout.source} as the LSL stream {name!r}: {shape}")
     with suppress(KeyboardInterrupt):  # That is how a server is ended.
         serve((item for item in player.play(recording, speed) if not isinstance(item, Event)), name)

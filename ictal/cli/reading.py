@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from ictal.errors import InputError, UsageError
 
 if TYPE_CHECKING:
-    from ictal.replay.recording import ReadOptions
+    from ictal.channels.options import SourceOptions
 
 Labels = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
@@ -27,9 +27,9 @@ class Reading:
     stream: str | None = None
     """The name or number of the stream to read, in an XDF that has several."""
 
-    def options(self) -> "ReadOptions":
-        from ictal.features.units import unit_option
-        from ictal.replay.recording import ReadOptions
+    def options(self) -> "SourceOptions":
+        from ictal.channels.options import SourceOptions
+        from ictal.channels.units import unit_option
         from ictal.signals import MAX_RATE_HZ
 
         if self.rate is not None and not 0 < self.rate <= MAX_RATE_HZ:
@@ -39,7 +39,7 @@ class Reading:
                 unit_option(self.unit)
             except InputError as error:
                 raise UsageError(*error.args) from None
-        return ReadOptions(self.rate, self.unit, self.eeg, self.ecg, self.stream)
+        return SourceOptions(self.rate, self.unit, self.eeg, self.ecg, self.stream)
 
 
 DEFAULT_READING = Reading()

@@ -6,14 +6,15 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from ictal.cli.reading import DEFAULT_READING, Reading
-from ictal.cli.watch import DEFAULT_WATCH, Speed, Watch
+from ictal.cli.speed import Speed
+from ictal.session.options import DEFAULT_WATCH, WatchOptions
 
 
 def replay(
     *paths: Annotated[str, Parameter(name="PATH", required=True)],
     speed: Speed = math.inf,
     cluster: str | None = None,
-    options: Watch = DEFAULT_WATCH,
+    options: WatchOptions = DEFAULT_WATCH,
     reading: Reading = DEFAULT_READING,
 ) -> int:
     """Run recordings through the detector.
@@ -30,6 +31,6 @@ def replay(
     cluster
         The address of a Dask scheduler to send the work to. Its workers need the same paths.
     """
-    from ictal.cli.batch import replay_all
+    from ictal.session.batch import replay_all
 
     return 0 if replay_all(paths, options, reading.options(), speed, cluster) else 1

@@ -5,10 +5,10 @@ import time
 from contextlib import closing, suppress
 from pathlib import Path
 
-from ictal.cli.watch import DEFAULT_ADDRESS, DEFAULT_OUT, Address
+from ictal.console import say
 from ictal.errors import InputError
-from ictal.stream.background import start
-from ictal.stream.console import say
+from ictal.session.options import DEFAULT_ADDRESS, DEFAULT_OUT, Address
+from ictal.threads import start
 
 
 def review(run: Path = DEFAULT_OUT, /, *, address: Address = DEFAULT_ADDRESS) -> None:
@@ -20,8 +20,8 @@ def review(run: Path = DEFAULT_OUT, /, *, address: Address = DEFAULT_ADDRESS) ->
         A run's folder, or a folder of runs, of which the latest is opened.
     """
     from ictal.monitor.past import Archive, PastState
-    from ictal.monitor.report import write_run_report
     from ictal.monitor.server import Server
+    from ictal.reports.run_report import write_run_report
     from ictal.runs.folder import RunFolder
 
     runs = [RunFolder(path) for path in (run, *run.glob("*")) if RunFolder.holds_run(path)]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from cyclopts import Parameter
 
+from ictal.console import printable, say
 from ictal.errors import InputError, UsageError
-from ictal.stream.console import printable, say
 
 if TYPE_CHECKING:
     from ictal.stream.lsl.intake import Choices
@@ -25,7 +25,7 @@ class Amplifier:
     """The ECG channels, likewise."""
 
     def choices(self) -> "Choices":
-        from ictal.features.units import unit_option
+        from ictal.channels.units import unit_option
         from ictal.stream.lsl.intake import Choices
 
         try:

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from ictal.cli.destination import require_writable
 from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.console import say
 from ictal.errors import UsageError
-from ictal.stream.console import say
+from ictal.io.disk import require_writable
 
 if TYPE_CHECKING:
+    from ictal.evaluation.results import Assessment
     from ictal.training.continuous.trainer import Trained
-    from ictal.training.results import Assessment
 
 BONN = "Bonn files"
 CONTINUOUS = "Continuous recordings"
@@ -79,15 +79,15 @@ def train(
         raise UsageError(f"--out {out}: give the name of a file that ends in .json")
     require_writable(out.parent)
 
-    from ictal.cli.progress import progress_bars
+    from ictal.evaluation.corpus import is_bonn, load_corpus
+    from ictal.evaluation.summary import as_json, as_text
     from ictal.model.file import load_model, save_model
     from ictal.model.recipe import Recipe
-    from ictal.monitor.model_report import write_model_report
-    from ictal.replay.corpus import load_corpus
+    from ictal.progress import progress_bars
     from ictal.replay.parallel import workers
+    from ictal.reports.model_report import write_model_report
     from ictal.training.gp.settings import PAPER, Settings
-    from ictal.training.segments import is_bonn, load_segments, train_segments
-    from ictal.training.summary import as_json, as_text
+    from ictal.training.segments import load_segments, train_segments
 
     base_model = None if base is None else load_model(base)
     corpus = load_corpus(data, reading.options(), say)
@@ -135,8 +135,8 @@ def _refuse(kind: str, options: dict[str, object]) -> None:
 
 
 def _assess(trained: "Trained") -> "Assessment":
-    from ictal.training.figures import assess_alarms, caveats
-    from ictal.training.results import Assessment
+    from ictal.evaluation.metrics import assess_alarms, caveats
+    from ictal.evaluation.results import Assessment
 
     model, traces = trained.model, trained.traces
     if not traces:
@@ -155,7 +155,7 @@ def _labelled(assessment: "Assessment", name: str | None, credit: str) -> "Asses
     """The assessment, with its model named, credited, and holding its own main figures."""
     from msgspec import structs
 
-    from ictal.training.summary import headline
+    from ictal.evaluation.summary import headline
 
     model = assessment.model
     credits = " ".join(filter(None, [model.trained_on.credit, credit]))

@@ -3,8 +3,6 @@
 from collections import deque
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
-from queue import SimpleQueue
-from threading import Thread
 from time import monotonic
 
 from ictal.ecg.heart_rate import Pulse
@@ -12,6 +10,7 @@ from ictal.ecg.stream import CleanStream
 from ictal.events import Event, FaultEnd, FaultStart, HeartRate, SeizureEnd
 from ictal.signals import Chunk, CleanEcg, Layout
 from ictal.sink import Sink
+from ictal.threads import Worker
 
 FAULT = "ecg"
 BEFORE_S = 60.0
@@ -39,7 +38,7 @@ class _Job:
     work: Work
     time: float
     layout: Layout
-    output: Future[Output] = field(default_factory=Future)
+    output: Future[Output]
     submitted: float = field(default_factory=monotonic)
 
 
@@ -57,9 +56,7 @@ class Sidecar(Sink):
         self._trouble_time: float | None = None
         self._hung = False
         self._jobs: deque[_Job] = deque()
-        self._queue: SimpleQueue[_Job | None] = SimpleQueue()
-        # Not an executor, whose thread would keep the process from exiting if it hung.
-        Thread(target=_serve, args=(self._queue,), name="ecg", daemon=True).start()
+        self._worker, self._cleaner = Worker("ecg"), _Cleaner()
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
         self._layout = layout
@@ -100,11 +97,10 @@ class Sidecar(Sink):
         self._await(PARTING_S if self._realtime else PATIENCE_S)
 
     def close(self) -> None:
-        self._queue.put(None)
+        self._worker.shutdown(wait=False)
 
     def _submit(self, work: Work) -> None:
-        self._jobs.append(_Job(work, self._time, self._layout))
-        self._queue.put(self._jobs[-1])
+        self._jobs.append(_Job(work, self._time, self._layout, self._worker.submit(self._cleaner.do, work)))
 
     def _await(self, seconds: float) -> None:
         if self._jobs and not self._hung:
@@ -119,7 +115,7 @@ class Sidecar(Sink):
         return [] if known else [FaultStart(source=self._layout.source, time=self._time, kind=FAULT, message=message)]
 
 
-class _Worker:
+class _Cleaner:
     """What the thread owns."""
 
     def __init__(self) -> None:
@@ -157,12 +153,3 @@ class _Worker:
             before=self._pulse.between(seizure.onset - BEFORE_S, seizure.onset),
             during=self._pulse.between(seizure.onset, seizure.offset),
         )
-
-
-def _serve(queue: SimpleQueue[_Job | None]) -> None:
-    worker = _Worker()
-    while job := queue.get():
-        try:
-            job.output.set_result(worker.do(job.work))
-        except Exception as error:  # whatever it is, it becomes a fault
-            job.output.set_exception(error)

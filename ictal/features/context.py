@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ictal.compiled import kernel
 from ictal.features import rhythm
 from ictal.features.baseline import Baseline
-from ictal.features.sets import feature_names
+from ictal.features.emd.features import feature_names
 from ictal.signals import Floats
 
 _TEN = feature_names("envelope")

@@ -9,7 +9,7 @@ import msgspec
 from ictal.atomic import replacing
 from ictal.errors import InputError
 from ictal.features.context import context_names
-from ictal.features.sets import feature_names
+from ictal.features.emd.features import feature_names
 from ictal.model.recipe import FORMAT_VERSION, Model, Part, Recipe
 
 SHIPPED = Path(__file__).with_name("shipped")

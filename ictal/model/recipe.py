@@ -12,7 +12,6 @@ BONN_RATE_HZ = 173.61
 BONN_WINDOW = 4097
 SCALP_RATE_HZ = BONN_RATE_HZ / 2
 
-Sensitivity = Literal["low", "normal", "high"]
 Threshold = Annotated[float, Meta(gt=0, lt=1)]
 
 

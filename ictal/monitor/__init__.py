@@ -1,1 +1,1 @@
-"""The live page and the HTML reports."""
+"""The pages: live, ward and review."""

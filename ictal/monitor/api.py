@@ -16,9 +16,9 @@ from msgspec import Meta, Struct
 
 from ictal.errors import InputError
 from ictal.monitor import access
-from ictal.monitor.filters import Filters
-from ictal.monitor.paper import Flags, lay_out
 from ictal.monitor.state import State
+from ictal.reports.filters import Filters
+from ictal.reports.traces import Flags, lay_out
 from ictal.runs.clip import Clip, Kind
 from ictal.runs.folder import RunFolder
 from ictal.runs.marks import Mark, Marks, read_marks, write_marks

@@ -9,9 +9,9 @@ import numpy as np
 
 from ictal.errors import InputError
 from ictal.events import FaultStart, Verdict
+from ictal.io.finding import open_recording
+from ictal.io.recording import Recording
 from ictal.monitor.state import State
-from ictal.replay.files import open_recording
-from ictal.replay.recording import Recording
 from ictal.runs.clip import Clip, write_clip
 from ictal.runs.clips import MARGIN_S
 from ictal.runs.folder import RunFolder

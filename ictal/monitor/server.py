@@ -7,7 +7,6 @@ import secrets
 import socket
 import sys
 import webbrowser
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from threading import Thread
 from typing import Any
@@ -22,6 +21,7 @@ from ictal.monitor.api import Api, Store
 from ictal.monitor.state import News, State
 from ictal.signals import Chunk, CleanEcg, Layout
 from ictal.sink import Sink
+from ictal.threads import Worker
 
 DEFAULT_PORT = 8750
 _GOODBYE_S = 0.5
@@ -38,7 +38,7 @@ class Server:
         name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         self.url = f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={quote(token, safe='')}" if token else "")
         self._state = state
-        self._worker = ThreadPoolExecutor(1, "monitor-worker")
+        self._worker = Worker("monitor-worker")
         self._api = Api(state, store, self._worker)
         self._closing = asyncio.Event()
         self._loop = asyncio.new_event_loop()

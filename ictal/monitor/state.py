@@ -12,15 +12,16 @@ import numpy as np
 
 from ictal import events
 from ictal.events import Driver, Event, Verdict
-from ictal.monitor.clock import Clock
-from ictal.monitor.history import History
-from ictal.monitor.paper import Flags
-from ictal.monitor.trend import Trend, longest_wait, trend
-from ictal.monitor.wording import alarm_text, events_text, meaning, score_text
+from ictal.reports.clock import Clock
+from ictal.reports.history import History
+from ictal.reports.traces import Flags
+from ictal.reports.trend import Trend, longest_wait, trend
+from ictal.reports.wording import alarm_text, events_text, meaning, score_text
 from ictal.runs.alarms import Alarm
 from ictal.runs.marks import Marks
 from ictal.signals import CleanEcg, Layout
-from ictal.stream.terminal import describe, names, span
+from ictal.stream.terminal import describe, names
+from ictal.times import duration_text
 
 News = Layout | Verdict | Event | CleanEcg
 
@@ -145,7 +146,10 @@ class State:
         if (silence := time.monotonic() - self._heard_at) > STALLED_S:
             if not self._verdict and silence < _COMPILING_S:
                 return "warming", "Getting ready, which takes longer the first time. Seizures are not detected yet."
-            return "lost", f"The detector has not responded for {span(round(silence))}. What this page shows is old."
+            return (
+                "lost",
+                f"The detector has not responded for {duration_text(round(silence))}. What this page shows is old.",
+            )
         if alarm := self._alarm():
             began = f"On {names(alarm.start.channels)}, since {self._clock.text(alarm.start.onset)}."
             return "seizure", f"{began} FAULT: {trouble}." if faults else began
@@ -197,14 +201,14 @@ class State:
             found.append(Entry(f"{name}:{moment}", moment, kind, text, text))
         for onset, alarm in self.history.alarms.items():
             mark, end = self.marks.get(("alarm", onset)), alarm.end
-            title = f"Seizure, {span(round(end.offset - onset))}" if end else "Seizure, going on"
+            title = f"Seizure, {duration_text(round(end.offset - onset))}" if end else "Seizure, going on"
             moments = ((onset, "onset"), (alarm.start.time, "alarm"), *([(end.offset, "end")] if end else []))
             text, verdict = alarm_text(alarm), mark.verdict if mark else ""
             drivers = tuple((driver, meaning(driver.input)) for driver in alarm.start.drivers)
             found.append(Entry(f"alarm:{onset}", onset, "alarm", title, text, verdict, drivers, moments))
         for mark in self.marks.values():
             if mark.verdict == "missed" and mark.end is not None:
-                title = f"Missed seizure, {span(mark.end - mark.onset)}"
+                title = f"Missed seizure, {duration_text(mark.end - mark.onset)}"
                 moments = ((mark.onset, "marked onset"), (mark.end, "marked end"))
                 text = "Marked by the watcher."
                 found.append(Entry(f"missed:{mark.onset}", mark.onset, "missed", title, text, "missed", (), moments))

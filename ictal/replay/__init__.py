@@ -1,1 +1,1 @@
-"""Recordings: reading, annotations, pacing, simulation."""
+"""Recordings through the detector: one or many, at full speed or paced, real or simulated."""

@@ -8,11 +8,11 @@ import edfio
 import numpy as np
 
 from ictal.ecg.denoise import Denoiser
-from ictal.edf import edf_file, edf_signal
 from ictal.errors import InputError
-from ictal.replay.contents import Contents
-from ictal.replay.recording import Recording, blaming
-from ictal.replay.rows import MOST_VALUES
+from ictal.io.contents import Contents
+from ictal.io.formats.edf_writing import edf_file, edf_signal
+from ictal.io.recording import Recording, blaming
+from ictal.io.rows import MOST_VALUES
 from ictal.signals import Floats
 
 MAX_VALUES = 1 << 29

@@ -4,12 +4,14 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ictal.channels.options import SourceOptions
+from ictal.detector.options import DetectorOptions, Sensitivity
 from ictal.events import Event
+from ictal.io.finding import open_recording
+from ictal.io.recording import Recording, blaming
 from ictal.model.file import load_model
-from ictal.model.recipe import Model, Sensitivity
-from ictal.replay.files import open_recording
+from ictal.model.recipe import Model
 from ictal.replay.player import play
-from ictal.replay.recording import ReadOptions, Recording, blaming
 from ictal.stream.pipeline import run
 
 if TYPE_CHECKING:
@@ -33,24 +35,24 @@ def detect(
     arguments are the command's options of the same names. A `Raw` is left unchanged, and its bad channels are not
     watched. Raises `InputError` for a recording or a model that cannot be used.
     """
-    options = ReadOptions(rate, unit, _labels(eeg), _labels(ecg), stream)
+    options = SourceOptions(rate, unit, _labels(eeg), _labels(ecg), stream)
     if isinstance(recording, str | os.PathLike):
         opened = open_recording(os.fspath(recording), options)
     else:
         opened = _from_raw(recording, options)
     if not isinstance(model, Model):
         model = load_model(default_model(opened) if model is None else model)
-    return run(play(opened), model, name=opened.layout.source, sensitivity=sensitivity)
+    return run(play(opened), model, name=opened.layout.source, detection=DetectorOptions(sensitivity=sensitivity))
 
 
 def default_model(recording: Recording) -> str:
     return "bonn" if recording.contents.bonn else "scalp"
 
 
-def _from_raw(raw: "BaseRaw", options: ReadOptions) -> Recording:
+def _from_raw(raw: "BaseRaw", options: SourceOptions) -> Recording:
     from mne.io import BaseRaw
 
-    from ictal.replay.formats.mne import contents_of
+    from ictal.io.formats.mne import contents_of
 
     if not isinstance(raw, BaseRaw):
         raise TypeError(f"detect takes a path or an MNE Raw, not {type(raw).__name__}; arrays go to ictal.Detector")

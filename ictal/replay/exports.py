@@ -6,11 +6,11 @@ from pathlib import Path
 
 import edfio
 
+from ictal.console import printable
 from ictal.events import Event, FaultEnd, FaultStart
-from ictal.replay.contents import Annotation
+from ictal.io.contents import Annotation
+from ictal.io.disk import rewriting
 from ictal.runs.alarms import Alarms
-from ictal.runs.disk import rewriting
-from ictal.stream.console import printable
 
 _SZCORE_COLUMNS = ("onset", "duration", "eventType", "confidence", "channels", "dateTime", "recordingDuration")
 _BLINDING_FAULTS = ("gap", "bad_signal", "too_short")

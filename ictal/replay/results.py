@@ -12,9 +12,9 @@ import msgspec
 
 from ictal.errors import InputError
 from ictal.events import Event, Summary
-from ictal.replay.files import parts_of
-from ictal.replay.recording import Recording, RecordingFile
-from ictal.runs.disk import rewriting, writing
+from ictal.io.disk import rewriting, writing
+from ictal.io.finding import parts_of
+from ictal.io.recording import Recording, RecordingFile
 from ictal.runs.folder import RunFolder
 
 _ASIDE = "ictal-results"

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from ictal.runs.disk import rewriting
+from ictal.io.disk import rewriting
 from ictal.runs.recent import Excerpt
 from ictal.signals import Channel, Floats, Layout
 
@@ -74,7 +74,7 @@ def write_clip(
 
 
 def _write_edf(clip: Clip, excerpt: Excerpt, started: datetime | None) -> None:
-    from ictal.edf import LABEL_LENGTH, edf_file, edf_signal
+    from ictal.io.formats.edf_writing import LABEL_LENGTH, edf_file, edf_signal
 
     # EDF has records of whole samples, whose duration must fit in eight characters.
     per_record = round(clip.sampling_rate)

@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Container
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -17,6 +17,7 @@ from ictal.runs.folder import RunFolder
 from ictal.runs.recent import Excerpt, Held, Recent
 from ictal.signals import Chunk, CleanEcg, Layout
 from ictal.sink import Sink
+from ictal.threads import Worker
 
 MARGIN_S = 60.0
 """What a clip holds on each side of its seizure."""
@@ -72,7 +73,7 @@ class Clips(Sink):
         self._now = 0.0
         self._wanted: list[_Wanted] = []
         self._lock = Lock()
-        self._writer = ThreadPoolExecutor(1, "clips")
+        self._writer = Worker("clips")
         self._writing: Future[None] | None = None
         self._jobs: dict[Path, _Job] = {}
         self._error: BaseException | None = None

@@ -14,11 +14,12 @@ import msgspec
 import numpy as np
 
 from ictal.errors import InputError
-from ictal.events import Event
+from ictal.events import Event, from_json
+from ictal.io.disk import PRIVATE_FOLDER, rewriting
+from ictal.io.finding import holds_run
 from ictal.runs.clip import Clip, Kind
-from ictal.runs.disk import PRIVATE_FOLDER, rewriting
-from ictal.runs.encoding import from_json
 from ictal.signals import Floats
+from ictal.times import file_name_text
 
 SCORE_COLUMNS = ("time", "score", "threshold", "seizure")
 
@@ -65,7 +66,7 @@ class RunFolder:
 
     @classmethod
     def holds_run(cls, path: Path) -> bool:
-        return cls(path)._about.is_file() and cls(path).trace.is_file()
+        return holds_run(path)
 
     @property
     def journal(self) -> Path:
@@ -135,7 +136,8 @@ class RunFolder:
 
     def clip_path(self, kind: Kind, onset: float, resumed: float | None = None) -> Path:
         """`resumed` is the start of a clip that goes on from an earlier one."""
-        return self.clip_folder / f"{kind}_{_stamp(onset)}{'' if resumed is None else f'_from_{_stamp(resumed)}'}.edf"
+        continued = "" if resumed is None else f"_from_{file_name_text(resumed)}"
+        return self.clip_folder / f"{kind}_{file_name_text(onset)}{continued}.edf"
 
 
 def _make(path: Path) -> bool:
@@ -150,12 +152,6 @@ def _make(path: Path) -> bool:
             cause = "a file has that name" if isinstance(error, FileExistsError) else error.strerror
             raise InputError(f"cannot make the folder {error.filename}: {cause}; choose another with --out") from None
     return True
-
-
-def _stamp(seconds: float) -> str:
-    """A time of the run as part of a file's name, such as 01h02m03s."""
-    minutes, second = divmod(int(max(seconds, 0)), 60)
-    return f"{minutes // 60:02}h{minutes % 60:02}m{second:02}s"
 
 
 def _whole_lines(path: Path) -> bytes:

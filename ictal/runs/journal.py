@@ -4,9 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ictal.events import Event, Verdict
-from ictal.runs.disk import DiskError, GrowingFile
-from ictal.runs.encoding import to_json
+from ictal.events import Event, Verdict, to_json
+from ictal.io.disk import DiskError, GrowingFile
 from ictal.runs.folder import SCORE_COLUMNS, About, RunFolder
 from ictal.signals import CleanEcg, Layout
 from ictal.sink import Sink

@@ -8,12 +8,11 @@ from typing import Literal
 import msgspec
 
 from ictal.errors import InputError
+from ictal.io.disk import rewriting
 from ictal.runs.alarms import Alarms
 from ictal.runs.clip import Kind
-from ictal.runs.disk import rewriting
 from ictal.runs.folder import RunFolder
-
-Span = tuple[float, float]
+from ictal.spans import Span, clipped, shifted
 
 
 class Mark(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -77,17 +76,8 @@ def reviewed_clips(path: Path) -> list[ReviewedClip]:
     found = []
     for clip in clips:
         key = clip.kind, clip.onset
-        for reviewed in _within([spans[key]], (clip.start, clip.end)):
+        for reviewed in clipped([spans[key]], (clip.start, clip.end)):
             # A seizure marked inside a false alarm overrules it.
-            inside = _within(seizures, reviewed) if marks[key].verdict == "false" else [reviewed]
-            found.append(ReviewedClip(clip.path, _since(clip.start, inside), _since(clip.start, [reviewed])))
+            inside = clipped(seizures, reviewed) if marks[key].verdict == "false" else [reviewed]
+            found.append(ReviewedClip(clip.path, *(tuple(shifted(part, -clip.start)) for part in (inside, [reviewed]))))
     return found
-
-
-def _within(spans: list[Span], bounds: Span) -> list[Span]:
-    cut = [(max(start, bounds[0]), min(end, bounds[1])) for start, end in spans]
-    return sorted((start, end) for start, end in cut if start < end)
-
-
-def _since(origin: float, spans: list[Span]) -> tuple[Span, ...]:
-    return tuple((start - origin, end - origin) for start, end in spans)

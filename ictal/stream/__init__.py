@@ -1,1 +1,1 @@
-"""The detector, and the live sources and sinks around it."""
+"""The pipeline from a source to its sinks, the terminal, LSL and notifications."""

@@ -6,7 +6,7 @@ from concurrent.futures import Future, wait
 from ictal.events import Event, FaultStart
 from ictal.signals import Chunk, CleanEcg, Layout
 from ictal.sink import Sink
-from ictal.stream.background import start
+from ictal.threads import start
 
 
 def load_sidecar(realtime: bool) -> Sink:

@@ -10,16 +10,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ictal.console import complain
+from ictal.detector.detector import Detector
+from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
 from ictal.errors import InputError
 from ictal.events import Event, FaultStart, Note, Summary, Verdict
-from ictal.model.recipe import Model, Sensitivity
+from ictal.model.recipe import Model
 from ictal.signals import Chunk, CleanEcg, Layout, Tick
 from ictal.sink import Sink
-from ictal.stream.background import start
-from ictal.stream.console import complain
-from ictal.stream.detector import Detector
 from ictal.stream.failures import Failures, failure_of
 from ictal.stream.heart import Heart
+from ictal.threads import start
 
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 Item = Layout | Chunk | Tick | Event
@@ -38,11 +39,16 @@ class Collector(Sink):
 
 
 def run(
-    source: Source, model: Model, sinks: Iterable[Sink] = (), *, name: str, sensitivity: Sensitivity = "normal"
+    source: Source,
+    model: Model,
+    sinks: Iterable[Sink] = (),
+    *,
+    name: str,
+    detection: DetectorOptions = DEFAULT_DETECTION,
 ) -> list[Event]:
     """Watch a source to its end, close the sinks, and return the events."""
     collector = Collector()
-    pipeline = Pipeline(model, [*sinks, collector], name=name, sensitivity=sensitivity)
+    pipeline = Pipeline(model, [*sinks, collector], name=name, detection=detection)
     with ExitStack() as closers:  # Each is closed, also if one of them raises.
         for sink in reversed(pipeline.sinks):
             closers.callback(sink.close)
@@ -71,14 +77,14 @@ class Pipeline:
         sinks: Iterable[Sink],
         *,
         name: str,
-        sensitivity: Sensitivity = "normal",
+        detection: DetectorOptions = DEFAULT_DETECTION,
         live: bool = False,
         realtime: bool = False,
     ) -> None:
         self.warming = start(lambda: warm_up(model)) if realtime else None
         self.sinks = [*sinks, Heart(self.warming)]
         self.summary: Summary | None = None
-        self._model, self._name, self._sensitivity = model, name, sensitivity
+        self._model, self._name, self._detection = model, name, detection
         self._live = live
         self._detector: Detector | None = None
         self._layout: Layout | None = None
@@ -127,7 +133,7 @@ class Pipeline:
     def _configure(self, layout: Layout) -> None:
         rate, channels, earlier = layout.sampling_rate, layout.channels, self._layout
         if self._detector is None or earlier is None:
-            self._detector = Detector(self._model, rate, channels, source=layout.source, sensitivity=self._sensitivity)
+            self._detector = Detector(self._model, rate, channels, source=layout.source, **vars(self._detection))
         elif (rate, channels) == (earlier.sampling_rate, earlier.channels):
             return  # The amplifier is back as it was, so nothing has to begin anew.
         else:

@@ -4,35 +4,22 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from datetime import datetime
 
 from ictal import events
-from ictal.events import Event
-from ictal.runs.encoding import to_json
+from ictal.console import printable, say
+from ictal.events import Event, to_json
 from ictal.signals import CleanEcg
 from ictal.sink import Sink
-from ictal.stream.console import printable, say
+from ictal.threads import Worker
+from ictal.times import duration_text, elapsed_text, time_of_day_text
 
 _BELL = "\a"
 _STYLES = {"seizure_start": "1;31", "seizure_ongoing": "1;31", "fault_start": "33", "summary": "1"}
 _NAMED_CHANNELS = 6
 _STALLED_S = 10
-
-
-def clock(seconds: float) -> str:
-    """A moment of a recording, such as 0:01:12."""
-    minutes, second = divmod(int(max(seconds, 0)), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
-
-
-def span(seconds: float) -> str:
-    """A length of time, such as 23.6 s, 2 min 05 s or 1 h 02 min."""
-    if round(seconds, 1) < 60:
-        return f"{round(seconds, 1):g} s"
-    minutes, second = divmod(round(seconds), 60)
-    return f"{minutes} min {second:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
 
 
 def names(channels: Sequence[str]) -> str:
@@ -45,14 +32,14 @@ def describe(event: Event) -> str:
     """The event in words, without its time or source."""
     match event:
         case events.SeizureStart():
-            began = f"began about {span(event.time - event.onset)} earlier"
+            began = f"began about {duration_text(event.time - event.onset)} earlier"
             return f"SEIZURE on {names(event.channels)}; {began} (score {event.score:.2f})"
         case events.SeizureOngoing():
-            return f"SEIZURE still going on after {span(event.time - event.onset)}"
+            return f"SEIZURE still going on after {duration_text(event.time - event.onset)}"
         case events.SeizureEnd(reason="ended"):
-            return f"Seizure ended after about {span(event.offset - event.onset)}"
+            return f"Seizure ended after about {duration_text(event.offset - event.onset)}"
         case events.SeizureEnd():
-            return f"The signal ended during the seizure, {span(event.offset - event.onset)} into it"
+            return f"The signal ended during the seizure, {duration_text(event.offset - event.onset)} into it"
         case events.FaultStart():
             return f"FAULT ({event.kind}): {event.message}"
         case events.FaultEnd():
@@ -73,18 +60,19 @@ def describe(event: Event) -> str:
 
 def _describe_summary(summary: events.Summary) -> str:
     if not summary.monitored and not summary.seizures:
-        return f"NOT MONITORED: none of {span(summary.duration)} could be judged, so a seizure cannot be ruled out"
+        length = duration_text(summary.duration)
+        return f"NOT MONITORED: none of {length} could be judged, so a seizure cannot be ruled out"
     found = {0: "No alarm", 1: "1 seizure"}.get(summary.seizures, f"{summary.seizures} seizures")
     missed = summary.duration - summary.monitored
-    rest = f"; {span(missed)} not monitored" if missed >= 0.05 else ""
-    return f"{found} in {span(summary.monitored)} monitored{rest}"
+    rest = f"; {duration_text(missed)} not monitored" if missed >= 0.05 else ""
+    return f"{found} in {duration_text(summary.monitored)} monitored{rest}"
 
 
 def line(event: Event, label: str = "") -> str:
     """The event as one line: its clock where it has one, its time, its source and what happened."""
-    moment = clock(event.time)
+    moment = elapsed_text(event.time)
     if event.utc:
-        moment = f"{datetime.fromisoformat(event.utc).astimezone():%H:%M:%S}  {moment}"
+        moment = f"{time_of_day_text(datetime.fromisoformat(event.utc))}  {moment}"
     return printable(f"{moment}  {label or event.source}  {describe(event)}")
 
 
@@ -139,7 +127,7 @@ class LiveTerminal(Sink):
 
     def __init__(self, *, as_json: bool = False, label: str = "") -> None:
         self._as_json, self._label = as_json, label
-        self._printer = ThreadPoolExecutor(1, "terminal")
+        self._printer = Worker("terminal")
         self._printing: deque[tuple[Future[None], float]] = deque()
         self._error: BaseException | None = None
 

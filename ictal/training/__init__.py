@@ -1,1 +1,1 @@
-"""Evolving classifiers, and measuring them."""
+"""Evolving classifiers."""

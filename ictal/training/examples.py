@@ -6,7 +6,7 @@ import numpy as np
 
 from ictal.errors import InputError
 from ictal.features.conditioning import Conditioner
-from ictal.features.sets import extract_features
+from ictal.features.emd.features import extract_features
 from ictal.model.recipe import Recipe
 from ictal.signals import Floats
 

@@ -7,18 +7,19 @@ import numpy as np
 from joblib import delayed
 from numpy.typing import NDArray
 
+from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
 from ictal.errors import InputError
+from ictal.evaluation.corpus import fingerprint
+from ictal.evaluation.metrics import SEIZURE_SET, assess_segments
+from ictal.evaluation.results import Assessment
+from ictal.io.recording import RecordingFile
 from ictal.model.file import input_names
 from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, Model, Provenance, Recipe
-from ictal.replay.corpus import Annotated, fingerprint
-from ictal.replay.recording import DEFAULT_OPTIONS, ReadOptions, RecordingFile
+from ictal.progress import Progress, quietly, tracked
 from ictal.signals import Floats
 from ictal.training.examples import window_examples
-from ictal.training.figures import SEIZURE_SET, assess_segments
 from ictal.training.gp.fitting import fit_classifier
 from ictal.training.gp.settings import Settings
-from ictal.training.progress import Progress, quietly, tracked
-from ictal.training.results import Assessment
 
 CREDIT = (
     "Trained on the Bonn EEG data of Andrzejak, Lehnertz, Mormann, Rieke, David and Elger (2001), Phys. Rev. E 64, "
@@ -41,23 +42,7 @@ class Segments:
         return np.isin(self.sets, SEIZURE_SET)
 
 
-def is_bonn(corpus: Sequence[Annotated]) -> bool:
-    """Whether these are Bonn files, which are judged one by one, and not continuous recordings."""
-    others = [recording for recording in corpus if not _is_segment(recording)]
-    if others and len(others) < len(corpus):
-        raise InputError(f"{others[0].file.name}: a continuous recording among Bonn files; give one kind at a time")
-    return not others
-
-
-def _is_segment(recording: Annotated) -> bool:
-    """A continuous recording may be named S001.txt too. Only one that is large or given a rate is opened to tell."""
-    if not recording.file.bonn_set:
-        return False
-    plain = recording.options.rate is None and recording.file.size() <= 16 * BONN_WINDOW
-    return plain or recording.open().contents.bonn
-
-
-def load_segments(files: Sequence[RecordingFile], options: ReadOptions = DEFAULT_OPTIONS) -> Segments:
+def load_segments(files: Sequence[RecordingFile], options: SourceOptions = DEFAULT_OPTIONS) -> Segments:
     signals, sets, fingerprints = np.empty((len(files), BONN_WINDOW)), [], []
     for signal, file in zip(signals, files, strict=True):
         recording = file.open(options)

@@ -5,11 +5,12 @@ import time
 from pathlib import Path
 
 import ictal.cli
-from ictal.cli.watch import Watch, watch
 from ictal.events import Note
+from ictal.session.options import WatchOptions
+from ictal.session.session import watch
 from ictal.signals import Tick
 from ictal.sink import Sink
-from tests.stream.loud import LOUD, patient
+from tests.detector.loud import LOUD, patient
 
 
 def amplifier(state):
@@ -32,7 +33,9 @@ class StuckRoute(Sink):
 def overnight(argv):
     out, state = Path(argv[0]), argv[1]
     sinks = [StuckRoute()] if state == "stuck route" else []
-    watch(amplifier(state), Watch(out=out, json=True), name="bed", model=LOUD, live=True, record=True, sinks=sinks)
+    watch(
+        amplifier(state), WatchOptions(out=out, json=True), name="bed", model=LOUD, live=True, record=True, sinks=sinks
+    )
 
 
 if __name__ == "__main__":

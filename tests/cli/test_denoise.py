@@ -8,7 +8,7 @@ import pytest
 
 from ictal import denoise_ecg
 from ictal.cli import main
-from ictal.replay.files import open_recording
+from ictal.io.finding import open_recording
 from tests.ecg.hearts import RATE, heart, sinus, white
 
 CLEAN = heart(sinus(30), 30)

@@ -9,9 +9,9 @@ from edfio import Edf, EdfSignal
 from ictal.cli import main
 from ictal.model.file import save_model
 from ictal.replay.simulator import Simulation
-from tests.stream.loud import LOUD
+from tests.detector.loud import LOUD
 from tests.stream.lsl.processes import subscribe
-from tests.stream.routes.hooks import eventually, web_hook
+from tests.stream.notify.hooks import eventually, web_hook
 
 pytestmark = pytest.mark.usefixtures("lsl", "home")
 

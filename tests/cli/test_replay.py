@@ -10,10 +10,11 @@ import joblib
 import numpy as np
 import pytest
 
-from ictal.cli import batch, main
+from ictal.cli import main
 from ictal.replay import cluster
 from ictal.replay.parallel import workers
-from tests.replay.builders import noise, patch, save_loud_model, seizing, write_edf
+from ictal.session import batch
+from tests.io.builders import noise, patch, save_loud_model, seizing, write_edf
 
 
 @pytest.fixture

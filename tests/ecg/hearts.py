@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import butter, sosfiltfilt
 
-from ictal.replay.files import open_recording
+from ictal.io.finding import open_recording
 
 RATE = 250
 

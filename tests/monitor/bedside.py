@@ -24,7 +24,7 @@ from ictal.runs.folder import About, RunFolder
 from ictal.runs.journal import Journal
 from ictal.signals import Chunk, Tick
 from ictal.stream.pipeline import Pipeline
-from tests.stream.loud import Patient
+from tests.detector.loud import Patient
 
 NIGHT = Simulation(duration=200, seizures=((48, 93),))
 RECIPE = Recipe(band=(1, 40))

@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 
 from ictal.cli import main
-from ictal.cli.keeper import Keeper
 from ictal.monitor.past import Archive, PastState
 from ictal.monitor.server import Server
 from ictal.runs.folder import About, RunFolder
 from ictal.runs.marks import read_marks, reviewed_clips
+from ictal.session.run_writer import RunWriter
 from ictal.stream.pipeline import run
+from tests.detector.loud import LOUD, patient
 from tests.monitor.bedside import Client
-from tests.stream.loud import LOUD, patient
 
 BEFORE, AFTER = patient(duration=260), patient(duration=400, sampling_rate=200, channels=3)
 
@@ -25,7 +25,7 @@ BEFORE, AFTER = patient(duration=260), patient(duration=400, sampling_rate=200, 
 def night(path, *, record):
     """A seizure from 70 s, a gap from 260 to 280 s, and another amplifier from then on."""
     first, second = (replace(part.layout, started=datetime(2026, 3, 1, 22, tzinfo=UTC)) for part in (BEFORE, AFTER))
-    keeper = Keeper(RunFolder.create(path), About(source="amp"), record=record)
+    keeper = RunWriter(RunFolder.create(path), About(source="amp"), record=record)
     run([first, *BEFORE.chunks(20), second, *list(AFTER.chunks(20))[14:]], LOUD, keeper.sinks, name="amp")
     return keeper.folder
 

@@ -3,12 +3,12 @@
 import pytest
 from scipy.special import logit
 
+from ictal.channels.options import SourceOptions
 from ictal.cli import main
+from ictal.detector.detector import Detector
+from ictal.evaluation.corpus import load_corpus
 from ictal.model.file import load_model
-from ictal.replay.corpus import load_corpus
-from ictal.replay.recording import ReadOptions
 from ictal.replay.simulator import Simulation
-from ictal.stream.detector import Detector
 from tests.monitor.bedside import Bedside, samples_of
 
 NIGHT = Simulation(sampling_rate=128, channels=5, ecg=False, duration=200, seizures=((80, 120),))
@@ -39,7 +39,7 @@ def test_an_alarm_marked_false_scores_lower_next_time(tmp_path, capsys):
         assert "nobody has reviewed" in capsys.readouterr().err
         bed.ask("api/mark", {"verdict": "false", "onset": alarm["time"]})
 
-    (clip,) = load_corpus([str(bed.folder.path)], ReadOptions(), print)
+    (clip,) = load_corpus([str(bed.folder.path)], SourceOptions(), print)
     ((start, end),) = clip.reviewed
     assert clip.seizures == () and start == pytest.approx(60, abs=0.1) and end < clip.open().duration - 30
     assert train(bed, tmp_path / "bed.json") == 0

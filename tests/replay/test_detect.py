@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import ictal
-from tests.replay.builders import noise, seizing, write_discontinuous, write_edf
-from tests.stream.loud import LOUD
+from tests.detector.loud import LOUD
+from tests.io.builders import noise, seizing, write_discontinuous, write_edf
 
 
 def of(events, kind):

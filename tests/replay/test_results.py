@@ -1,4 +1,4 @@
-from ictal.replay.files import find_recordings
+from ictal.io.finding import find_recordings
 from ictal.replay.results import place_results
 
 

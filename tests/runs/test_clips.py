@@ -9,12 +9,12 @@ import pytest
 
 from ictal.errors import InputError
 from ictal.events import SeizureEnd, SeizureStart
+from ictal.io.disk import DiskError
 from ictal.runs.clips import Clips
-from ictal.runs.disk import DiskError
 from ictal.runs.folder import RunFolder
 from ictal.signals import Channel, Chunk, CleanEcg
+from tests.detector.loud import patient
 from tests.runs.full_disk import files_limited_to
-from tests.stream.loud import patient
 
 
 class Night:

@@ -7,14 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ictal.errors import InputError
-from ictal.events import Driver, Event, Note
-from ictal.runs.encoding import from_json, to_json
+from ictal.events import Driver, Event, Note, from_json, to_json
 from ictal.runs.folder import About, RunFolder
 from ictal.runs.journal import Journal
 from ictal.sink import Sink
 from ictal.stream.pipeline import run
+from tests.detector.loud import LOUD, kinds, patient
 from tests.runs.full_disk import files_limited_to
-from tests.stream.loud import LOUD, kinds, patient
 
 
 def keep(folder, *others, items=None):

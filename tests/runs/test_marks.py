@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ictal.errors import InputError
-from ictal.events import SeizureEnd, SeizureStart
+from ictal.events import SeizureEnd, SeizureStart, to_json
 from ictal.runs.clip import write_clip
-from ictal.runs.encoding import to_json
 from ictal.runs.folder import RunFolder
 from ictal.runs.marks import Mark, read_marks, reviewed_clips, write_marks
 from ictal.runs.recent import Excerpt

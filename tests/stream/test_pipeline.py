@@ -5,15 +5,15 @@ from threading import Event as Flag
 import numpy as np
 import pytest
 
+from ictal.detector.detector import Detector
 from ictal.errors import InputError
 from ictal.events import FaultStart, Note
 from ictal.replay.player import play
 from ictal.signals import Channel, Chunk, CleanEcg, Layout, Tick
 from ictal.sink import Sink
 from ictal.stream import heart
-from ictal.stream.detector import Detector
 from ictal.stream.pipeline import Collector, Pipeline, run
-from tests.stream.loud import LOUD, kinds, patient
+from tests.detector.loud import LOUD, kinds, patient
 
 
 def source(simulation=None, seconds=10, **layout):

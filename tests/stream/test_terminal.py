@@ -6,7 +6,8 @@ from threading import Event as Flag
 import pytest
 
 from ictal import events
-from ictal.stream.terminal import LiveTerminal, Terminal, clock, describe, show, span
+from ictal.stream.terminal import LiveTerminal, Terminal, describe, show
+from ictal.times import duration_text, elapsed_text
 
 ALARM = events.SeizureStart(source="night.edf", time=3725.0, onset=3717.0, channels=("F7-T3", "T3-T5"), score=0.934)
 
@@ -47,7 +48,7 @@ def test_a_seizure_that_outlasts_the_signal_is_not_called_over():
 
 
 def test_rounding_never_shows_sixty():
-    assert [span(59.96), span(119.7), span(3599.8), clock(59.9)] == [
+    assert [duration_text(59.96), duration_text(119.7), duration_text(3599.8), elapsed_text(59.9)] == [
         "1 min 00 s",
         "2 min 00 s",
         "1 h 00 min",

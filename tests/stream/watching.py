@@ -7,8 +7,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 import ictal
-from ictal.replay.files import open_recording
-from ictal.replay.recording import DEFAULT_OPTIONS
+from ictal.channels.options import DEFAULT_OPTIONS
+from ictal.io.finding import open_recording
 from ictal.replay.simulator import Simulation
 
 model = cache(ictal.load_model)

@@ -5,10 +5,10 @@ from pathlib import Path
 import edfio
 import numpy as np
 
+from ictal.evaluation.corpus import Annotated
+from ictal.evaluation.scoring import Trace
+from ictal.io.recording import RecordingFile
 from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
-from ictal.replay.corpus import Annotated
-from ictal.replay.recording import RecordingFile
-from ictal.training.scoring import Trace
 
 
 def eeg(seconds, rate, seed, seizures=()):

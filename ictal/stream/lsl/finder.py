@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ictal.errors import InputError
-from ictal.stream.lsl.description import Description
+from ictal.io.stream_info import Description
 from ictal.stream.lsl.inlet import Inlet
 from ictal.stream.lsl.intake import Choices
 

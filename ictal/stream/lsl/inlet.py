@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ictal.errors import InputError
-from ictal.stream.lsl.description import Description, describe
+from ictal.io.stream_info import Description, describe
 from ictal.stream.lsl.intake import Batch
 from ictal.stream.lsl.library import LostError, NoAnswerError, pylsl
 

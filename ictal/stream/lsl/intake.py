@@ -7,12 +7,12 @@ from datetime import datetime
 
 import numpy as np
 
+from ictal.channels.units import Scaling, amplitudes, choose_scaling
 from ictal.errors import InputError
 from ictal.events import Event, FaultEnd, FaultStart, Note
-from ictal.features.units import Scaling, amplitudes, choose_scaling
+from ictal.io.clock import Clock, Stamps, Stretch
+from ictal.io.stream_info import Description
 from ictal.signals import MIN_RATE_HZ, Channel, Chunk, Floats, Layout, Role, Tick
-from ictal.stream.lsl.clock import Clock, Stamps, Stretch
-from ictal.stream.lsl.description import Description
 
 STALL_S = 2.0
 BEHIND_S = 2.5

@@ -8,13 +8,13 @@ from enum import IntEnum
 from typing import Any
 
 from ictal import events
+from ictal.channels.montage import unique
 from ictal.events import Event, Verdict
-from ictal.features.montage import unique
+from ictal.io.stream_info import OUTPUT_ID
 from ictal.signals import Chunk, CleanEcg, Layout
 from ictal.sink import Sink
-from ictal.stream.lsl.description import OUTPUT_ID
 from ictal.stream.lsl.library import open_outlet, pylsl
-from ictal.stream.routes.delivery import labelled_json
+from ictal.stream.notify.delivery import labelled_json
 
 STATUS_HZ = 10
 STARVED_S = 3.0  # so long without samples blinds it, whatever fault tells why, such as a rate too low to judge

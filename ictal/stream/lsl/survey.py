@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 import numpy as np
 
 from ictal.errors import InputError
-from ictal.stream.lsl.clock import RATE_TOLERANCE, UNIX_TIME
+from ictal.io.clock import RATE_TOLERANCE, UNIX_TIME
 from ictal.stream.lsl.inlet import SEARCH_S, Inlet, Search
 from ictal.stream.lsl.intake import Batch, Choices, Gauge
 from ictal.stream.lsl.library import LostError

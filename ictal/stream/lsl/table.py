@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
-from ictal.features.montage import derive
+from ictal.channels.montage import derive
+from ictal.console import printable, say
 from ictal.signals import Layout
 from ictal.sink import Sink
-from ictal.stream.background import start
-from ictal.stream.console import printable, say
 from ictal.stream.lsl.intake import Gauge
+from ictal.threads import start
 
 _ROLES = {"eeg": "EEG", "ecg": "ECG", "other": "other"}
 _UNITS = {1.0: "microvolts", 1e3: "millivolts", 1e6: "volts"}

@@ -14,8 +14,8 @@ from platformdirs import user_cache_path
 import ictal
 from ictal.atomic import replacing
 from ictal.errors import InputError
+from ictal.evaluation.corpus import Annotated, fingerprint
 from ictal.model.recipe import Recipe
-from ictal.replay.corpus import Annotated, fingerprint
 from ictal.training.continuous.takes import Step, measure_takes
 
 _MEASURING_CODE = ("features/*.py", "stream/measurer.py", "training/continuous/takes.py", "*/*/synthetic.py")

@@ -10,13 +10,13 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import expit, logit
 
+from ictal.detector.scorer import Smoother, classify, pool
+from ictal.evaluation.corpus import Annotated
+from ictal.evaluation.scoring import DAY_S, Tally, Trace, score_traces
 from ictal.model.classifier import Classifier
 from ictal.model.recipe import AlarmRule, Model, Recipe, Thresholds
-from ictal.replay.corpus import Annotated
 from ictal.signals import Floats
-from ictal.stream.scorer import Smoother, classify, pool
 from ictal.training.continuous.examples import batches
-from ictal.training.scoring import DAY_S, Tally, Trace, score_traces
 
 RULES = tuple(AlarmRule(smoothing=hops, release=3.0, quiet_s=15.0) for hops in (2, 3, 4))
 _RATES = {"low": 1 / 3, "normal": 1.0, "high": 4.0}  # times the false alarms asked for

@@ -7,17 +7,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.detector.measurer import Hops
+from ictal.detector.scorer import FEEDBACK_HOPS, Inputs
+from ictal.evaluation.corpus import Annotated
 from ictal.features.baseline import LAG_HOPS
 from ictal.model.classifier import Classifier
 from ictal.model.file import input_names
 from ictal.model.recipe import Recipe
-from ictal.replay.corpus import Annotated
 from ictal.signals import Floats
-from ictal.stream.measurer import Hops
-from ictal.stream.scorer import FEEDBACK_HOPS, Inputs
+from ictal.spans import within
 from ictal.training.continuous.cache import cached_steps
 from ictal.training.continuous.takes import SEIZURE_S, Take
-from ictal.training.scoring import within
 
 _UNSURE_BEFORE_S, _UNSURE_AFTER_S = 3, 30  # around a marked seizure, neither calm nor seizure
 _VISIBLE_AFTER_S = 3

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ictal.errors import InputError
+from ictal.evaluation.corpus import Annotated
 from ictal.model.classifier import Classifier
-from ictal.replay.corpus import Annotated
 from ictal.signals import Floats
 from ictal.training.continuous.examples import Examples
 from ictal.training.gp.fitting import Fit, fit_classifier

@@ -7,16 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from ictal.features.montage import derive
+from ictal.channels.montage import derive
+from ictal.detector.detector import eeg_channels
+from ictal.detector.measurer import Gap, Hops, Measurer, Setup
+from ictal.evaluation.corpus import Annotated
+from ictal.evaluation.scoring import AFTERMATH_S, judged_spans
+from ictal.io.recording import Recording
 from ictal.model.recipe import Recipe
-from ictal.replay.corpus import Annotated
-from ictal.replay.recording import Recording
-from ictal.runs.marks import Span
 from ictal.signals import Floats
-from ictal.stream.detector import eeg_channels
-from ictal.stream.measurer import Gap, Hops, Measurer, Setup
+from ictal.spans import Span, without
 from ictal.training.continuous import synthetic
-from ictal.training.scoring import AFTERMATH_S, judged_spans
 
 Kind = Literal["original", "varied", "under_way", "discharge", "artefact"]
 
@@ -67,13 +67,7 @@ def measure_takes(annotated: Annotated, recipe: Recipe, rng: np.random.Generator
 
 def _between_seizures(spans: Iterable[Span], seizures: Sequence[Span]) -> list[Span]:
     """What is left of `spans` without the seizures and their aftermath, scraps aside."""
-    left = []
-    for start, end in spans:
-        for onset, offset in seizures:
-            if start < offset and onset < end:
-                left.append((start, onset))
-                start = offset + AFTERMATH_S
-        left.append((start, end))
+    left = without(spans, ((onset, end + AFTERMATH_S) for onset, end in seizures))
     return [(start, end) for start, end in left if end - start >= _SHORTEST_S]
 
 

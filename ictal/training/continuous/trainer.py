@@ -9,17 +9,17 @@ from joblib import delayed
 from msgspec.structs import replace
 
 from ictal.errors import InputError
+from ictal.evaluation.corpus import Annotated, fingerprint
+from ictal.evaluation.scoring import Trace
 from ictal.model.file import input_names
 from ictal.model.recipe import SCALP_RECIPE, Model, Provenance, Recipe
-from ictal.replay.corpus import Annotated, fingerprint
+from ictal.progress import Progress, quietly, tracked
 from ictal.training.continuous.adaptation import Adapter
 from ictal.training.continuous.calibration import RULES, calibrate, try_rules
 from ictal.training.continuous.examples import false_alarm_examples, sample_examples
 from ictal.training.continuous.fitting import Evolver, Learner, fair_to_people, first_round, second_round
 from ictal.training.continuous.validation import assign_folds, trace_from_cache
 from ictal.training.gp.fitting import Fit
-from ictal.training.progress import Progress, quietly, tracked
-from ictal.training.scoring import Trace
 
 FALSE_ALARMS_PER_DAY = 5.0
 # Past these, examples are thinned out, so that memory does not grow with the corpus.

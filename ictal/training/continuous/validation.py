@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ictal.detector.judge import Judge
+from ictal.evaluation.corpus import Annotated
+from ictal.evaluation.evaluate import TraceBuilder
+from ictal.evaluation.scoring import Trace
 from ictal.model.recipe import Model
-from ictal.replay.corpus import Annotated
-from ictal.stream.judge import Judge
 from ictal.training.continuous.cache import cached_steps
 from ictal.training.continuous.takes import Take
-from ictal.training.evaluation import TraceBuilder
-from ictal.training.scoring import Trace
 
 _FEWEST_FOLDS = 3  # one to score, one to set the threshold, one to train
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ictal.compiled import kernel, subroutine
-from ictal.features.lanes import aligned_zeros
+from ictal.features.emd.lanes import aligned_zeros
 from ictal.model.trees import BLOCK, NODE, Floats, Nodes, Tree, nest
 from ictal.training.gp.operators import next_generation, succeed
 from ictal.training.gp.search import DAUGHTER, Goal, Search, copy, run_tree, score

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from ictal.stream.lsl.description import Description
+from ictal.io.stream_info import Description
 from ictal.stream.lsl.intake import Batch, Choices, Intake
 
 # Each mishap, and the kind of fault that it must raise.

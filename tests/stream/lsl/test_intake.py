@@ -9,7 +9,7 @@ from ictal.model.file import load_model
 from ictal.signals import Chunk
 from ictal.stream.lsl.intake import Batch, Choices, Intake
 from ictal.stream.pipeline import Collector, run
-from tests.stream.loud import LOUD, Patient
+from tests.detector.loud import LOUD, Patient
 from tests.stream.lsl.rig import MISHAPS, description, misbehave
 
 SECONDS = {"dropout": 1, "samples lost": 1.5}

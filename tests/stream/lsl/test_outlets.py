@@ -8,7 +8,7 @@ from ictal.events import FaultEnd, FaultStart, SeizureEnd, SeizureStart, Verdict
 from ictal.signals import Channel, Chunk, CleanEcg, Layout
 from ictal.stream.lsl.outlets import Publisher, State
 from tests.stream.lsl.processes import subscribe
-from tests.stream.routes.hooks import eventually
+from tests.stream.notify.hooks import eventually
 
 LAYOUT = Layout("amp", 250, (Channel("Cz", "eeg"), Channel("EKG", "ecg")), "live")
 

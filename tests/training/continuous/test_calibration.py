@@ -5,8 +5,8 @@ import pytest
 from scipy.special import expit
 
 import ictal
+from ictal.evaluation.scoring import score_traces
 from ictal.training.continuous.calibration import RULES, calibrate
-from ictal.training.scoring import score_traces
 from tests.training.made import trace
 
 RULE = RULES[0]

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 import ictal
+from ictal.evaluation.corpus import load_corpus
+from ictal.evaluation.evaluate import trace_recording
+from ictal.evaluation.scoring import score_traces
 from ictal.model.recipe import SCALP_RECIPE
-from ictal.replay.corpus import load_corpus
 from ictal.training.continuous import cache
 from ictal.training.continuous.adaptation import LARGEST_CORRECTION
 from ictal.training.continuous.examples import batches, sample_examples
 from ictal.training.continuous.trainer import train_continuous
 from ictal.training.continuous.validation import assign_folds, trace_from_cache
-from ictal.training.evaluation import trace_recording
-from ictal.training.scoring import score_traces
 from tests.training.made import eeg, write_recording
 
 

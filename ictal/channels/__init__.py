@@ -1,0 +1,1 @@
+"""What a source's channels are: their roles, their units and their montage."""

@@ -1,0 +1,54 @@
+"""`ictal live --test-alarm`"""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+from ictal.console import printable
+from ictal.errors import InputError
+from ictal.events import Note
+from ictal.session.options import WatchOptions
+from ictal.stream.notify.dispatcher import compose
+from ictal.stream.notify.targets import alarm_routes, heartbeat_route
+
+READER_WAIT_S = 5.0
+
+
+class Rehearsal(Note):
+    event = "test_alarm"
+
+
+def rehearse(options: WatchOptions, heartbeat: str | None) -> int:
+    """Try each route once, all at the same time, and print how each did."""
+    routes = alarm_routes(options.notify, options.on_alarm) + ([heartbeat_route(heartbeat)] if heartbeat else [])
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    event = Rehearsal(source="ictal", time=0.0, utc=now, message="This is a test of the alarm. There is no seizure")
+    results: dict[str, tuple[bool, str]] = {}
+    with ThreadPoolExecutor(len(routes) + 1) as pool:
+        attempts = [pool.submit(route.attempt, compose(event, options.label)) for route in routes]
+        if sys.stderr.isatty():
+            print("\a", end="", file=sys.stderr, flush=True)
+            results["bell"] = True, "the terminal's bell was rung"
+        if options.publish:
+            results["publish"] = True, _publish(event, options.label)
+        for route, attempt in zip(routes, attempts, strict=True):
+            results[route.kind] = not attempt.result(), attempt.result() or f"{route.name} works"
+    if not results:
+        raise InputError("no alarm would reach anyone: give --notify, --on-alarm or --publish, or run in a terminal")
+    for kind, (works, message) in results.items():
+        fields = {**event.to_dict(), "route": kind, "ok": works, "message": message}
+        print(json.dumps(fields) if options.json else printable(f"{'ok    ' if works else 'FAILED'}  {message}"))
+    if failed := [message for works, message in results.values() if not works]:
+        raise InputError(f"{'; '.join(failed)}; mend that before the night")
+    return 0
+
+
+def _publish(event: Rehearsal, label: str) -> str:
+    from ictal.stream.lsl.outlets import Publisher
+
+    publisher = Publisher(label)
+    heard = publisher.wait_for_reader(READER_WAIT_S)
+    publisher.on_event(event)
+    publisher.close()
+    return "the LSL marker was sent" + ("" if heard else f", but no reader subscribed within {READER_WAIT_S:g} s")

@@ -1,0 +1,1 @@
+"""Samples to events. Nothing here does I/O or reads a clock."""

@@ -1,0 +1,1 @@
+"""Empirical mode decomposition, and the ten features of its IMFs."""

@@ -1,0 +1,1 @@
+"""The HTML reports, their charts, and the traces and sentences that the pages share with them."""

@@ -1,0 +1,78 @@
+"""The ways to lay EEG channels out for a reader: chains of derivations, with left and right apart."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+from ictal.channels.montage import derive, electrode, unique
+
+_ACROSS = (
+    ("F7", "Fp1", "Fp2", "F8"),
+    ("F7", "F3", "Fz", "F4", "F8"),
+    ("T7", "C3", "Cz", "C4", "T8"),
+    ("P7", "P3", "Pz", "P4", "P8"),
+    ("P7", "O1", "O2", "P8"),
+)
+_SIDES = ("left", "right", "middle")
+_FEWEST_TO_AVERAGE = 4
+
+AVERAGE = "Average"
+
+
+@dataclass(frozen=True)
+class Derivation:
+    name: str
+    rows: tuple[int, ...]
+    """The channel, and the one subtracted from it if there is one."""
+    side: str
+    chain: int
+    """Neighbours with the same number are drawn close together."""
+
+
+@lru_cache(maxsize=8)
+def montages(labels: tuple[str, ...]) -> dict[str, tuple[Derivation, ...]]:
+    """The montages that these channels allow, by name. The first is the one that the detector watches."""
+    watched = derive(labels)
+    sites = [electrode(label) for label in labels]
+    links = {(a, b): name for name, (a, b) in zip(watched.names, watched.pairs, strict=True) if b is not None}
+
+    def side(rows: tuple[int, ...]) -> str:
+        sides = {_side(sites[row]) for row in rows} - {"middle"}
+        return sides.pop() if len(sides) == 1 else "middle"
+
+    def by_side(names: dict[int, str]) -> list[tuple[tuple[int, ...], str]]:
+        return [((row,), names[row]) for row in sorted(names, key=lambda row: _SIDES.index(side((row,))))]
+
+    def chained(traces: list[tuple[tuple[int, ...], str]]) -> tuple[Derivation, ...]:
+        """A chain ends where the side changes, or where the next one starts again from the forehead."""
+        found: list[Derivation] = []
+        for rows, name in traces:
+            joined = found and found[-1].side == side(rows) and sites[rows[0]] not in ("Fp1", "Fp2")
+            found.append(Derivation(name, rows, side(rows), found[-1].chain if joined else len(found)))
+        return tuple(found)
+
+    recorded = chained(by_side(dict(enumerate(unique(labels)))))
+    offered = {}
+    if links:
+        single = {a: name for name, (a, b) in zip(watched.names, watched.pairs, strict=True) if b is None}
+        offered["Bipolar"] = chained([*links.items(), *by_side(single)])
+        spelt = {row: site for rows, name in links.items() for row, site in zip(rows, name.split("-"), strict=False)}
+        present = [[sites.index(site) for site in chain if site in sites] for chain in _ACROSS]
+        across = tuple(
+            Derivation("-".join(spelt.get(row) or str(sites[row]) for row in rows), rows, side(rows), chain)
+            for chain, members in enumerate(present)
+            for rows in pairwise(members)
+        )
+        if across:
+            offered["Transverse"] = across
+    offered["As recorded"] = recorded
+    already_bipolar = any(sites) and not links
+    if len(labels) >= _FEWEST_TO_AVERAGE and not already_bipolar:
+        offered[AVERAGE] = recorded
+    return offered
+
+
+def _side(site: str | None) -> str:
+    if site is None or site.endswith("z"):
+        return "middle"
+    return "left" if int(site[-1]) % 2 else "right"

@@ -1,0 +1,66 @@
+"""Sentences that the page and the report share."""
+
+import re
+from collections.abc import Sequence
+
+from ictal.events import ChannelBack, ChannelOut, Event
+from ictal.runs.alarms import Alarm
+from ictal.stream.terminal import describe, names
+from ictal.times import duration_text
+
+_MEANINGS = {
+    r"^jitter_": "steadiness of the pattern",
+    r"periodicity": "rhythmicity",
+    r"beat": "rate of the rhythm",
+    r"antiphase": "regularity of the waves",
+    r"kurtosis": "spikiness",
+    r"asymmetry": "asymmetry of the waves",
+    r"peakedness": "dominance of one frequency",
+    r"^peak|^centroid": "dominant frequency",
+    r"^excess_mid": "2–8 Hz against baseline",
+    r"^excess_top": "most raised band",
+    r"^excess_centre": "frequency of what rose",
+    r"^excess_tilt": "faster bands over delta",
+    r"^range_": "spread of the baseline",
+    r"^level_(\d+)hz": r"amplitude near \1 Hz",
+    r"^rise_(\d+)hz": r"\1 Hz against baseline",
+    r"^level_.*size": "amplitude",
+    r"^level_.*slope": "steepness",
+    r"size$": "amplitude against baseline",
+    r"slope$": "steepness against baseline",
+    r"^change_(\D+)(\d)": r"change in \1 of IMF \2",
+    r"(frequency|amplitude)(\d)": r"\1 of IMF \2",
+    r"^am(\d)": r"AM bandwidth of IMF \1",
+    r"^fm(\d)": r"FM bandwidth of IMF \1",
+}
+"""The first pattern that an input's name matches says what it is about."""
+
+
+def meaning(name: str) -> str:
+    """What an input of the classifier measures, in the words of someone who reads EEG."""
+    return next(
+        (found.expand(words) for pattern, words in _MEANINGS.items() if (found := re.search(pattern, name))), ""
+    )
+
+
+def score_text(score: float) -> str:
+    """With enough digits to tell it from 1."""
+    return f"{score:.2f}" if score < 0.99 else f"{score:.4f}" if score <= 0.9999 else "over 0.9999"
+
+
+def events_text(together: Sequence[Event]) -> str:
+    """Events of one kind and one moment. A cap that comes off is one sentence, not one for each electrode."""
+    electrodes = [event.channel for event in together if isinstance(event, ChannelOut | ChannelBack)]
+    if len(electrodes) < 2:
+        return "; ".join(map(describe, together))
+    reasons = ", ".join(sorted({event.reason for event in together if isinstance(event, ChannelOut)}))
+    return f"Electrodes {names(electrodes)} are {f'left out: {reasons}' if reasons else 'back'}"
+
+
+def alarm_text(alarm: Alarm) -> str:
+    start = alarm.start
+    delay, score = duration_text(start.time - start.onset), score_text(start.score)
+    parts = [f"Raised {delay} after the estimated onset, with a score of {score}, on {names(start.channels)}"]
+    parts += [describe(alarm.end)] if alarm.end and alarm.end.reason == "source_ended" else []
+    parts += [describe(alarm.heart)] if alarm.heart else []
+    return " ".join(f"{part}." for part in parts)

@@ -1,0 +1,254 @@
+"""One run of a watching command: assembling its sinks, and ending it in time whatever state it is in.
+
+The imports are late so that signals are handled while they load, and so that each run loads only what it uses.
+"""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import partial
+from pathlib import Path
+from threading import Event as Flag
+from typing import TYPE_CHECKING
+
+from ictal.console import say
+from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
+from ictal.errors import InputError
+from ictal.events import Event, Summary
+from ictal.session.options import DEFAULT_OUT, WatchOptions
+from ictal.session.stopping import Stopper
+from ictal.stream.failures import failure_of
+from ictal.threads import start
+
+if TYPE_CHECKING:
+    from ictal.model.recipe import Model
+    from ictal.session.run_writer import RunWriter
+    from ictal.sink import Sink
+    from ictal.stream.pipeline import Pipeline, Source
+
+SWITCH_S = 0.0005
+"""How long a busy thread, such as the report's, may keep the GIL. The detector waits that long after each kernel."""
+
+# Seconds after a signal by which each step is given up.
+SUMMARY_BY = 0.7
+ABANDON_BY = 0.85
+FILES_BY = 1.2
+SINKS_BY = 1.65
+LAST_WORD_BY = 1.75
+
+
+class Session:
+    """The main thread only waits, so that it hears a signal even while another compiles or is stuck in a write."""
+
+    def __init__(self, options: WatchOptions, *, name: str, live: bool, realtime: bool, stop: Flag) -> None:
+        self._options, self._name, self._live, self._realtime = options, name, live, realtime
+        self._stopper = Stopper(stop)
+        self._sinks: list[Sink] = []
+        self._writer: RunWriter | None = None
+        self._pipeline: Pipeline | None = None
+        self._given_up = False
+        self._output_errors: list[OSError] = []
+
+    def watch(
+        self,
+        source: "Source",
+        model: "Model | None",
+        sinks: "Sequence[Sink]",
+        *,
+        folder: Path | None,
+        record: bool,
+        browser: bool,
+        review: bool,
+    ) -> Summary:
+        at_terminal = self._options.monitor and sys.stderr.isatty()
+
+        def work() -> Summary:
+            chosen = model or self._options.load_model()
+            self._assemble(chosen, folder, record=record, browser=browser and at_terminal)
+            return self._run(source, chosen, sinks)
+
+        with self._stopper.listening():
+            try:
+                summary = self._await_summary(start(work))
+                interrupted = self._stopper.signalled
+                if review and at_terminal and not self._stopper.stop.is_set():
+                    self._await_review()
+            finally:
+                failures = self._close()
+        if self._live:
+            for failure in failures:
+                self._say(f"ictal: {failure}")
+        elif self._output_errors:
+            raise self._output_errors[0]
+        elif interrupted:
+            raise KeyboardInterrupt
+        elif failures:
+            raise InputError(failures[0])
+        return summary
+
+    def _assemble(self, model: "Model", path: Path | None, *, record: bool, browser: bool) -> None:
+        """The journal goes first among the sinks, and the terminal, which may block, last."""
+        from ictal.stream.terminal import LiveTerminal, Terminal
+
+        options = self._options
+        if options.publish:
+            from ictal.stream.lsl.outlets import Publisher
+
+            self._sinks.append(Publisher(label=options.label))
+        if options.notify or options.on_alarm:
+            from ictal.stream.notify.dispatcher import Dispatcher
+            from ictal.stream.notify.targets import alarm_routes
+
+            self._sinks.append(Dispatcher(alarm_routes(options.notify, options.on_alarm), options.label))
+        if path or options.out or options.monitor or self._live:
+            self._keep(model, path, record=record)
+        if self._writer and options.monitor:
+            from ictal.monitor.server import Monitor
+
+            monitor = Monitor(self._writer.clips, label=options.label, live=self._live, **vars(options.address))
+            self._sinks.append(monitor)
+            say(f"The monitor is at {monitor.url}")
+            if browser:
+                start(monitor.open_page)
+        if self._live:
+            self._sinks.append(LiveTerminal(as_json=options.json, label=options.label))
+        else:
+            self._sinks.append(Terminal(self._lose_output, as_json=options.json, label=options.label))
+
+    def _keep(self, model: "Model", path: Path | None, *, record: bool) -> None:
+        from ictal.runs.folder import About, RunFolder
+        from ictal.session.run_writer import RunWriter
+
+        options = self._options
+        folder = RunFolder.renew(path) if path else RunFolder.create(options.out or DEFAULT_OUT)
+        about = About(
+            source=self._name, label=options.label, model=model.name, sensitivity=options.detection.sensitivity
+        )
+        self._writer = RunWriter(folder, about, realtime=self._realtime or options.monitor, record=record)
+        self._sinks[:0] = self._writer.sinks
+        if self._live:
+            say(f"Keeping this run in {folder.path}")
+
+    def _run(self, source: "Source", model: "Model", sinks: "Sequence[Sink]") -> Summary:
+        from ictal.stream.pipeline import Pipeline
+
+        if self._given_up:
+            raise KeyboardInterrupt
+        if self._realtime:
+            sys.setswitchinterval(SWITCH_S)
+        self._pipeline = Pipeline(
+            model,
+            [*self._sinks, *sinks],
+            name=self._name,
+            detection=self._options.detection,
+            live=self._live,
+            realtime=self._realtime,
+        )
+        self._sinks = self._pipeline.sinks
+        return self._pipeline.run(source, self._stopper.stop)
+
+    def _lose_output(self, error: OSError) -> None:
+        error.filename = "standard output"
+        self._output_errors.append(error)
+        self._stopper.stop.set()
+
+    def _say(self, text: str) -> None:
+        """For the main thread, which a paused terminal must not hold."""
+        self._stopper.wait(start(partial(say, text)), grace=LAST_WORD_BY)
+
+    def _await_summary(self, running: Future[Summary]) -> Summary:
+        if self._stopper.wait(running, grace=SUMMARY_BY):
+            return running.result()
+        self._given_up = True
+        nothing = Summary(source=self._name, time=0.0, duration=0.0, monitored=0.0, seizures=0, channels=())
+        if pipeline := self._pipeline:
+            self._stopper.wait(start(pipeline.abandon), grace=ABANDON_BY)
+            return pipeline.summary or nothing
+        self._stopper.wait(start(partial(self._show, nothing)), grace=SINKS_BY)
+        return nothing
+
+    def _show(self, summary: Summary) -> None:
+        from ictal.stream.terminal import show
+
+        show(summary, as_json=self._options.json, label=self._options.label)
+
+    def _await_review(self) -> None:
+        assert self._writer
+        self._writer.clips.save_now()
+        self._say("The page stays up for review. Press Ctrl-C to end.")
+        self._stopper.wait(Future(), grace=0)
+
+    def _close(self) -> list[str]:
+        """Close all sinks side by side, so that a slow one costs the others nothing. Returns what went wrong."""
+        tasks: list[tuple[object, Future[None]]] = [(sink, start(sink.close)) for sink in self._sinks]
+        if writer := self._writer:
+            self._stopper.wait(*(task for sink, task in tasks if sink in writer.sinks), grace=FILES_BY)
+            tasks.append((writer, start(partial(self._report, writer))))
+        self._stopper.wait(*(task for _, task in tasks), grace=SINKS_BY)
+        if self._pipeline and self._pipeline.warming:  # Exiting while it compiles would lose that work.
+            self._stopper.wait(self._pipeline.warming, grace=0)
+        errors = [(part, task.exception()) for part, task in tasks if task.done()]
+        late = ["the report" if part is writer else type(part).__name__ for part, task in tasks if not task.done()]
+        if late:
+            self._say(f"Stopped without waiting for: {', '.join(late)}")
+        return list(dict.fromkeys(failure_of(part, error)[1] for part, error in errors if error))
+
+    def _report(self, writer: "RunWriter") -> None:
+        """A signal may leave no time to draw the EEG, so a report without it comes first."""
+        hurried = self._stopper.signalled
+        if writer.write_report(eeg=not hurried):
+            say(f"The report is {writer.folder.report}")
+            if self._options.monitor:
+                say(f"To see the page again: ictal review {shlex.quote(str(writer.folder.path))}")
+            if hurried:
+                writer.write_report()
+
+
+def watch(
+    source: "Source",
+    options: WatchOptions,
+    *,
+    name: str,
+    model: "Model | None" = None,
+    live: bool = False,
+    paced: bool = False,
+    record: bool = False,
+    folder: Path | None = None,
+    sinks: "Sequence[Sink]" = (),
+    stop: Flag | None = None,
+    browser: bool = False,
+    review: bool = False,
+) -> "Summary":
+    """Watch a source with all the sinks that the options ask for, and `sinks` too.
+
+    A signal ends the run within two seconds, with its summary and its report. That is how a `live` run is meant to
+    end; for any other, KeyboardInterrupt is then raised. `paced` says that a recording comes at the pace of a clock.
+    `folder` is used in place of a new one in `--out`. With a monitor and a terminal, `browser` opens the page, and
+    `review` keeps it up after the end until Ctrl-C.
+    """
+    session = Session(options, name=name, live=live, realtime=live or paced, stop=stop or Flag())
+    return session.watch(source, model, sinks, folder=folder, record=record, browser=browser, review=review)
+
+
+def watch_quietly(
+    source: "Source",
+    model: "Model",
+    *,
+    name: str,
+    detection: DetectorOptions = DEFAULT_DETECTION,
+    folder: Path | None = None,
+) -> "list[Event]":
+    """Watch a recording at full speed and return its events. It prints nothing, so a worker process may call it."""
+    from ictal.stream.pipeline import run
+
+    if folder is None:
+        return run(source, model, name=name, detection=detection)
+
+    from ictal.runs.folder import About, RunFolder
+    from ictal.session.run_writer import RunWriter
+
+    writer = RunWriter(RunFolder.renew(folder), About(source=name, model=model.name, sensitivity=detection.sensitivity))
+    events = run(source, model, writer.sinks, name=name, detection=detection)
+    writer.write_report()
+    return events

@@ -1,0 +1,32 @@
+"""Times as text."""
+
+from datetime import datetime
+
+
+def elapsed_text(seconds: float) -> str:
+    """A moment of a recording, such as 0:01:12."""
+    minutes, second = divmod(int(max(seconds, 0)), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+
+
+def duration_text(seconds: float) -> str:
+    """A length of time, such as 23.6 s, 2 min 05 s or 1 h 02 min."""
+    if round(seconds, 1) < 60:
+        return f"{round(seconds, 1):g} s"
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes} min {second:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"
+
+
+def local(moment: datetime) -> datetime:
+    """In this machine's zone, unless the clock has none, as an EDF's has not."""
+    return moment.astimezone() if moment.tzinfo else moment
+
+
+def time_of_day_text(moment: datetime) -> str:
+    """Such as 23:58:04."""
+    return f"{local(moment):%H:%M:%S}"
+
+
+def file_name_text(seconds: float) -> str:
+    """A moment of a recording as part of a file's name, such as 01h02m03s."""
+    return "{:0>2}h{}m{}s".format(*elapsed_text(seconds).split(":"))

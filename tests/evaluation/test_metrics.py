@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from ictal.evaluation.metrics import assess_alarms, assess_segments, caveats
+from ictal.model.file import load_model
+from tests.training.made import trace
+
+
+def test_figures_for_files_match_scikit_learns():
+    rng = np.random.default_rng(0)
+    sets = rng.choice(list("SZN"), 200).tolist()
+    truth = np.array(sets) == "S"
+    scores = np.round(0.3 * truth + 0.7 * rng.random(200), 1)  # with many ties
+    result = assess_segments(sets, scores, scores >= 0.5)
+
+    (quiet, false), (missed, caught) = metrics.confusion_matrix(truth, scores >= 0.5)
+    assert tuple(vars(result.confusion).values()) == (caught, missed, false, quiet)
+    assert result.sensitivity.value == metrics.recall_score(truth, scores >= 0.5)
+    assert result.specificity.value == metrics.recall_score(~truth, scores < 0.5)
+    assert result.accuracy.value == metrics.accuracy_score(truth, scores >= 0.5)
+    assert result.auc == pytest.approx(metrics.roc_auc_score(truth, scores))
+    assert np.allclose(np.transpose(result.roc), metrics.roc_curve(truth, scores, drop_intermediate=False)[:2])
+    assert result.sets["Z"].alarms + result.sets["N"].alarms == false
+
+
+def test_files_of_one_class_have_no_sensitivity_and_no_curve():
+    result = assess_segments(["Z", "Z"], np.array([0.1, 0.9]), np.array([False, True]))
+    assert (result.sensitivity, result.auc, result.roc, result.specificity.value) == (None, None, (), 0.5)
+
+
+@pytest.fixture(scope="module")
+def result():
+    traces = [
+        trace({(1004, 1060): 0.95, (2000, 2010): 0.6}, [(1000, 1060)], person="1", dataset="ward", derivations=18),
+        trace({(1008, 1060): 0.3}, [(1000, 1060)], person="2", dataset="ward", derivations=18),
+        trace({(500, 510): 0.6, (900, 910): 0.6}, person="1", dataset="home"),
+    ]
+    return assess_alarms(traces, load_model("bonn"))
+
+
+def test_alarms_are_counted_by_set_and_person_with_multichannel_apart(result):
+    def counts(figures):
+        return figures.seizures, figures.caught, figures.false_alarms
+
+    assert counts(result.overall) == (2, 1, 3)
+    assert counts(result.multichannel) == counts(result.sets["ward"]) == (2, 1, 1)
+    assert {name: counts(figures) for name, figures in result.people.items()} == {
+        "home/1": (0, 0, 2),
+        "ward/1": (1, 1, 1),
+        "ward/2": (1, 0, 0),
+    }
+    assert result.overall.false_alarms_per_day.value == pytest.approx(24 * 3 / result.overall.hours)
+
+
+def test_each_sensitivity_is_a_point_of_its_own(result):
+    assert [point.sensitivity for point in result.settings.values()] == [0.5, 0.5, 1]
+    assert result.settings["low"].false_alarms_per_day == 0
+    assert (result.curve[0].sensitivity, result.curve[-1].sensitivity) == (1, 0)
+
+
+def test_reviewed_clips_come_with_a_warning_that_their_rate_is_no_nights():
+    assert caveats([trace({})]) == []
+    assert "1 of the recordings are clips" in caveats([trace({}), trace({}, reviewed=((100, 160),))])[0]

@@ -1,0 +1,192 @@
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ictal.errors import InputError
+from tests.io.builders import labels, noise, read, roles
+
+SAMPLES = np.round([noise(1, 250, seed) for seed in range(3)], 2)
+
+
+def save(path, lines):
+    path.write_text("".join(line + "\n" for line in lines), "utf-8")
+    return path
+
+
+def rows(*columns, delimiter=","):
+    return [delimiter.join(map(str, row)) for row in zip(*columns, strict=True)]
+
+
+@given(
+    style=st.sampled_from(
+        [(",", "."), (", ", "."), (";", ","), (";", "."), ("\t", ","), ("\t", "."), ("  ", ","), ("|", ".")]
+    ),
+    title=st.sampled_from([[], ["Bed 4"], ["# exported, by hand", ""], ["sep=;"], ["Patient: 12", "Gain: 1"]]),
+    quote=st.sampled_from(["", '"']),
+    newline=st.sampled_from(["\n", "\r\n", "\r"]),
+    case=st.sampled_from([str, str.upper, str.lower]),
+    flags=st.fixed_dictionaries({name: st.booleans() for name in ("bom", "blank", "trailing", "timed")}),
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path_factory, style, title, quote, newline, case, flags):
+    delimiter, mark = style
+    names, columns = ["Fp1", "F7", "T3"], list(SAMPLES)
+    if flags["timed"]:
+        names, columns = ["Time", *names], [np.round(np.arange(250) / 250, 3), *columns]
+    table = [
+        map(case, names),
+        *([str(value).replace(".", mark) for value in row] for row in zip(*columns, strict=True)),
+    ]
+    lines = [delimiter.join(quote + cell + quote for cell in row) + delimiter * flags["trailing"] for row in table]
+    if flags["blank"]:
+        lines[100:100] = ["", delimiter * 2]
+    path = tmp_path_factory.mktemp("text") / "eeg.csv"
+    path.write_bytes(("\ufeff" * flags["bom"] + newline.join(title + lines)).encode())
+    recording, samples = read(path, rate=None if flags["timed"] else 250)
+    assert (recording.layout.sampling_rate, labels(recording)) == (250, [case(name) for name in ("Fp1", "F7", "T3")])
+    np.testing.assert_array_equal(samples, SAMPLES)
+
+
+@given(st.text('0123456789,;.-\t \n"#%:eTnatime', max_size=200))
+def test_any_text_gives_samples_or_one_line(tmp_path_factory, text):
+    path = save(tmp_path_factory.mktemp("text") / "eeg.csv", [text])
+    try:
+        recording, samples = read(path, rate=100)
+    except InputError as error:
+        assert str(error).startswith(f"{path}: ") and "\n" not in str(error)
+    else:
+        assert len(samples) == len(recording.layout.channels) > 0
+
+
+@pytest.mark.parametrize(
+    ("heading", "times"),
+    [
+        ("time (ms)", np.arange(250) * 4),
+        ("timestamp", 1_557_936_053_000 + np.arange(250) * 4),
+        ("t_us", np.arange(250) * 4000),
+        (None, np.arange(250) / 250),
+        ("Time", [f"23:59:59.{n * 4:03}" if n < 250 else f"00:00:00.{n * 4 - 1000:03}" for n in range(100, 350)]),
+        ("Date", [f"2024-05-06 07:08:09.{n * 4:03}" for n in range(250)]),
+    ],
+)
+def test_a_column_of_times_gives_the_rate_and_is_not_watched(tmp_path, heading, times):
+    recording, samples = read(save(tmp_path / "a.csv", [f"{heading},Cz"] * bool(heading) + rows(times, SAMPLES[0])))
+    assert (recording.layout.sampling_rate, recording.duration) == (250, 1)
+    np.testing.assert_array_equal(samples, SAMPLES[:1])
+
+
+def test_a_jump_in_the_times_is_a_gap(tmp_path):
+    times = 1.7e9 + np.r_[0:2500, 10_000:12_500] / 250
+    recording, _ = read(save(tmp_path / "a.csv", ["time,Cz", *rows(times, noise(20, 250))]))
+    assert [chunk.start for chunk in recording.chunks()] == pytest.approx([0, 40], abs=0.01)
+    assert recording.layout.started == datetime.fromtimestamp(1.7e9, UTC)
+
+
+def test_the_index_and_numbered_columns_of_pandas_are_no_samples(tmp_path):
+    recording, samples = read(save(tmp_path / "a.csv", [",0,1,2", *rows(range(250), *SAMPLES)]), rate=250)
+    assert roles(recording) == ["other", "eeg", "eeg", "eeg"]
+    np.testing.assert_array_equal(samples[1:], SAMPLES)
+
+
+@pytest.mark.parametrize("header", [["Fp1 (mV),F7 [mV],T3_mV"], ["Fp1,F7,T3", "mV,mV,mV"], ["Fp1,F7,T3", "-,-,-"]])
+def test_units_are_read_from_the_header(tmp_path, header):
+    recording, samples = read(save(tmp_path / "a.csv", ["Sampling rate: 250 Hz", *header, *rows(*SAMPLES / 1000)]))
+    assert (labels(recording), recording.layout.sampling_rate) == (["Fp1", "F7", "T3"], 250)
+    assert bool(recording.notes) == ("-,-,-" in header)
+    np.testing.assert_allclose(samples, SAMPLES)
+
+
+def test_one_column_with_decimal_commas_is_one_channel(tmp_path):
+    path = save(tmp_path / "a.txt", [str(value).replace(".", ",") for value in SAMPLES[0]])
+    np.testing.assert_array_equal(read(path, rate=250)[1], SAMPLES[:1])
+
+
+def test_missing_values_keep_their_place_and_a_cut_last_line_is_left_out(tmp_path):
+    path = save(tmp_path / "a.csv", ["Fp1,F7,T3", "nan,nan,nan", "#DIV/0!,1.5,2.5", "1.5,,n/a", *rows(*SAMPLES)])
+    path.write_text(path.read_text() + "3.5,4")
+    recording, samples = read(path, rate=250)
+    assert np.isnan(samples[:, :3]).T.tolist() == [[True] * 3, [True, False, False], [False, True, True]]
+    assert "truncated" in recording.notes[0]
+    np.testing.assert_array_equal(samples[:, 3:], SAMPLES)
+
+
+@pytest.mark.parametrize(
+    ("lines", "rate", "cause"),
+    [
+        (rows(*SAMPLES), None, "--rate"),
+        (["time,Cz", *rows(range(250), SAMPLES[0])], None, "--rate"),
+        (["hello", "world"], 250, "no rows of numbers"),
+        ([*rows(*SAMPLES), "1.5,oops,2"], 250, "line 251 has 'oops'"),
+        (["Fp1,F7,T3", "oops,1.5,2", *rows(*SAMPLES)], 250, "line 2 has 'oops'"),
+        ([*rows(*SAMPLES), "1,2,3,4"], 250, "line 251 has 4 columns"),
+        (["12,5", "13,25"] * 30, 250, "two channels or one with a decimal comma"),
+        (["1,234\t2,345"] * 30, 250, "may mean 2.345 or 2345"),
+        (["onset,duration", "1,2"], 250, "annotations"),
+        (["1\0002\000"], 250, "UTF-8"),
+        ([",".join(["1.5"] * 4000)], 250, "4000 columns .* one channel to a column"),
+    ],
+)
+def test_what_cannot_be_read_is_named(tmp_path, lines, rate, cause):
+    with pytest.raises(InputError, match=cause):
+        read(save(tmp_path / "a.csv", lines), rate=rate)
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "scale"),
+    [("S001.txt", [], 1), ("e001.TXT", ["Seizure"], 1), ("x.txt", [], 1), ("Z001.txt", [], 1e-6)],
+)
+def test_a_bonn_file_needs_no_rate(tmp_path, name, title, scale):
+    values = noise(1, 4097).astype(int)
+    recording, samples = read(save(tmp_path / name, title + [str(value * scale) for value in values]))
+    assert recording.contents.bonn and recording.layout.sampling_rate == 173.61
+    np.testing.assert_allclose(samples[0], values)
+
+
+def test_a_file_that_is_only_named_like_a_bonn_file_keeps_the_rate_given(tmp_path):
+    recording, _ = read(save(tmp_path / "S001.txt", rows(SAMPLES[0])), rate=250)
+    assert not recording.contents.bonn and recording.layout.sampling_rate == 250
+
+
+def test_a_bonn_file_that_is_too_long_is_named_as_one(tmp_path):
+    with pytest.raises(InputError, match="4098 samples and a Bonn file has 4097"):
+        read(save(tmp_path / "S001.txt", rows(noise(1, 4098))))
+
+
+@pytest.mark.parametrize("rate", [None, 256])
+@pytest.mark.parametrize("first", [0, 200])
+def test_stamps_of_whole_seconds_give_the_rate_and_the_gaps(tmp_path, rate, first):
+    seconds = np.r_[first : 256 * 20, 256 * 50 : 256 * 60] // 256
+    recording, _ = read(save(tmp_path / "a.csv", ["Time,Cz", *rows(seconds, noise(1, len(seconds)))]), rate=rate)
+    assert recording.layout.sampling_rate == 256
+    assert [segment.start for segment in recording.contents.segments] == pytest.approx([0, 50 - first / 256], abs=0.01)
+
+
+@pytest.mark.parametrize("heading", ["Zeit", "Time:250Hz"])
+def test_a_first_column_that_rises_in_a_line_is_time_under_any_heading(tmp_path, heading):
+    recording, _ = read(save(tmp_path / "a.csv", [f"{heading},Cz", *rows(np.arange(250) / 250, SAMPLES[0])]))
+    assert (recording.layout.sampling_rate, labels(recording)) == (250, ["Cz"])
+
+
+def test_a_slow_wave_in_the_first_column_is_not_time(tmp_path):
+    wave = np.round(50 * np.sin(2 * np.pi * np.arange(250) / 250), 4)
+    np.testing.assert_array_equal(read(save(tmp_path / "a.csv", rows(wave, *SAMPLES)), rate=250)[1][0], wave)
+
+
+@pytest.mark.parametrize("title", ["Lovelace,Ada,1815-12-10", "Patient:,Ada,Lovelace"])
+def test_a_title_as_wide_as_the_table_does_not_put_a_person_into_the_labels(tmp_path, title):
+    recording, samples = read(save(tmp_path / "a.csv", [title, *rows(*SAMPLES)]), rate=250)
+    assert labels(recording) == ["1", "2", "3"]
+    np.testing.assert_array_equal(samples, SAMPLES)
+
+
+def test_a_micro_sign_in_another_code_page_leaves_the_label_whole(tmp_path):
+    (tmp_path / "a.csv").write_text("\n".join(["Fp1 (µV),F7 (µV),T3 (µV)", *rows(*SAMPLES)]), "cp1252")
+    recording, _ = read(tmp_path / "a.csv", rate=250)
+    assert (labels(recording), recording.notes) == (["Fp1", "F7", "T3"], ())
+
+
+def test_a_title_that_is_mostly_numbers_is_not_a_sample(tmp_path):
+    _, samples = read(save(tmp_path / "a.csv", ["Session,2021,3", "Fp1,F7,T3", *rows(*SAMPLES)]), rate=250)
+    np.testing.assert_array_equal(samples, SAMPLES)
