@@ -1,4 +1,7 @@
-"""The one way in which ictal compiles a function, and the cache that spares later runs the wait."""
+"""The one way in which ictal compiles a function, and the cache that spares later runs the wait.
+
+All that ictal uses of numba's private names is in this file, and tests/test_compiled.py lists it.
+"""
 
 import hashlib
 import multiprocessing
@@ -25,11 +28,16 @@ from ictal.atomic import replacing
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_IMPORT = re.compile(rb"^from (ictal[\w.]*) import (\w*)", re.MULTILINE)
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+_IMPORT = re.compile(r"^from (ictal[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-def kernel(**options: Any) -> Callable[[Function], Function]:
-    """`numba.njit`, cached on disk and free of the GIL. Use as `@kernel()` or `@kernel(fastmath=True)`."""
+def kernel(*, allocates: bool = True, **options: Any) -> Callable[[Function], Function]:
+    """`numba.njit`, cached on disk and free of the GIL. Use as `@kernel()` or `@kernel(fastmath=True)`.
+
+    One that never `allocates` an array is spared numba's reference counting.
+    """
+    options |= {} if allocates else {"_nrt": False}
 
     def compile_lazily(function: Function) -> Function:
         dispatcher: Any = numba.njit(**{**_OPTIONS, **options})(function)
@@ -47,6 +55,11 @@ def subroutine(function: Function) -> Function:
     return register_jitable(**_OPTIONS, _nrt=False)(function)
 
 
+def has_avx2(context: Any) -> bool:
+    """Whether the processor that numba compiles for has those instructions."""
+    return "+avx2" in context.codegen().magic_tuple()[-1]
+
+
 class _DiskCache(NullCache):
     """Keeps each compiled signature of a function in a file of its own.
 
@@ -57,18 +70,15 @@ class _DiskCache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         if function.__closure__:
             raise TypeError(f"{function.__name__} is a closure, whose variables the cache would not tell apart")
-        self._source = Path(function.__code__.co_filename)
-        self._name = f"{self._source.stem}.{function.__name__}"
-        self._identity = (self._source, function.__qualname__, sys.implementation.cache_tag, numba.__version__)
-        self._stamp = hashlib.sha256(b"".join(map(_text, sorted(_sources(self._source))))).digest()
+        self._function = function
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)  # Numba would load its whole compiler here, which takes longer than the rest.
         for path in self._paths(sig, target_context.codegen()):
             with suppress(OSError):
                 stored = path.read_bytes()
-                seal, payload = stored[: len(self._stamp)], stored[len(self._stamp) :]
-                if seal == self._seal(payload):
+                checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+                if checksum == hashlib.sha256(payload).digest():
                     return CompileResult._rebuild(target_context, *pickle.loads(payload))
         _announce()
         return None
@@ -81,36 +91,38 @@ class _DiskCache(NullCache):
             with suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with replacing(path) as draft:
-                    draft.write_bytes(self._seal(payload) + payload)
+                    draft.write_bytes(hashlib.sha256(payload).digest() + payload)
                 return
 
-    def _seal(self, payload: bytes) -> bytes:
-        """Differs for a file that is damaged, or was compiled from other sources."""
-        return hashlib.sha256(self._stamp + payload).digest()
-
     def _paths(self, sig: Any, codegen: Any) -> list[Path]:
-        """Where the file may be, in order of preference."""
-        key = hashlib.sha256(repr((self._identity, sig, codegen.magic_tuple())).encode()).hexdigest()
+        """Where the file may be, in order of preference. Its name changes with all that the machine code depends on."""
+        module, name = self._function.__module__, self._function.__name__
+        compiler = sys.implementation.cache_tag, numba.__version__, codegen.magic_tuple()
+        key = hashlib.sha256(repr((module, name, _digest(module), sig, compiler)).encode()).hexdigest()
         chosen = os.environ.get("NUMBA_CACHE_DIR")
-        folders = [Path(chosen)] if chosen else [self._source.parent / "__pycache__", user_cache_path("ictal")]
-        return [folder / f"{self._name}.{key[:16]}.nbc" for folder in folders]
+        beside = Path(self._function.__code__.co_filename).with_name("__pycache__")
+        folders = [Path(chosen)] if chosen else [beside, user_cache_path("ictal")]
+        return [folder / f"{name}.{key[:24]}.nbc" for folder in folders]
 
 
 @cache
-def _text(source: Path) -> bytes:
-    return source.read_bytes()
+def _source(module: str) -> str:
+    return Path(sys.modules[module].__file__ or "").read_text("utf-8")
 
 
 @cache
-def _sources(source: Path) -> set[Path]:
-    """A file, and the modules of ictal that it imports at its top, directly or not."""
-    found = {source}
-    for module, name in _IMPORT.findall(_text(source)):
-        stem = Path(__file__).parents[1].joinpath(*module.decode().split("."))
-        for path in (stem.with_suffix(".py"), stem / f"{name.decode()}.py"):
-            if path.is_file():
-                found |= _sources(path)
-    return found
+def _digest(module: str) -> str:
+    """Of a module's source, the compiled code that it imports, and the constants that it takes from other modules."""
+    parts = [_source(module)]
+    for origin, listed in _IMPORT.findall(parts[0]):
+        for name in re.findall(r"\w+", listed):
+            if f"{origin}.{name}" in sys.modules:
+                parts.append(_digest(f"{origin}.{name}"))
+            elif re.search(r"^from (numba|ictal\.compiled)\b", _source(origin), re.MULTILINE):
+                parts.append(_digest(origin))
+            elif name.isupper():
+                parts.append(repr(getattr(sys.modules[origin], name)))
+    return hashlib.sha256("".join(parts).encode()).hexdigest()
 
 
 @cache

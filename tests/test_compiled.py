@@ -1,6 +1,8 @@
 """Each test installs ictal's compiler beside two small kernels, and starts Python on them."""
 
 import os
+import pkgutil
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +12,9 @@ import pytest
 
 import ictal
 
-INNER = "from ictal.compiled import kernel\n@kernel()\ndef scale(x): return {} * x\n"
+INNER = (
+    "from ictal.compiled import kernel\nfrom ictal.plain import ADDED\n@kernel()\ndef scale(x): return {} * x + ADDED\n"
+)
 OUTER = (
     "from ictal.compiled import kernel\nfrom ictal.inner import scale\n@kernel()\ndef outer(x): return scale(x) + 1\n"
 )
@@ -23,7 +27,12 @@ def package(tmp_path):
     folder.mkdir()
     for name in ("compiled.py", "atomic.py"):
         shutil.copy(Path(ictal.__file__).with_name(name), folder)
-    for name, text in [("__init__.py", ""), ("inner.py", INNER.format(2)), ("outer.py", OUTER)]:
+    for name, text in [
+        ("__init__.py", ""),
+        ("plain.py", "ADDED = 0"),
+        ("inner.py", INNER.format(2)),
+        ("outer.py", OUTER),
+    ]:
         (folder / name).write_text(text)
     return folder
 
@@ -47,9 +56,14 @@ def test_a_run_says_once_that_it_compiles_unless_the_cache_is_whole_and_fresh(pa
     (package / "inner.py").write_text(INNER.format(3))
     assert run(package) == ("31\n", COMPILING)
 
+    (package / "plain.py").write_text("ADDED = 0\nUNUSED = 1")
+    assert run(package) == ("31\n", "")
+    (package / "plain.py").write_text("ADDED = 10")
+    assert run(package) == ("41\n", COMPILING)
+
     for path in (package / "__pycache__").iterdir():
         path.write_bytes(path.read_bytes()[:-100])
-    assert run(package) == ("31\n", COMPILING)
+    assert run(package) == ("41\n", COMPILING)
 
 
 def test_an_install_that_cannot_be_written_to_uses_the_users_cache(package):
@@ -68,3 +82,38 @@ def test_processes_that_compile_at_once_each_leave_their_signature(package):
     processes = [start(package, argument) for argument in ("10", "0.25")]
     assert [process.communicate()[0] for process in processes] == ["21\n", "1.5\n"]
     assert run(package, "10, 0.25") == ("21 1.5\n", "")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "numba.core.caching:NullCache.load_overload",
+        "numba.core.caching:NullCache.save_overload",
+        "numba.core.codegen:CPUCodegen.magic_tuple",
+        "numba.core.codegen:CPUCodeLibrary.has_dynamic_globals",
+        "numba.core.compiler:CompileResult._rebuild",
+        "numba.core.compiler:CompileResult._reduce",
+        "numba.core.cpu:CPUTargetOptions._nrt",
+        "numba.core.cpu:CPUTargetOptions.no_cfunc_wrapper",
+        "numba.core.runtime.nrt:rtsys.initialize",
+        "numba.core.serialize:dumps",
+    ],
+)
+def test_numba_still_has_the_private_names_that_ictal_uses(name):
+    try:
+        pkgutil.resolve_name(name)
+    except (ImportError, AttributeError):
+        pytest.fail(f"this numba has no {name}: adapt ictal/compiled.py, or bound numba in pyproject.toml")
+
+
+def test_numba_still_keeps_a_functions_cache_where_ictal_replaces_it():
+    import numba
+
+    assert type(numba.njit(lambda: 0)._cache).__name__ == "NullCache", "adapt `kernel` in ictal/compiled.py"
+
+
+def test_no_other_file_uses_numbas_private_names():
+    sources = Path(ictal.__file__).parent.rglob("*.py")
+    assert [path.name for path in sources if re.search(r"numba\.core|\b_nrt\b", path.read_text("utf-8"))] == [
+        "compiled.py"
+    ]

@@ -107,7 +107,7 @@ def _pyemd(window: Array) -> Array:
     return np.asarray(reference.imfs)
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _measure_imfs(
     imfs: Array,
     samples: int,
@@ -136,7 +136,7 @@ def _measure_imfs(
                 result[column + IMFS] = hertz * math.sqrt(fm_squared)
 
 
-@kernel(_nrt=False, fastmath={"reassoc"})
+@kernel(allocates=False, fastmath={"reassoc"})
 def _mean_and_deviation(window: Array) -> tuple[float, float]:
     summed = distance = 0.0
     for i in range(len(window)):
@@ -157,7 +157,7 @@ def _normalise(window: Array, x: Array) -> float:
     return unit
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _measure_windows(
     windows: Array,
     sifts: int,

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_or_insert_function
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
+
+from ictal.compiled import has_avx2
 
 BYTES = 32
 MOST_LANES = 8
@@ -113,9 +114,13 @@ def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.bitcast(builder.gep(data, [index], inbounds=True), target.as_pointer())
 
 
+def _declared(module: Any, signature: Any, name: str) -> Any:
+    return module.globals.get(name) or ir.Function(module, signature, name)
+
+
 def _call(builder: Any, name: str, lanes: Any) -> Any:
     suffix = f"v{lanes.type.count}{lanes.type.element.intrinsic_name}"
-    function = get_or_insert_function(builder.module, ir.FunctionType(lanes.type, [lanes.type]), f"{name}.{suffix}")
+    function = _declared(builder.module, ir.FunctionType(lanes.type, [lanes.type]), f"{name}.{suffix}")
     return builder.call(function, [lanes])
 
 
@@ -158,9 +163,7 @@ def _permute_avx2(builder: Any, lanes: Any, indices: Any) -> Any:
     if lanes.type.count < MOST_LANES:
         twice = builder.shuffle_vector(indices, indices, integers([0, 0, 1, 1, 2, 2, 3, 3]))
         indices = builder.add(builder.add(twice, twice), integers([0, 1] * 4))
-    permute = get_or_insert_function(
-        builder.module, ir.FunctionType(floats, [floats, integers]), "llvm.x86.avx2.permps"
-    )
+    permute = _declared(builder.module, ir.FunctionType(floats, [floats, integers]), "llvm.x86.avx2.permps")
     return builder.bitcast(builder.call(permute, [builder.bitcast(lanes, floats), indices]), lanes.type)
 
 
@@ -170,7 +173,7 @@ def pick(context: Any, builder: Any, signature: Any, lanes: Any, table: Any, row
     start = builder.mul(row, row.type(MOST_LANES))
     vector = ir.VectorType(_INT32, lanes.type.count)
     indices = builder.load(_pointer(context, builder, signature.args[1], table, start, vector), align=1)
-    if "+avx2" in context.codegen().magic_tuple()[-1]:
+    if has_avx2(context):
         return _permute_avx2(builder, lanes, indices)
     picked = lanes.type(ir.Undefined)
     for lane in map(_INT32, range(vector.count)):

@@ -73,7 +73,7 @@ class Population:
         return nest(nodes), values
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def _run(
     search: Search, seed: int, survivors: int, method: int, reproduced: int, crossed: int, budget: float, losses: Floats
 ) -> int:

@@ -70,7 +70,7 @@ def score(search: Search, slot: int) -> None:
     search.evaluations[0] += 1
 
 
-@kernel(_nrt=False)
+@kernel(allocates=False)
 def run_tree(tree: Nodes, columns: Floats, stack: Floats, output: Floats) -> None:
     for first in range(0, len(output), BLOCK):
         block, values = output[first : first + BLOCK], stack[0]
@@ -109,7 +109,7 @@ def best_line(sums: Moments, ridge: float) -> tuple[float, float]:
     return scale, (sums.t - scale * sums.v) / sums.one
 
 
-@kernel(_nrt=False, fastmath={"reassoc", "contract"})  # The sums may be taken in any order, so in vector lanes.
+@kernel(allocates=False, fastmath={"reassoc", "contract"})  # The sums may be taken in any order, so in vector lanes.
 def moments(values: Floats, target: Floats, weight: Floats, scale: float, offset: float) -> Moments:
     """The sums over the rows where `t * (scale * v + offset)` is below 1: for a line of zeros, all."""
     a, b, zero = np.float32(scale), np.float32(offset), np.float32(0)

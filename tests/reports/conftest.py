@@ -1,0 +1,3 @@
+from tests.monitor.conftest import bed, patient_server
+
+__all__ = ["bed", "patient_server"]
