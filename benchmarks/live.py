@@ -102,7 +102,7 @@ class Meter(Sink):
 
 
 def measure(model, channels, rate, *, named, seconds, speed=1):
-    from ictal.stream.lsl.intake import Choices
+    from ictal.channels.options import SourceOptions
     from ictal.stream.lsl.source import LiveSource
 
     layout = Simulation(channels=channels, ecg=False).layout
@@ -114,7 +114,9 @@ def measure(model, channels, rate, *, named, seconds, speed=1):
     meter = Meter(seconds, stop, done)
     with tempfile.TemporaryDirectory() as out, redirect_stdout(StringIO()), redirect_stderr(StringIO()):
         options = WatchOptions(out=Path(out), publish=True)
-        watch(iter(LiveSource(Choices(), 120)), options, name="", model=model, live=True, sinks=[meter], stop=stop)
+        watch(
+            iter(LiveSource(SourceOptions(), 120)), options, name="", model=model, live=True, sinks=[meter], stop=stop
+        )
     latencies = 1000 * np.array(results.get(timeout=10))
     process.join()
     return meter, latencies

@@ -4,14 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from ictal.atomic import replacing
-from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.cli.reading import DEFAULT_OPTIONS, Reading
 from ictal.console import printable, say
 from ictal.errors import InputError, UsageError
 from ictal.io.finding import find_recordings, open_recording, parts_of
 from ictal.progress import progress_bars
 
 
-def denoise(file: str, /, *, out: Path, reading: Reading = DEFAULT_READING) -> None:
+def denoise(file: str, /, *, out: Path, reading: Reading = DEFAULT_OPTIONS) -> None:
     """Clean the ECG channels of a recording, and write it with its other channels as EDF+.
 
     Parameters
@@ -23,7 +23,7 @@ def denoise(file: str, /, *, out: Path, reading: Reading = DEFAULT_READING) -> N
     """
     from ictal.replay.denoised import denoised_edf
 
-    recording = open_recording(file, replace(reading.options(), main="ecg"))
+    recording = open_recording(file, replace(reading, main="ecg"))
     if out.exists() and any(out.samefile(part) for part in parts_of(find_recordings([file])[0])):
         raise InputError(f"{out}: that is the recording itself, which is never overwritten; give --out another name")
     if out.suffix.lower() != ".edf":

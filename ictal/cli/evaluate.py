@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.cli.reading import DEFAULT_OPTIONS, Reading
 from ictal.console import complain, say
 from ictal.errors import InputError
 from ictal.io.disk import require_writable
@@ -19,7 +19,7 @@ def evaluate(
     out: Path | None = None,
     json: bool = False,
     cluster: str | None = None,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading = DEFAULT_OPTIONS,
 ) -> int:
     """Score a model on Bonn files or annotated recordings.
 
@@ -49,7 +49,7 @@ def evaluate(
         require_writable(out)
     chosen = None if model is None else load_model(model)
     errors: list[InputError] = []
-    corpus = load_corpus(data, reading.options(), say, errors.append)
+    corpus = load_corpus(data, reading, say, errors.append)
     chosen = chosen or load_model("bonn" if is_bonn(corpus) else "scalp")
     with workers(cluster), progress_bars() as progress:
         assessment, failures = evaluate_model(corpus, chosen, sensitivity, progress)

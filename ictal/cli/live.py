@@ -10,7 +10,7 @@ from cyclopts.config import Dict
 from platformdirs import user_config_path
 
 from ictal.cli import COMMANDS
-from ictal.cli.streams import DEFAULT_AMPLIFIER, Amplifier
+from ictal.cli.reading import DEFAULT_OPTIONS, Reading
 from ictal.console import say
 from ictal.errors import InputError, UsageError
 from ictal.session.options import DEFAULT_WATCH, WatchOptions
@@ -50,7 +50,7 @@ live = App(config=_read_settings)
 def _live(
     config: Path | None = None,
     *,
-    amplifier: Amplifier = DEFAULT_AMPLIFIER,
+    reading: Reading = DEFAULT_OPTIONS,
     duration: float | None = None,
     record: bool = False,
     heartbeat: str | None = None,
@@ -74,7 +74,6 @@ def _live(
     """
     if duration is not None and not duration > 0:
         raise UsageError(f"--duration {duration:g} is no length of time; give seconds above 0")
-    choices = amplifier.choices()
     if test_alarm:
         from ictal.cli.alarm_test import rehearse
 
@@ -86,14 +85,14 @@ def _live(
     from ictal.stream.notify.liveness import Heartbeat, Watchdog
     from ictal.stream.notify.targets import heartbeat_route
 
-    source = LiveSource(choices, duration or math.inf)
-    sinks: list[Sink] = [Announcer(lambda: source.intake.gauge)]
+    source = LiveSource(reading, duration or math.inf)
+    sinks: list[Sink] = [Announcer(lambda: source.intake.probe, options.detection.montage)]
     if heartbeat:
         sinks.append(Heartbeat(heartbeat_route(heartbeat)))
     if address := os.environ.get("NOTIFY_SOCKET"):
         sinks.append(Watchdog(address))
     summary = watch(iter(source), options, name=source.intake.name, live=True, record=record, sinks=sinks)
     if source.ran_out and not summary.channels:
-        wanted = f"the stream {choices.stream!r}" if choices.stream else "any amplifier"
+        wanted = f"the stream {reading.stream!r}" if reading.stream else "any amplifier"
         raise InputError(f"no samples came from {wanted} in {duration:g} s; `ictal streams` shows what can be reached")
     return 0

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from pathlib import Path
 
-from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.cli.reading import DEFAULT_OPTIONS, Reading
 from ictal.cli.speed import Speed
 from ictal.events import Event
 
 
-def play(file: Path, /, *, name: str | None = None, speed: Speed = 1.0, reading: Reading = DEFAULT_READING) -> None:
+def play(file: Path, /, *, name: str | None = None, speed: Speed = 1.0, reading: Reading = DEFAULT_OPTIONS) -> None:
     """Serve a recording as an LSL amplifier, marked as a recording.
 
     It begins when a reader connects, or after 15 s, and ends with the recording.
@@ -28,7 +28,7 @@ def play(file: Path, /, *, name: str | None = None, speed: Speed = 1.0, reading:
     from ictal.stream.lsl.amplifier import serve
     from ictal.times import duration_text
 
-    recording = open_recording(file, reading.options())
+    recording = open_recording(file, reading)
     name, layout = name or file.stem, recording.layout
     for note in recording.notes:
         say(f"{layout.source}: {note}")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.cli.reading import DEFAULT_OPTIONS, Reading
 from ictal.cli.speed import Speed
 from ictal.session.options import DEFAULT_WATCH, WatchOptions
 
@@ -15,7 +15,7 @@ def replay(
     speed: Speed = math.inf,
     cluster: str | None = None,
     options: WatchOptions = DEFAULT_WATCH,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading = DEFAULT_OPTIONS,
 ) -> int:
     """Run recordings through the detector.
 
@@ -33,4 +33,4 @@ def replay(
     """
     from ictal.session.batch import replay_all
 
-    return 0 if replay_all(paths, options, reading.options(), speed, cluster) else 1
+    return 0 if replay_all(paths, options, reading, speed, cluster) else 1

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from ictal.cli.reading import DEFAULT_READING, Reading
+from ictal.cli.reading import DEFAULT_OPTIONS, Reading
 from ictal.console import say
 from ictal.errors import UsageError
 from ictal.io.disk import require_writable
@@ -36,7 +36,7 @@ def train(
     paper: Annotated[bool, Parameter(group=BONN)] = False,
     base: Annotated[str | None, Parameter(group=CONTINUOUS)] = None,
     false_alarms: Annotated[float | None, Parameter(group=CONTINUOUS)] = None,
-    reading: Reading = DEFAULT_READING,
+    reading: Reading = DEFAULT_OPTIONS,
 ) -> None:
     """Evolve a classifier from Bonn files or annotated recordings, and cross-validate it.
 
@@ -90,7 +90,7 @@ def train(
     from ictal.training.segments import load_segments, train_segments
 
     base_model = None if base is None else load_model(base)
-    corpus = load_corpus(data, reading.options(), say)
+    corpus = load_corpus(data, reading, say)
     bonn = is_bonn(corpus)
     if bonn:
         _refuse("Bonn files", {"--base": base, "--false-alarms": false_alarms})
@@ -100,7 +100,7 @@ def train(
     with workers(cluster), progress_bars() as progress:
         if bonn:
             assessment = train_segments(
-                load_segments([recording.file for recording in corpus], reading.options()),
+                load_segments([recording.file for recording in corpus], reading),
                 Recipe(features=features or ("bandwidth" if paper else "envelope"), emd=emd or "compiled"),
                 replace(PAPER if paper else Settings(), method=method),
                 folds=10 if folds is None else folds,

@@ -47,7 +47,7 @@ class _Mark(NamedTuple):
     stamp: float
 
 
-class Clock:
+class SampleClock:
     """Places samples on a time axis that begins at `start`. It reads no clock itself."""
 
     def __init__(self, declared_rate: float, start: float = 0.0) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
@@ -51,7 +52,7 @@ class Description:
     def answers_to(self, name: str) -> bool:
         return name in (self.name, self.source_id, f"{self.name}@{self.host}")
 
-    def roles(self, eeg: tuple[str, ...] = (), ecg: tuple[str, ...] = ()) -> list[Role]:
+    def roles(self, eeg: Sequence[str] = (), ecg: Sequence[str] = ()) -> list[Role]:
         if self.played and not (eeg or ecg):  # `play` has chosen already, perhaps as its user told it to
             return [role_of("", kind) for kind in self.kinds]
         return assign_roles(self.labels, self.kinds, units=self.units, eeg=eeg, ecg=ecg)

@@ -35,7 +35,7 @@ def detect(
     arguments are the command's options of the same names. A `Raw` is left unchanged, and its bad channels are not
     watched. Raises `InputError` for a recording or a model that cannot be used.
     """
-    options = SourceOptions(rate, unit, _labels(eeg), _labels(ecg), stream)
+    options = SourceOptions(rate, unit, eeg, ecg, stream)
     if isinstance(recording, str | os.PathLike):
         opened = open_recording(os.fspath(recording), options)
     else:
@@ -59,7 +59,3 @@ def _from_raw(raw: "BaseRaw", options: SourceOptions) -> Recording:
     name = str(next(filter(None, raw.filenames), "raw"))
     with blaming(name):
         return Recording(name, contents_of(raw), options)
-
-
-def _labels(labels: Sequence[str]) -> tuple[str, ...]:
-    return (labels,) if isinstance(labels, str) else tuple(labels)

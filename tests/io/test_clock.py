@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ictal.io.clock import Clock
+from ictal.io.clock import SampleClock
 
 RATE = 250
 
@@ -16,7 +16,7 @@ class Run:
     """Feeds stamps to a clock as an inlet would, and notes where each sample went and when faults changed."""
 
     def __init__(self, stamps, size=5, wait=0.02):
-        clock, self.changes, self.stretches = Clock(RATE), [], []
+        clock, self.changes, self.stretches = SampleClock(RATE), [], []
         numbers = np.arange(len(stamps), dtype=float)[None]
         for at in range(0, len(stamps), size):
             before = set(clock.faults)

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from ictal.io.clock import Clock
+from ictal.io.clock import SampleClock
 from ictal.io.contents import Segment, check_limits, segments_from
 from ictal.signals import Floats
 
@@ -51,7 +51,7 @@ def place(stamps: Floats, declared: float, notes: list[str]) -> tuple[float, lis
 
 def _follow(stamps: Floats, rate: float) -> tuple[float, list[Segment]]:
     """The rate that the clock settles on for most samples, and the segments."""
-    clock = Clock(rate)
+    clock = SampleClock(rate)
     rates: Counter[float] = Counter()
     starts, count, due = [(0.0, 0)], 0, 0.0
     for stretch in clock.push(np.empty((0, len(stamps))), stamps.astype(np.float64)) + clock.flush():

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
 from ictal.io.stream_info import Description
 from ictal.stream.lsl.inlet import Inlet
-from ictal.stream.lsl.intake import Choices
 
 
 class Finder:
     """Chooses among what each search found."""
 
-    def __init__(self, choices: Choices) -> None:
-        self._choices = choices
+    def __init__(self, options: SourceOptions) -> None:
+        self._options = options
         self.ours: Inlet | None = None
         """Once this is set, no other amplifier is chosen."""
         self._twins: set[str] = set()  # the uids of streams that look like ours, but ran beside it
@@ -22,7 +22,7 @@ class Finder:
         """The stream to watch, already asked for its description. Raises InputError where only the user can tell."""
         if self.ours:
             return self._same_again(self.ours, found)
-        name = self._choices.stream
+        name = self._options.stream
         if name:
             found = [inlet for inlet in found if inlet.description.answers_to(name)]
         else:
@@ -58,7 +58,7 @@ class Finder:
                 if stream.identity[:2] == self.ours.description.identity[:2] and not self._is(self.ours, stream):
                     yield f"{stream} is not the amplifier that was being watched, so it is left alone"
             elif not self._seen and not stream.obstacle():
-                name = self._choices.stream
+                name = self._options.stream
                 cause = f"--stream asks for {name!r}" if name else "its type is no amplifier's; --stream can name it"
                 yield f"{stream} is passed over: {cause}"
 
@@ -74,4 +74,4 @@ class Finder:
         return newest if newest and newest.ask() else None
 
     def _has_eeg(self, stream: Description) -> bool:
-        return bool(self._choices.eeg) or "eeg" in stream.roles()
+        return bool(self._options.eeg) or "eeg" in stream.roles()

@@ -11,7 +11,7 @@ import numpy as np
 
 from ictal.errors import InputError
 from ictal.io.stream_info import Description, describe
-from ictal.stream.lsl.intake import Batch
+from ictal.stream.lsl.intake import Delivery
 from ictal.stream.lsl.library import LostError, NoAnswerError, pylsl
 
 SEARCH_S = 1.0  # a shorter search hears only the quickest of several streams
@@ -38,7 +38,7 @@ class Inlet:
         self._sent_until = -math.inf  # the same moment on the amplifier's clock, as `created` is
         self._found = found
         self._inlet: Any = None
-        self._queue: Queue[Batch] = Queue(_QUEUED_BATCHES)
+        self._queue: Queue[Delivery] = Queue(_QUEUED_BATCHES)
         self._closing = Event()
 
     def ask(self) -> bool:
@@ -63,9 +63,9 @@ class Inlet:
         self._reader.start()
         return True
 
-    def pull(self, timeout: float) -> Batch | None:
+    def pull(self, timeout: float) -> Delivery | None:
         """About a second of what has arrived, at most; None if nothing comes in time. Raises LostError."""
-        parts: list[Batch] = []
+        parts: list[Delivery] = []
         ended = not self._reader.is_alive()
         with suppress(Empty):
             while sum(len(part.stamps) for part in parts) < self.description.rate:
@@ -75,7 +75,7 @@ class Inlet:
                 raise LostError
             return None
         samples, stamps = np.hstack([p.samples for p in parts]), np.concatenate([p.stamps for p in parts])
-        return Batch(samples, stamps, parts[-1].arrived, more=parts[-1].more or not self._queue.empty())
+        return Delivery(samples, stamps, parts[-1].arrived, more=parts[-1].more or not self._queue.empty())
 
     def ran_beside(self, other: "Inlet") -> bool:
         """Whether a stream of the same machine was there while this one still sent, and so is not its restart."""
@@ -102,13 +102,13 @@ class Inlet:
                 if len(stamps):
                     floats = samples.T.astype(np.result_type(samples, np.float32), copy=False)
                     self.heard = time.monotonic()
-                    self._hand_over(Batch(floats, stamps, self.heard, more))
+                    self._hand_over(Delivery(floats, stamps, self.heard, more))
                     with suppress(NoAnswerError):
                         waited = time.monotonic() - self.heard
                         self._sent_until = pylsl.local_clock() - waited - self._inlet.time_correction(0)
                     time.sleep(0 if len(stamps) == most else _GATHER_S)
 
-    def _hand_over(self, batch: Batch) -> None:
+    def _hand_over(self, batch: Delivery) -> None:
         while not self._closing.is_set():
             with suppress(Full):
                 return self._queue.put(batch, timeout=_POLL_S)

@@ -7,10 +7,11 @@ from datetime import datetime
 
 import numpy as np
 
+from ictal.channels.options import SourceOptions
 from ictal.channels.units import Scaling, amplitudes, choose_scaling
 from ictal.errors import InputError
 from ictal.events import Event, FaultEnd, FaultStart, Note
-from ictal.io.clock import Clock, Stamps, Stretch
+from ictal.io.clock import SampleClock, Stamps, Stretch
 from ictal.io.stream_info import Description
 from ictal.signals import MIN_RATE_HZ, Channel, Chunk, Floats, Layout, Role, Tick
 
@@ -29,7 +30,7 @@ Items = Iterator[Layout | Chunk | Tick | Event]
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class Delivery:
     """Raw `(channels, samples)`, as they came from the amplifier."""
 
     samples: Floats
@@ -39,45 +40,36 @@ class Batch:
     """Whether others are still queued behind them."""
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the user said of the amplifier."""
-
-    stream: str | None = None
-    unit: str | None = None
-    eeg: tuple[str, ...] = ()
-    ecg: tuple[str, ...] = ()
-
-    def roles(self, description: Description) -> list[Role]:
-        """The role of each of a stream's channels, if any is EEG."""
-        roles = description.roles(self.eeg, self.ecg)
-        if "eeg" not in roles:
-            labels = ", ".join(description.labels)
-            raise InputError(f"{description.name!r} has no EEG channel among {labels}; name them with --eeg")
-        return roles
+def roles_of(description: Description, options: SourceOptions) -> list[Role]:
+    """The role of each of a stream's channels. Raises InputError if none is EEG."""
+    roles = description.roles(options.eeg, options.ecg)
+    if "eeg" not in roles:
+        labels = ", ".join(description.labels)
+        raise InputError(f"{description.name!r} has no EEG channel among {labels}; name them with --eeg")
+    return roles
 
 
-class Gauge:
+class UnitProbe:
     """Finds one connection's units from its first seconds, and looks again until two looks agree."""
 
-    def __init__(self, description: Description, choices: Choices) -> None:
-        self.roles = choices.roles(description)
+    def __init__(self, description: Description, options: SourceOptions) -> None:
+        self.roles = roles_of(description, options)
         self.scaling: Scaling | None = None
         self.amplitudes: Floats = np.zeros(len(self.roles))
         """Of the last look, in microvolts for EEG and ECG."""
-        self.description, self._unit = description, choices.unit
-        self._probe: list[Floats] = []
+        self.description, self._unit = description, options.unit
+        self._pending: list[Floats] = []
         self._settled = False
 
     def look(self, samples: Floats, *, last: bool = False) -> tuple[str, ...]:
         """Take more raw samples, and return a note for anything that is newly assumed."""
         if self._settled:
             return ()
-        self._probe.append(samples)
+        self._pending.append(samples)
         rate, earlier = self.description.rate, self.scaling
-        if not last and sum(part.shape[1] for part in self._probe) < PROBE_S * rate:
+        if not last and sum(part.shape[1] for part in self._pending) < PROBE_S * rate:
             return ()
-        probe, self._probe = np.hstack(self._probe), []
+        probe, self._pending = np.hstack(self._pending), []
         scaling = choose_scaling(probe, rate, self.roles, self.description.units, self._unit)
         if earlier and not scaling.checked:
             return ()
@@ -94,20 +86,20 @@ class Gauge:
 class Intake:
     """One run's time axis, layout and faults, across any number of connections to one amplifier."""
 
-    def __init__(self, choices: Choices, now: float) -> None:
-        self.name = choices.stream or "LSL"
-        self.gauge: Gauge | None = None
+    def __init__(self, options: SourceOptions, now: float) -> None:
+        self.name = options.stream or "LSL"
+        self.probe: UnitProbe | None = None
         self.begun = False
         """Whether any sample has been passed on."""
-        self._choices = choices
-        self._clock: Clock | None = None
+        self._options = options
+        self._clock: SampleClock | None = None
         self._rate: float | None = None  # of this connection's last layout
         self._unscaled: list[Stretch] = []
         self._time = 0.0  # just after the newest sample that was passed on
         self._started: datetime | None = None
         self._ticked = 0.0  # the same, plus the silence since
         self._arrived = self._passed_on = self._caught_up = self._listening_since = now
-        wanted = f"stream {choices.stream!r}" if choices.stream else "amplifier"
+        wanted = f"stream {options.stream!r}" if options.stream else "amplifier"
         self._silence = f"no {wanted} has been found yet; waiting for one"
         self._faults: dict[str, str] = {}
         self._told: set[str] = set()
@@ -118,7 +110,7 @@ class Intake:
 
     def connected(self, description: Description, now: float, date: datetime) -> None:
         """Samples now come from this stream. Raises InputError if it cannot be watched."""
-        self.gauge = Gauge(description, self._choices)
+        self.probe = UnitProbe(description, self._options)
         self.name, self._clock, self._rate = description.name, None, None
         self._started = self._started if self.begun else date
         self._caught_up = self._listening_since = now
@@ -135,18 +127,18 @@ class Intake:
         self._faults["no_data"] = reason
         yield from self._tell()
 
-    def receive(self, batch: Batch, now: float) -> Items:
-        assert self.gauge
+    def receive(self, batch: Delivery, now: float) -> Items:
+        assert self.probe
         wait, self._arrived = batch.arrived - self._arrived, batch.arrived
         if self._clock is None:
-            lost = max(batch.arrived - self._passed_on - len(batch.stamps) / self.gauge.description.rate, 0.0)
-            self._clock = Clock(self.gauge.description.rate, self._time + lost if self.begun else 0.0)
+            lost = max(batch.arrived - self._passed_on - len(batch.stamps) / self.probe.description.rate, 0.0)
+            self._clock = SampleClock(self.probe.description.rate, self._time + lost if self.begun else 0.0)
         yield from self._check_backlog(now, more=batch.more)
         # A recording may be played at any speed, so the wait says nothing about the length of its gaps.
         self._unscaled += self._clock.push(
-            batch.samples, batch.stamps, math.inf if self.gauge.description.played else wait
+            batch.samples, batch.stamps, math.inf if self.probe.description.played else wait
         )
-        yield from map(self.note, self.gauge.look(batch.samples))
+        yield from map(self.note, self.probe.look(batch.samples))
         items = list(self._pass_on())
         yield from items if any(isinstance(item, Chunk) for item in items) else [*items, self._tick(now)]
 
@@ -188,15 +180,15 @@ class Intake:
 
     def flush(self) -> Items:
         """Pass on the samples that were held back."""
-        if self._clock and self.gauge:
+        if self._clock and self.probe:
             self._unscaled += self._clock.flush()
-            if self._unscaled and not self.gauge.scaling:
-                yield from map(self.note, self.gauge.look(self._unscaled[0].samples[:, :0], last=True))
+            if self._unscaled and not self.probe.scaling:
+                yield from map(self.note, self.probe.look(self._unscaled[0].samples[:, :0], last=True))
             yield from self._pass_on()
 
     def _pass_on(self) -> Items:
-        assert self._clock and self.gauge
-        if not self.gauge.scaling:
+        assert self._clock and self.probe
+        if not self.probe.scaling:
             return
         for kind in ("clock", "wrong_rate"):
             self._faults.pop(kind, None)
@@ -208,15 +200,15 @@ class Intake:
             if stretch.rate >= MIN_RATE_HZ:  # else the fault `wrong_rate` stands, and nothing can be judged
                 if stretch.rate != self._rate:
                     self._rate, self.begun = stretch.rate, True
-                    yield self._layout(self.gauge, stretch.rate)
+                    yield self._layout(self.probe, stretch.rate)
                 yield from self._tell()
-                yield Chunk(self.gauge.convert(stretch.samples), stretch.start, stretch.stamps)
+                yield Chunk(self.probe.convert(stretch.samples), stretch.start, stretch.stamps)
             self._time += len(stretch.stamps) / stretch.rate
         yield from self._tell()
 
-    def _layout(self, gauge: Gauge, rate: float) -> Layout:
-        stream = gauge.description
-        described = zip(stream.labels, gauge.roles, stream.units, strict=True)
+    def _layout(self, probe: UnitProbe, rate: float) -> Layout:
+        stream = probe.description
+        described = zip(stream.labels, probe.roles, stream.units, strict=True)
         channels = tuple(Channel(label, role, unit if role == "other" else "uV") for label, role, unit in described)
         return Layout(self.name, rate, channels, "recording" if stream.played else "live", self._started)
 

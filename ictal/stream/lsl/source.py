@@ -4,10 +4,11 @@ import math
 import time
 from datetime import UTC, datetime
 
+from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
 from ictal.stream.lsl.finder import Finder
 from ictal.stream.lsl.inlet import Inlet, Search
-from ictal.stream.lsl.intake import Choices, Intake, Items
+from ictal.stream.lsl.intake import Intake, Items, roles_of
 from ictal.stream.lsl.library import LostError
 
 PULL_S = 0.1
@@ -17,17 +18,17 @@ REOPEN_S = 10.0  # a connection that is silent this long may be dead without eit
 class LiveSource:
     """Iterate over it once. It ends after `duration` seconds of the wall clock."""
 
-    def __init__(self, choices: Choices, duration: float = math.inf) -> None:
-        self.intake = Intake(choices, time.monotonic())
+    def __init__(self, options: SourceOptions, duration: float = math.inf) -> None:
+        self.intake = Intake(options, time.monotonic())
         self.ran_out = False
-        self._choices, self._duration = choices, duration
-        self._finder = Finder(choices)
+        self._options, self._duration = options, duration
+        self._finder = Finder(options)
         self._inlet: Inlet | None = None
         self._search: Search | None = None
         self._said: set[str] = set()
 
     def __iter__(self) -> Items:
-        self.intake = Intake(self._choices, time.monotonic())  # its timers start now
+        self.intake = Intake(self._options, time.monotonic())  # its timers start now
         ends = time.monotonic() + self._duration
         try:
             while time.monotonic() < ends:
@@ -82,7 +83,7 @@ class LiveSource:
             for remark in self._finder.remarks(found):
                 yield from self._say_once(remark)
         elif not self._still_open(chosen):
-            self._choices.roles(chosen.description)
+            roles_of(chosen.description, self._options)
             if chosen.open():
                 self._drop_inlet()
                 self._inlet = self._finder.ours = chosen

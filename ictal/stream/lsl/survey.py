@@ -6,44 +6,46 @@ from contextlib import closing, suppress
 
 import numpy as np
 
+from ictal.channels.options import SourceOptions
+from ictal.detector.options import MontageChoice
 from ictal.errors import InputError
 from ictal.io.clock import RATE_TOLERANCE, UNIX_TIME
 from ictal.stream.lsl.inlet import SEARCH_S, Inlet, Search
-from ictal.stream.lsl.intake import Batch, Choices, Gauge
+from ictal.stream.lsl.intake import Delivery, UnitProbe
 from ictal.stream.lsl.library import LostError
 from ictal.stream.lsl.table import channel_table
 
 LISTEN_S = 3.0
 
 
-def survey(choices: Choices) -> list[list[str]]:
+def survey(options: SourceOptions, montage: MontageChoice = "auto") -> list[list[str]]:
     """For each stream, the lines that say how it would be read, or why it would not."""
     search = Search()
     time.sleep(SEARCH_S)
-    found = [inlet for inlet in search.found() if not choices.stream or inlet.description.answers_to(choices.stream)]
+    found = [inlet for inlet in search.found() if not options.stream or inlet.description.answers_to(options.stream)]
     with ThreadPoolExecutor(len(found) + 1) as pool:
-        reports = pool.map(lambda inlet: _examine(inlet, choices), found)
+        reports = pool.map(lambda inlet: _examine(inlet, options, montage), found)
         return [[str(inlet.description), *report] for inlet, report in zip(found, reports, strict=True)]
 
 
-def _examine(inlet: Inlet, choices: Choices) -> list[str]:
+def _examine(inlet: Inlet, options: SourceOptions, montage: MontageChoice = "auto") -> list[str]:
     if obstacle := inlet.description.obstacle():
         return [f"  Cannot be watched: {obstacle}"]
     try:
-        gauge = Gauge(inlet.description, choices) if inlet.ask() else None
-        if gauge is None or not inlet.open():
+        probe = UnitProbe(inlet.description, options) if inlet.ask() else None
+        if probe is None or not inlet.open():
             return ["  It does not answer"]
         if not (batches := _listen(inlet)):
-            return [f"  No samples came in {LISTEN_S:g} s", *channel_table(gauge)]
-        notes = [*_timing(inlet, batches), *gauge.look(np.hstack([batch.samples for batch in batches]), last=True)]
+            return [f"  No samples came in {LISTEN_S:g} s", *channel_table(probe, montage)]
+        notes = [*_timing(inlet, batches), *probe.look(np.hstack([batch.samples for batch in batches]), last=True)]
     except InputError as error:
         return [f"  Cannot be watched: {error}"]
     if not inlet.description.typed_as_amplifier():
         notes.append("its type is not an amplifier's, so it is watched only if --stream names it")
-    return [*(f"  {note[0].upper()}{note[1:]}" for note in notes), *channel_table(gauge)]
+    return [*(f"  {note[0].upper()}{note[1:]}" for note in notes), *channel_table(probe, montage)]
 
 
-def _listen(inlet: Inlet) -> list[Batch]:
+def _listen(inlet: Inlet) -> list[Delivery]:
     batches, ends = [], time.monotonic() + LISTEN_S
     with closing(inlet), suppress(LostError):
         while time.monotonic() < ends:
@@ -52,7 +54,7 @@ def _listen(inlet: Inlet) -> list[Batch]:
     return batches
 
 
-def _timing(inlet: Inlet, batches: list[Batch]) -> list[str]:
+def _timing(inlet: Inlet, batches: list[Delivery]) -> list[str]:
     """The rate between the ends of the first and the last batch, where stamps are the most reliable."""
     count, seconds = sum(len(batch.stamps) for batch in batches[1:]), batches[-1].stamps[-1] - batches[0].stamps[-1]
     if not seconds > 0:

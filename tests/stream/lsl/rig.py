@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from ictal.channels.options import SourceOptions
 from ictal.io.stream_info import Description
-from ictal.stream.lsl.intake import Batch, Choices, Intake
+from ictal.stream.lsl.intake import Delivery, Intake
 
 # Each mishap, and the kind of fault that it must raise.
 MISHAPS = {
@@ -35,7 +36,7 @@ def misbehave(simulation, mishaps, step=0.5):
     """The source that `live` would see. `mishaps` are (name, start, seconds), in order and apart."""
     labels, rate = [channel.label for channel in simulation.layout.channels], simulation.sampling_rate
     rows, stride, shift, connected = slice(None), 1, 1000.0, False
-    intake, queued, previous, upcoming = Intake(Choices(), 0.0), [], None, list(mishaps)
+    intake, queued, previous, upcoming = Intake(SourceOptions(), 0.0), [], None, list(mishaps)
     random = np.random.default_rng(0)
     for chunk in simulation.chunks(step):
         now = chunk.start + step
@@ -62,5 +63,5 @@ def misbehave(simulation, mishaps, step=0.5):
         samples = (chunk.samples + offsets)[rows, ::every] * (np.nan if mishap == "NaNs" else 1)
         queued.append((samples, stamps[::every], now))
         while queued and mishap != "slow detector":
-            yield from intake.receive(Batch(*queued.pop(0), more=bool(queued)), now)
+            yield from intake.receive(Delivery(*queued.pop(0), more=bool(queued)), now)
     yield from intake.finish()

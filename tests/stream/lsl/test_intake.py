@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from ictal.channels.options import SourceOptions
 from ictal.events import Note
 from ictal.model.file import load_model
 from ictal.signals import Chunk
-from ictal.stream.lsl.intake import Batch, Choices, Intake
+from ictal.stream.lsl.intake import Delivery, Intake
 from ictal.stream.pipeline import Collector, run
 from tests.detector.loud import LOUD, Patient
 from tests.stream.lsl.rig import MISHAPS, description, misbehave
@@ -76,9 +77,9 @@ def test_silence_at_the_end_is_time_not_monitored():
 
 def test_volts_that_begin_flat_are_found_once_they_move():
     signal = np.hstack([np.zeros((2, 1000)), np.random.default_rng(0).normal(0, 20e-6, (2, 2000))])
-    intake, items = Intake(Choices(), 0.0), []
+    intake, items = Intake(SourceOptions(), 0.0), []
     intake.connected(description(["C3", "C4"], 250), 0.0, datetime.now(UTC))
     for at in range(0, 3000, 50):
-        items += intake.receive(Batch(signal[:, at : at + 50], np.arange(at, at + 50) / 250, at / 250), at / 250)
+        items += intake.receive(Delivery(signal[:, at : at + 50], np.arange(at, at + 50) / 250, at / 250), at / 250)
     assert ["assuming volts" in item.message for item in items if isinstance(item, Note)] == [True]
     assert [item for item in items if isinstance(item, Chunk)][-1].samples.std() == pytest.approx(20, rel=0.3)

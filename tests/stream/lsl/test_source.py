@@ -9,10 +9,10 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
 from ictal.events import FaultEnd, FaultStart, Note
 from ictal.signals import Chunk, Layout
-from ictal.stream.lsl.intake import Choices
 from ictal.stream.lsl.outlets import Publisher
 from ictal.stream.lsl.source import LiveSource
 from tests.stream.lsl.processes import mock_amplifiers
@@ -21,8 +21,8 @@ pytestmark = pytest.mark.usefixtures("lsl")
 
 
 class Watcher:
-    def __init__(self, **choices):
-        self._items, self.seen = iter(LiveSource(Choices(**choices), duration=60)), []
+    def __init__(self, **options):
+        self._items, self.seen = iter(LiveSource(SourceOptions(**options), duration=60)), []
 
     def until(self, kind, /, **fields):
         for item in self._items:
@@ -141,9 +141,9 @@ def test_a_misspelt_name_is_told_beside_the_streams_that_are_there(amplifiers):
 def test_what_only_the_user_can_settle_is_asked(amplifiers):
     amplifiers({"name": "one"}, {"name": "two", "scale": 1e-6})
 
-    def refusal(**choices):
+    def refusal(**options):
         with pytest.raises(InputError) as caught:
-            Watcher(**choices).until(Layout)
+            Watcher(**options).until(Layout)
         return str(caught.value)
 
     with closing(Publisher()):
