@@ -92,12 +92,69 @@ class ChannelBack(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class HeartRate(Event):
-    """Beats a minute before and during the seizure that began at `onset`; None where beats could not be told."""
+    """What the heart did around the seizure that began at `onset`. It comes a minute after that seizure's end.
+
+    Rates are in beats a minute. A field is None where the ECG showed too few beats.
+
+    Attributes
+    ----------
+    before, during, after : float or None
+        The median rate in the minute before the onset, the mean in the seizure, and the median in the minute after it.
+    resting : float or None
+        The median rate in up to ten minutes before both the seizure and any rise.
+    highest, lowest : float or None
+        The extremes of the rate in the seizure.
+    rise_latency : float or None
+        Seconds from `onset` to the start of the rise in rate: negative if the heart came first, None without a rise.
+    longest_pause : float or None
+        The longest time without a beat, in seconds, in the seizure and the minute after it.
+    """
 
     event = "heart_rate"
     onset: float
     before: float | None
     during: float | None
+    resting: float | None = None
+    highest: float | None = None
+    lowest: float | None = None
+    rise_latency: float | None = None
+    longest_pause: float | None = None
+    after: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeartPause(Event):
+    """An alarm: no beat has come for 4 s on an ECG lead that is attached.
+
+    Attributes
+    ----------
+    onset : float
+        The time of the last beat.
+    channels : tuple of str
+        The leads that show the pause.
+    """
+
+    event = "heart_pause"
+    onset: float
+    channels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class HeartPauseEnd(Event):
+    """The end of the pause that began at `onset`.
+
+    Attributes
+    ----------
+    reason : {"ended", "signal_lost", "source_ended"}
+        Only `ended` means that a beat was seen.
+    offset : float
+        The time of that beat, or else the last time at which the pause was seen.
+    """
+
+    event = "heart_pause_end"
+    reason: Literal["ended", "signal_lost", "source_ended"]
+    onset: float
+    offset: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +172,9 @@ class Summary(Event):
     monitored: float
     seizures: int
     channels: tuple[str, ...]
+    heart_monitored: float | None = None
+    """Seconds in which a pause of the heart would have been seen. None without an ECG channel."""
+    heart_pauses: int = 0
 
 
 @dataclass(frozen=True)

@@ -64,3 +64,17 @@ class CleanEcg:
     chunk: Chunk
     heart_rate: float | None
     """Beats a minute over the last seconds, where beats can be told."""
+
+
+@dataclass(frozen=True, eq=False)
+class Beats:
+    """The heartbeats found since the last of these. One comes with or without beats, as long as there is ECG."""
+
+    times: Floats
+    """Seconds from the source's first sample to each QRS complex."""
+    intervals: Floats
+    """Seconds since the beat before each. NaN where one between them could have been missed."""
+    until: float
+    """The time up to which beats have been sought."""
+    heart_rate: float | None
+    """Beats a minute at `until`. None in a pause, and while no lead shows beats."""

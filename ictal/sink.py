@@ -1,7 +1,7 @@
 """What sits downstream of the detector."""
 
 from ictal.events import Event, Verdict
-from ictal.signals import Chunk, CleanEcg, Layout
+from ictal.signals import Beats, Chunk, CleanEcg, Layout
 
 
 class Sink:
@@ -18,6 +18,9 @@ class Sink:
 
     def on_event(self, event: Event) -> None:
         """Comes for each event, the summary last."""
+
+    def on_beats(self, beats: Beats) -> None:
+        """Comes about a second behind the chunks, where there is an ECG channel."""
 
     def on_clean_ecg(self, block: CleanEcg) -> None:
         """Comes a few seconds behind the chunks, where there is an ECG channel."""

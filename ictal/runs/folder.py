@@ -22,6 +22,7 @@ from ictal.signals import Floats
 from ictal.times import file_name_text
 
 SCORE_COLUMNS = ("time", "score", "threshold", "seizure")
+BEAT_COLUMNS = ("time", "interval")
 
 Saved = TypeVar("Saved")
 
@@ -60,7 +61,7 @@ class RunFolder:
         if not _make(path):
             if cls.holds_run(path):
                 shutil.rmtree(folder.clip_folder, ignore_errors=True)
-            for file in (folder.report, folder.trace, folder.journal, folder._about):
+            for file in (folder.report, folder.trace, folder.beat_table, folder.journal, folder._about):
                 file.unlink(missing_ok=True)
         return folder
 
@@ -75,6 +76,10 @@ class RunFolder:
     @property
     def trace(self) -> Path:
         return self.path / "scores.tsv"
+
+    @property
+    def beat_table(self) -> Path:
+        return self.path / "beats.tsv"
 
     @property
     def report(self) -> Path:
@@ -113,15 +118,11 @@ class RunFolder:
 
     def scores(self) -> Floats:
         """One row for each judged window: time, score, threshold, and 1 while the alarm stands."""
-        header, _, rows = _whole_lines(self.trace).partition(b"\n")
-        if header and header.decode("utf-8-sig", "replace").split() != [*SCORE_COLUMNS]:
-            raise _damaged(self.trace, ValueError(f"its columns are not {', '.join(SCORE_COLUMNS)}"))
-        if not rows.strip():
-            return np.empty((0, len(SCORE_COLUMNS)))
-        try:
-            return np.loadtxt(BytesIO(rows), usecols=range(len(SCORE_COLUMNS)), comments=None, ndmin=2)
-        except ValueError as error:
-            raise _damaged(self.trace, error) from None
+        return _read_table(self.trace, SCORE_COLUMNS)
+
+    def beats(self) -> Floats:
+        """One row for each heartbeat: its time, and the seconds since the last, or NaN if one may have been missed."""
+        return _read_table(self.beat_table, BEAT_COLUMNS)
 
     def clips(self) -> list[Clip]:
         """The clips, in order of time."""
@@ -157,6 +158,18 @@ def _make(path: Path) -> bool:
 def _whole_lines(path: Path) -> bytes:
     """Leaves out a last line that is still being written, or that a power cut tore."""
     return path.read_bytes().rpartition(b"\n")[0] if path.exists() else b""
+
+
+def _read_table(path: Path, columns: tuple[str, ...]) -> Floats:
+    header, _, rows = _whole_lines(path).partition(b"\n")
+    if header and header.decode("utf-8-sig", "replace").split() != [*columns]:
+        raise _damaged(path, ValueError(f"its columns are not {', '.join(columns)}"))
+    if not rows.strip():
+        return np.empty((0, len(columns)))
+    try:
+        return np.loadtxt(BytesIO(rows), usecols=range(len(columns)), comments=None, ndmin=2)
+    except ValueError as error:
+        raise _damaged(path, error) from None
 
 
 def _read_json(file: Path, kind: type[Saved], **more: Any) -> Saved:

@@ -1,4 +1,4 @@
-"""The sink that keeps a run's events and scores."""
+"""The sink that keeps a run's events, scores and heartbeats."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ictal.events import Event, Verdict, to_json
 from ictal.io.disk import DiskError, GrowingFile
-from ictal.runs.folder import SCORE_COLUMNS, About, RunFolder
-from ictal.signals import CleanEcg, Layout
+from ictal.runs.folder import BEAT_COLUMNS, SCORE_COLUMNS, About, RunFolder
+from ictal.signals import Beats, CleanEcg, Layout
 from ictal.sink import Sink
 
 BACKLOG_BYTES = 8_000_000
@@ -22,6 +22,7 @@ class Journal(Sink):
         self._about_saved = False
         self._events = _Lines(folder.journal)
         self._scores = _Lines(folder.trace, header="\t".join(SCORE_COLUMNS))
+        self._beats = _Lines(folder.beat_table, header="\t".join(BEAT_COLUMNS))
         self._unsynced = False
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
@@ -33,6 +34,10 @@ class Journal(Sink):
 
     def on_verdict(self, verdict: Verdict) -> None:
         self._scores.add(f"{verdict.time:.3f}\t{verdict.score:.6g}\t{verdict.threshold:.6g}\t{verdict.seizure:d}")
+
+    def on_beats(self, beats: Beats) -> None:
+        for time, interval in zip(beats.times.tolist(), beats.intervals.tolist(), strict=True):
+            self._beats.add(f"{time:.3f}\t{interval:.3f}")
 
     def on_event(self, event: Event) -> None:
         self._events.add(to_json(event))
@@ -49,6 +54,8 @@ class Journal(Sink):
             self._folder.save_about(self._about)
             self._about_saved = True
         self._scores.flush()
+        if self._beats.count:
+            self._beats.flush()
         return []
 
     def close(self) -> None:
@@ -58,6 +65,7 @@ class Journal(Sink):
         finally:
             self._events.file.close()
             self._scores.file.close()
+            self._beats.file.close()
 
 
 class _Lines:

@@ -17,7 +17,13 @@ from ictal.threads import Worker
 from ictal.times import duration_text, elapsed_text, time_of_day_text
 
 _BELL = "\a"
-_STYLES = {"seizure_start": "1;31", "seizure_ongoing": "1;31", "fault_start": "33", "summary": "1"}
+_STYLES = {
+    "seizure_start": "1;31",
+    "seizure_ongoing": "1;31",
+    "heart_pause": "1;31",
+    "fault_start": "33",
+    "summary": "1",
+}
 _NAMED_CHANNELS = 6
 _STALLED_S = 10
 
@@ -49,8 +55,14 @@ def describe(event: Event) -> str:
         case events.ChannelBack():
             return f"Electrode {event.channel} is back"
         case events.HeartRate():
-            before, during = ("unknown" if x is None else f"{x:.0f}/min" for x in (event.before, event.during))
-            return f"Heart rate: {before} before the seizure, {during} during it"
+            return _describe_heart(event)
+        case events.HeartPause():
+            return f"HEART PAUSE: no beat for {duration_text(event.time - event.onset)} on {names(event.channels)}"
+        case events.HeartPauseEnd(reason="ended"):
+            return f"The heart beats again, after a pause of {duration_text(event.offset - event.onset)}"
+        case events.HeartPauseEnd():
+            how = "ended" if event.reason == "source_ended" else "was lost"
+            return f"The ECG {how} {duration_text(event.offset - event.onset)} into the pause, with NO BEAT SEEN"
         case events.Note():
             return event.message
         case events.Summary():
@@ -58,7 +70,34 @@ def describe(event: Event) -> str:
     return event.event.replace("_", " ").capitalize()
 
 
+def _describe_heart(heart: events.HeartRate) -> str:
+    def rate(value: float | None) -> str:
+        return "unknown" if value is None else f"{value:.0f}/min"
+
+    if heart.highest is None or heart.lowest is None:
+        text = f"Heart rate: {rate(heart.before)} before the seizure, {rate(heart.during)} during it"
+    else:
+        text = f"Heart rate: {rate(heart.resting)} at rest, {heart.lowest:.0f} to {rate(heart.highest)} in the seizure"
+    if heart.after is not None:
+        text += f", {rate(heart.after)} after it"
+    if (latency := heart.rise_latency) is not None:
+        when = f"{duration_text(abs(latency))} {'before' if latency < 0 else 'after'}" if latency else "at"
+        text += f"; the rise began {when} the EEG's onset"
+    if heart.longest_pause and heart.longest_pause >= 2:  # a shorter one is an ordinary interval
+        text += f"; longest pause {duration_text(heart.longest_pause)}"
+    return text
+
+
 def _describe_summary(summary: events.Summary) -> str:
+    if summary.heart_monitored is None:
+        return _describe_eeg(summary)
+    pauses = {0: "no pause", 1: "1 PAUSE"}.get(summary.heart_pauses, f"{summary.heart_pauses} PAUSES")
+    heart = f"{pauses} in {duration_text(summary.heart_monitored)}" if summary.heart_monitored else "NOT MONITORED"
+    eeg = _describe_eeg(summary) if summary.channels else "NO EEG WAS WATCHED, so a seizure cannot be ruled out"
+    return f"{eeg.replace('No alarm', 'No seizure alarm') if summary.heart_pauses else eeg}. Heart: {heart}"
+
+
+def _describe_eeg(summary: events.Summary) -> str:
     if not summary.monitored and not summary.seizures:
         length = duration_text(summary.duration)
         return f"NOT MONITORED: none of {length} could be judged, so a seizure cannot be ruled out"
@@ -100,7 +139,7 @@ def _in_colour() -> bool:
 
 
 def _ring(event: Event) -> None:
-    if isinstance(event, events.SeizureStart | events.SeizureOngoing):
+    if isinstance(event, events.SeizureStart | events.SeizureOngoing | events.HeartPause):
         for stream in (sys.stderr, sys.stdout):
             if stream.isatty():
                 with suppress(OSError):
