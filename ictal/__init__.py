@@ -1,5 +1,6 @@
 """A streaming seizure detector for EEG. Signals are `(channels, samples)`, and EEG is in microvolts."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,19 +11,24 @@ if TYPE_CHECKING:
     from ictal.errors import InputError
     from ictal.features.emd.decomposition import emd
     from ictal.features.emd.features import extract_features
-    from ictal.model.file import load_model
+    from ictal.model.file import load_model, save_model
+    from ictal.model.recipe import Model
     from ictal.replay.detect import detect
     from ictal.training.estimator import HCMGPClassifier
+
+    __version__: str
 
 __all__ = [
     "Detector",
     "HCMGPClassifier",
     "InputError",
+    "Model",
     "denoise_ecg",
     "detect",
     "emd",
     "extract_features",
     "load_model",
+    "save_model",
     "siio",
 ]
 
@@ -31,20 +37,26 @@ _HOMES = {
     "Detector": "detector.detector",
     "HCMGPClassifier": "training.estimator",
     "InputError": "errors",
+    "Model": "model.recipe",
     "denoise_ecg": "ecg.denoise",
     "detect": "replay.detect",
     "emd": "features.emd.decomposition",
     "extract_features": "features.emd.features",
     "load_model": "model.file",
+    "save_model": "model.file",
     "siio": "ecg.siio",
 }
 
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'ictal' has no attribute {name!r}")
     return getattr(import_module(f"ictal.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return list(__all__)
+    return [*__all__, "__version__"]

@@ -1,7 +1,12 @@
 """Lines for a person, on standard error. Imports nothing heavy, since every command starts with it."""
 
+import logging
+import os
 import sys
 from contextlib import suppress
+
+DEBUG_VARIABLE = "ICTAL_DEBUG"
+"""Set by `--debug`, so that the processes which a command starts log too."""
 
 
 def printable(text: str) -> str:
@@ -19,3 +24,15 @@ def say(text: str) -> None:
 def complain(error: Exception | str) -> None:
     """Print the one line that tells what could not be done."""
     say("ictal: " + " ".join(line.strip() for line in str(error).splitlines()))
+
+
+def log_if_debugging() -> None:
+    """Show ictal's log, tracebacks and libraries' warnings on standard error, if `--debug` asked for that."""
+    if os.environ.get(DEBUG_VARIABLE):
+        # Other libraries' own debugging stays off, since it would quote URLs that hold secrets.
+        handler = logging.StreamHandler()
+        handler.setFormatter(logging.Formatter("%(asctime)s %(process)d %(levelname)s %(name)s: %(message)s"))
+        for name in ("ictal", "py.warnings"):
+            logging.getLogger(name).handlers = [handler]
+            logging.getLogger(name).setLevel(logging.DEBUG)
+        logging.captureWarnings(True)

@@ -2,8 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, Literal
+from contextlib import closing, contextmanager
+from html import escape
+from importlib import import_module
+from typing import Any
+
+from ictal.processes import Backend, results_of
 
 Progress = Callable[[str, int, int], None]
 """Hears the name of a stage, how many of its steps are done, and how many there are."""
@@ -13,15 +17,11 @@ def quietly(stage: str, done: int, total: int) -> None:
     """The `Progress` that tells nobody."""
 
 
-def tracked(
-    jobs: Sequence[Any], stage: str, progress: Progress, prefer: Literal["threads", "processes"] = "processes"
-) -> list[Any]:
+def tracked(jobs: Sequence[Any], stage: str, progress: Progress, prefer: Backend = "processes") -> list[Any]:
     """The results of `joblib.delayed` calls, in order."""
-    from joblib import Parallel
-
     results = []
     progress(stage, 0, len(jobs))
-    for result in Parallel(prefer=prefer, return_as="generator")(jobs):
+    for result in results_of(jobs, prefer):
         results.append(result)
         progress(stage, len(results), len(jobs))
     return results
@@ -29,12 +29,16 @@ def tracked(
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
-    """Yield `progress(stage, done, total)`. A terminal gets a bar for each stage, and a log gets a line."""
+    """A terminal or a notebook gets a bar for each stage, and a log gets a line."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeRemainingColumn
     from rich.progress import Progress as Bars
 
     console = Console(stderr=True, soft_wrap=True)
+    if console.is_jupyter:  # rich's own bars would need ipywidgets there.
+        with closing(_NotebookBar()) as bar:
+            yield bar.show
+        return
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     bars = Bars(
         *columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal
@@ -50,3 +54,21 @@ def progress_bars() -> Iterator[Progress]:
 
     with bars:
         yield progress
+
+
+class _NotebookBar:
+    """One bar in a cell's output, which goes when the work is done."""
+
+    def __init__(self) -> None:
+        self._display = import_module("IPython.display").display({}, raw=True, display_id=True)
+        self._shown = ""
+
+    def show(self, stage: str, done: int, total: int) -> None:
+        percent = 100 * done // max(total, 1)
+        if (text := f"{stage}: {percent} %") != self._shown:
+            self._shown = text
+            bar = f'<progress max="100" value="{percent}"></progress> {escape(text)}'
+            self._display.update({"text/html": bar, "text/plain": text}, raw=True)
+
+    def close(self) -> None:
+        self._display.update({"text/plain": ""}, raw=True)

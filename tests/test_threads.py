@@ -4,7 +4,7 @@ import threading
 import joblib
 import pytest
 
-from ictal.threads import map_in_threads, thread_count
+from ictal.threads import Worker, map_in_threads, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -47,3 +47,10 @@ def test_items_run_at_once_keep_their_order_and_start_no_more_threads():
 def test_an_error_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         map_in_threads(lambda item: 1 / item, [1, 0, 2])
+
+
+def test_a_worker_does_its_jobs_in_order_and_outlives_one_that_fails():
+    worker, done = Worker("test"), []
+    outcomes = [worker.submit(done.append, 1), worker.submit(lambda: 1 / 0), worker.submit(done.append, 2)]
+    worker.shutdown()
+    assert done == [1, 2] and isinstance(outcomes[1].exception(), ZeroDivisionError)

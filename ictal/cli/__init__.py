@@ -1,11 +1,15 @@
 """The command line. Each command is the function NAME of `cli/NAME.py`, imported only when it is called."""
 
+import logging
 import os
+import platform
 import sys
 import warnings
 from collections.abc import Sequence
+from itertools import takewhile
 
-from ictal.console import complain
+import ictal
+from ictal.console import DEBUG_VARIABLE, complain, log_if_debugging
 from ictal.errors import InputError, UsageError
 from ictal.session import stopping
 
@@ -26,6 +30,8 @@ COMMANDS = {
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
+logger = logging.getLogger(__name__)
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. With no `argv`, this is the process's entry point."""
@@ -34,8 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed when the process began.
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
-    if not sys.warnoptions:
-        warnings.simplefilter("ignore")  # Those of libraries are for developers, who can set PYTHONWARNINGS.
+    if not sys.warnoptions and "--debug" not in sys.argv:
+        warnings.simplefilter("ignore")  # Those of libraries are for developers.
     status = _run(sys.argv[1:])
     if stopping.was_signalled():
         os._exit(status)  # All is written, and a normal exit would wait for any thread that is stuck.
@@ -46,17 +52,30 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str]) -> int:
     try:
         with stopping.interrupting():
-            return _dispatch(argv) or 0
+            return _dispatch(_without_debug(argv)) or 0
     except InputError as error:
+        logger.debug("The command failed", exc_info=True)
         complain(error)
         return 2 if isinstance(error, UsageError) else 1
     except BrokenPipeError:
         return PIPE_CLOSED
     except OSError as error:
+        logger.debug("The command failed", exc_info=True)
         complain(f"{error.filename}: {error.strerror}" if error.filename else error)
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def _without_debug(argv: Sequence[str]) -> list[str]:
+    """Act on `--debug`, which every command takes, and return the other arguments."""
+    options = list(takewhile(lambda word: word != "--", argv))
+    if "--debug" in options:
+        os.environ[DEBUG_VARIABLE] = "1"
+    log_if_debugging()
+    if logger.isEnabledFor(logging.DEBUG):
+        logger.debug("ictal %s, Python %s, %s", ictal.__version__, platform.python_version(), platform.platform())
+    return [*(word for word in options if word != "--debug"), *argv[len(options) :]]
 
 
 def _dispatch(argv: Sequence[str]) -> int | None:
@@ -65,6 +84,7 @@ def _dispatch(argv: Sequence[str]) -> int | None:
     app = App(
         name="ictal",
         help="A streaming seizure detector for EEG.",
+        help_epilogue="Every command takes --debug, which logs what happens, with tracebacks.",
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
         result_action="return_value",

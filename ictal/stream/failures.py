@@ -1,5 +1,6 @@
 """The errors of sinks, as faults that start and end."""
 
+import logging
 import math
 
 from ictal.events import Event, FaultEnd, FaultStart
@@ -7,6 +8,8 @@ from ictal.io.disk import DiskError
 
 RECOVERY_S = 3.0
 """A fault ends when its sinks have worked for this long, so that one that fails now and then does not flap."""
+
+logger = logging.getLogger(__name__)
 
 
 def failure_of(sink: object, error: BaseException) -> tuple[str, str]:
@@ -28,6 +31,7 @@ class Failures:
     def failed(self, sink: object, hook: str, error: Exception) -> None:
         kind, message = failure_of(sink, error)
         if kind not in self._working_since:
+            logger.error("%s.%s failed", type(sink).__name__, hook, exc_info=error)
             self._untold[kind] = message
         self._working_since.setdefault(kind, {})[id(sink), hook] = math.inf
 

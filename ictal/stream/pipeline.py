@@ -1,5 +1,6 @@
 """From a source, through the detector, to the sinks."""
 
+import logging
 from collections import deque
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack
@@ -26,6 +27,8 @@ AnyEvent = TypeVar("AnyEvent", bound=Event)
 Item = Layout | Chunk | Tick | Event
 Source = Iterable[Item]
 """A layout comes before any chunk. The events are the source's own faults and notes."""
+
+logger = logging.getLogger(__name__)
 
 
 class Collector(Sink):
@@ -102,12 +105,13 @@ class Pipeline:
                 self._poll()
                 if stop.is_set():
                     if not self._live:
-                        self._tell(Note(source=self._name, time=self._now, message="stopped before the end"))
+                        self._emit(Note(source=self._name, time=self._now, message="stopped before the end"))
                     break
         except Exception as error:
+            logger.exception("%s: the run stopped at %.1f s", self._name, self._now)
             if self._begun:
                 cause = str(error) if isinstance(error, InputError) else repr(error)
-                self._tell(FaultStart(source=self._name, time=self._now, kind="stopped", message=cause))
+                self._emit(FaultStart(source=self._name, time=self._now, kind="stopped", message=cause))
                 self._finish()
             raise
         finally:
@@ -127,7 +131,7 @@ class Pipeline:
         elif isinstance(item, Tick):
             self._now = item.time
         else:
-            self._tell(item)
+            self._emit(item)
         self._begun = True
 
     def _configure(self, layout: Layout) -> None:
@@ -139,6 +143,7 @@ class Pipeline:
         else:
             self._detector.reconfigure(rate, channels)
         self._layout, self._name = layout, layout.source
+        logger.debug("%s: %s watches %s at %g Hz", self._name, self._model.name, self._detector.derivations, rate)
         self._broadcast("on_layout", layout, tuple(self._detector.derivations))
 
     def _judge(self, chunk: Chunk) -> None:
@@ -154,7 +159,7 @@ class Pipeline:
         for event in events:
             while waiting and waiting[0].time <= event.time:
                 self._broadcast("on_verdict", waiting.popleft())
-            self._tell(event)
+            self._emit(event)
         for verdict in waiting:
             self._broadcast("on_verdict", verdict)
 
@@ -164,9 +169,9 @@ class Pipeline:
                 if isinstance(news, CleanEcg):
                     self._broadcast("on_clean_ecg", news)
                 else:
-                    self._tell(news)
+                    self._emit(news)
         for fault in self._failures.news(self._name, self._now):
-            self._tell(fault)
+            self._emit(fault)
 
     def _finish(self) -> Summary:
         self._report((), self._end_detection())
@@ -192,10 +197,12 @@ class Pipeline:
                     for event in (*map(self._stamped, last_events), self.summary):
                         sink.on_event(event)
                 except Exception as error:
+                    logger.exception("%s failed on the last events", type(sink).__name__)
                     complain(failure_of(sink, error)[1])
         return self.summary
 
-    def _tell(self, event: Event) -> None:
+    def _emit(self, event: Event) -> None:
+        logger.debug("%r", event)
         self._broadcast("on_event", self._stamped(event))
 
     def _stamped(self, event: AnyEvent) -> AnyEvent:

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import pytest
 
+import ictal
 from ictal.cli import COMMANDS, main
 
 
@@ -18,11 +19,11 @@ def test_help_lists_the_commands_and_imports_nothing_heavy():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_has_help(command, capsys):
     assert main([command, "--help"]) == 0
-    assert f"Usage: ictal {command}" in capsys.readouterr().out
+    assert f"Usage: ictal {command}" in (shown := capsys.readouterr().out) and "--debug" in shown
 
 
 def test_version(capsys):
-    assert main(["--version"]) == 0 and capsys.readouterr().out.strip() == version("ictal")
+    assert main(["--version"]) == 0 and capsys.readouterr().out.strip() == version("ictal") == ictal.__version__
 
 
 @pytest.mark.parametrize(
@@ -57,3 +58,11 @@ def test_a_reader_that_has_gone_ends_the_command_quietly():
     result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True, timeout=120)
     os.close(writer)
     assert result.returncode == 141 and "Error" not in result.stderr
+
+
+@pytest.mark.parametrize("arguments", [["--debug", "play", "nowhere.edf"], ["play", "nowhere.edf", "--debug"]])
+def test_debug_shows_where_an_error_came_from(arguments):
+    result = subprocess.run([sys.executable, "-m", "ictal", *arguments], capture_output=True, text=True)
+    assert result.returncode == 1 and not result.stdout
+    assert "Traceback" in result.stderr and "FileNotFoundError" in result.stderr
+    assert result.stderr.splitlines()[-1].startswith("ictal: nowhere.edf")
