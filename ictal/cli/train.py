@@ -101,7 +101,7 @@ def train(
         if bonn:
             assessment = train_segments(
                 load_segments([recording.file for recording in corpus], reading),
-                Recipe(features=features or ("bandwidth" if paper else "envelope"), emd=emd or "compiled"),
+                Recipe(inputs=f"{features or ('bandwidth' if paper else 'envelope')}-1", emd=emd or "compiled"),
                 replace(PAPER if paper else Settings(), method=method),
                 folds=10 if folds is None else folds,
                 seed=seed,

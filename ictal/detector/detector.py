@@ -13,7 +13,7 @@ from ictal.detector.options import DetectorOptions, MontageChoice, Sensitivity
 from ictal.errors import InputError
 from ictal.events import Event, Verdict
 from ictal.model.recipe import Model
-from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Channel
+from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Channel, Floats
 
 
 def eeg_channels(sampling_rate: float, channels: Sequence[str | Channel], source: str) -> dict[int, str]:
@@ -61,6 +61,11 @@ class Detector:
     @property
     def derivations(self) -> tuple[str, ...]:
         return self._measurer.setup.derivations
+
+    @property
+    def inputs(self) -> list[Floats]:
+        """What the classifier saw for each of `verdicts`: `(derivations, inputs)`, with NaN where not judged."""
+        return self._judge.inputs
 
     def reconfigure(self, sampling_rate: float, channels: Sequence[str | Channel]) -> None:
         """The amplifier has changed. The window fills again; a standing alarm and the totals are kept."""

@@ -9,6 +9,7 @@ from ictal.detector.scorer import Scored, Scorer
 from ictal.events import Event, Verdict
 from ictal.features import quality
 from ictal.model.recipe import Model
+from ictal.signals import Floats
 
 REMINDER_S = 300
 _NOTED_LOSS_S = 0.1  # a shorter dropout is bridged without a word
@@ -24,12 +25,15 @@ class Judge:
         self._alarm = Alarm(threshold, model.alarm)
         self._events: list[Event] = []
         self._verdicts: list[Verdict] = []
+        self._inputs: list[Floats] = []
+        self.inputs: list[Floats] = []
+        """What the classifier saw, for each verdict of the last `hand_over`."""
         self._faults: set[str] = set()
         self._left_out: dict[str, str] = {}
         self._reference: str | None = None
         self._seizures = 0
         self._onset = self._offset = self._remind_at = self._monitored = 0.0
-        self._setup, self._scorer = setup, Scorer(model, len(setup.derivations))
+        self._setup, self._scorer = setup, Scorer(model, setup.derivations)
         self._trouble: list[int] = []
         self._covered_to, self._bridged_to = setup.start, -math.inf
         self._lost = 0.0  # seconds since `_covered_to`
@@ -39,7 +43,7 @@ class Judge:
     def attach(self, setup: Setup) -> None:
         """Judge another amplifier's signal. A standing alarm and the totals are kept, and baselines that still fit."""
         if setup.derivations != self._setup.derivations:
-            self._scorer = Scorer(self.model, len(setup.derivations))
+            self._scorer = Scorer(self.model, setup.derivations)
         self._setup, self._trouble, self._changed = setup, [], True
         self._skip_to(setup.start)
 
@@ -53,7 +57,7 @@ class Judge:
         if self._alarm.on:
             self._end_seizure(duration, "source_ended")
         if not self._monitored and "bad_signal" not in self._faults:
-            message = f"not monitored: it takes {self.model.recipe.window_s:.1f} s of unbroken signal to judge"
+            message = f"not monitored: it takes {self.model.recipe.shortest_s:.1f} s of unbroken signal to judge"
             self._start_fault(duration, "too_short", message)
         summary = events.Summary(
             source=self.source,
@@ -68,7 +72,7 @@ class Judge:
     def hand_over(self) -> tuple[list[Event], list[Verdict]]:
         """What has been decided since the last call."""
         decided = self._events, self._verdicts
-        self._events, self._verdicts = [], []
+        self._events, self._verdicts, self._inputs, self.inputs = [], [], [], self._inputs
         return decided
 
     def _start_fault(self, time: float, kind: str, message: str) -> None:
@@ -83,7 +87,7 @@ class Judge:
 
     def _note_gap(self, gap: Gap) -> None:
         lost = f"{gap.end - gap.start:.1f} s of signal are missing"
-        if not gap.bridged:
+        if gap.mended == "restarted":
             self._skip_to(gap.end)
             self._start_fault(gap.start, "gap", f"{lost}; {_REFILLING}")
             return
@@ -98,7 +102,7 @@ class Judge:
             self._start_fault(self._setup.start, "gap", f"the amplifier has changed; {_REFILLING}")
         steps = zip(
             hops.times.tolist(),
-            hops.whole,
+            hops.ready,
             hops.lost.tolist(),
             hops.trouble.tolist(),
             self._scorer.push(hops.measures, self._alarm),
@@ -163,6 +167,7 @@ class Judge:
             else:
                 self._end_seizure(time, "ended")
         self._verdicts.append(Verdict(time, scored.score, self.threshold, self._alarm.on, scores))
+        self._inputs.append(scored.inputs)
 
     def _start_seizure(self, time: float, scored: Scored, scores: dict[str, float]) -> None:
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,16 +11,14 @@ from numpy.typing import NDArray
 
 from ictal.channels.montage import as_recorded, derive, electrode, unique
 from ictal.detector.options import MontageChoice
-from ictal.features import quality, rhythm
+from ictal.features import quality
 from ictal.features.conditioning import BRIDGED_S, LARGEST_UV, Conditioner
-from ictal.features.context import MEASURES
-from ictal.features.emd.features import envelope_with_recent, extract_features, feature_names
+from ictal.features.input_set import Windows
 from ictal.model.recipe import Recipe
 from ictal.signals import Floats
-from ictal.threads import map_in_threads
 
 _BATCH = 2048  # windows at a time, which bounds the memory that a long chunk takes
-_BLOCK = 128  # windows for one thread at a time, which stay in its cache
+_SPLICED_S = 10.0  # across a longer gap, the signal before it says little of the present
 _USUAL_REFERENCES = ("Fz", "FCz", "Cz", "CPz", "Pz")
 
 
@@ -39,23 +38,24 @@ class Hops:
 
     times: NDArray[np.float64]
     """Of each hop's newest sample."""
-    whole: NDArray[np.bool_]
-    """Whether a whole window ends there."""
+    ready: NDArray[np.bool_]
+    """Whether enough signal has come for a verdict."""
     lost: NDArray[np.float64]
     """The seconds in which no electrode had a value, bridged gaps included."""
     trouble: quality.Codes
     """Why each of `Setup.electrodes` is left out, or that it is the reference."""
     measures: NDArray[np.float32]
-    """`(hops, derivations, measures)`: the ten features, then those of the last seconds. NaN where there are none."""
+    """`(hops, derivations, measures)`, as the input set's first stage gives them. NaN where there are none."""
 
 
 @dataclass(frozen=True)
 class Gap:
-    """Samples are missing from `start` to `end`. After one that is not `bridged`, the window must fill again."""
+    """Samples are missing from `start` to `end`."""
 
     start: float
     end: float
-    bridged: bool
+    mended: Literal["bridged", "spliced", "restarted"]
+    """It was filled in; or its two sides were joined; or the window must fill again."""
 
 
 def _lost_samples(raw: Floats, bounds: NDArray[np.int64]) -> NDArray[np.intp]:
@@ -89,8 +89,8 @@ class Measurer:
         self._reference = quality.ReferenceFinder(
             [row in linked and electrode(labels[row]) in _USUAL_REFERENCES for row in self._rows]
         )
-        # Without context, a model cannot tell the last seconds from the trouble that is still in its window.
-        good_hops = quality.GOOD_HOPS if recipe.context else math.ceil(recipe.window / recipe.hop) + 1
+        self._measure, self._hops = recipe.input_set.measure(recipe, montage.names), 0
+        good_hops = recipe.input_set.recovery_hops or math.ceil(recipe.window / recipe.hop) + 1
         self._electrode_states = quality.Debouncer(len(self._rows), good_hops)
         self._derivation_states = quality.Debouncer(len(self.setup.derivations), quality.GOOD_HOPS)
         self._restart(start)
@@ -103,15 +103,24 @@ class Measurer:
     def push(self, eeg: Floats, start: float | None = None) -> Iterator[Hops | Gap]:
         """Measure `(channels, samples)`, whose first sample is at `start` if that is later than was due."""
         missing = 0 if start is None else round((start - self.end) * self._rate)
-        if start is not None and missing > BRIDGED_S * self._rate:
-            yield Gap(self.end, start, bridged=False)
-            self._restart(start)
-        elif start is not None and missing > 0:
-            yield Gap(self.end, start, bridged=True)
-            yield from self._take(np.full((len(self._rows), missing), np.nan))
+        if start is not None and missing > 0:
+            yield from self._cross_gap(start, missing)
         piece = max(_BATCH // len(self.setup.derivations), 1) * round(self._recipe.hop_s * self._rate)
         for first in range(0, eeg.shape[1], piece):
             yield from self._take(eeg[self._rows, first : first + piece].astype(np.float64))
+
+    def _cross_gap(self, end: float, missing: int) -> Iterator[Hops | Gap]:
+        if missing <= BRIDGED_S * self._rate:
+            yield Gap(self.end, end, "bridged")
+            yield from self._take(np.full((len(self._rows), missing), np.nan))
+        elif missing <= _SPLICED_S * self._rate and self._recipe.input_set.shortest_s:
+            yield Gap(self.end, end, "spliced")
+            self._start += (missing - 1) / self._rate
+            # Across one missing sample, the conditioner joins the two sides without a step.
+            yield from self._take(np.full((len(self._rows), 1), np.nan))
+        else:
+            yield Gap(self.end, end, "restarted")
+            self._restart(end)
 
     def _restart(self, start: float) -> None:
         recipe, rows = self._recipe, len(self._rows)
@@ -156,35 +165,39 @@ class Measurer:
         self._signal = np.concatenate([self._signal[:, -recipe.window :], derived], axis=1, dtype=np.float32)
         windows = sliding_window_view(self._signal, recipe.window, axis=1)[:, recipe.hop - fresh - 1 :: recipe.hop]
         times = self._start + (needed[:count] - 1) / self._rate
-        whole = ends[:count] >= recipe.window
-        yield Hops(
-            times,
-            whole,
-            _lost_samples(raw, bounds) / self._rate,
-            trouble,
-            self._measure(windows.swapaxes(0, 1), ends[:count], usable),
+        ready = ends[:count] >= round(recipe.shortest_s * recipe.sampling_rate)
+        if recipe.input_set.shortest_s:
+            usable &= ready[:, None]
+        measures = self._measure_hops(windows.swapaxes(0, 1), np.minimum(ends[:count], recipe.window), usable)
+        yield Hops(times, ready, _lost_samples(raw, bounds) / self._rate, trouble, measures)
+
+    def _measure_hops(
+        self, windows: NDArray[np.float32], filled: NDArray[np.int64], usable: NDArray[np.bool_]
+    ) -> NDArray[np.float32]:
+        numbers, window = self._hops + np.arange(len(filled)), self._recipe.window
+        self._hops += len(filled)
+        short = int(np.count_nonzero(filled < window)) if self._recipe.input_set.shortest_s else 0
+        if not short:
+            return self._measure(Windows(windows, filled, usable, numbers))
+        mirrored = [
+            np.pad(windows[i, :, -n:], ((0, 0), (window - n, 0)), "reflect") for i, n in enumerate(filled[:short])
+        ]
+        parts = [(np.stack(mirrored), slice(short)), (windows[short:], slice(short, None))]
+        return np.concatenate(
+            [self._measure(Windows(part, filled[at], usable[at], numbers[at])) for part, at in parts if len(part)]
         )
 
-    def _measure(self, windows: Floats, filled: NDArray[np.int64], usable: NDArray[np.bool_]) -> NDArray[np.float32]:
-        recipe, rate = self._recipe, self._recipe.sampling_rate
-        names = MEASURES if recipe.context else feature_names(recipe.features)
-        measures = np.full((*usable.shape, len(names)), np.nan, np.float32)
 
-        def measure_block(block: tuple[NDArray[np.intp], NDArray[np.intp]]) -> None:
-            hops, rows = block
-            whole = filled[hops] >= recipe.window
-            chosen = hops[whole], rows[whole]
-            if not recipe.context:
-                measures[chosen] = extract_features(
-                    windows[chosen], rate, recipe.features, sifts=recipe.sifts, emd=recipe.emd
-                )
-                return
-            last = -len(rhythm.NAMES)
-            measures[hops, rows, last:] = rhythm.measure(windows[hops, rows, -rhythm.SAMPLES :], rate)
-            measures[*chosen, :last] = envelope_with_recent(windows[chosen], rate, rhythm.SAMPLES, recipe.sifts)
+def first_window(recipe: Recipe, sampling_rate: float, signal: Floats) -> Floats:
+    """The classifier's inputs for the first whole window of one channel, as a detector computes them.
 
-        hops, rows = np.nonzero(usable & (filled >= rhythm.SAMPLES)[:, None])
-        map_in_threads(
-            measure_block, [(hops[i : i + _BLOCK], rows[i : i + _BLOCK]) for i in range(0, len(hops), _BLOCK)]
-        )
-        return measures
+    They are NaN if the detector would not judge it: the signal is shorter than a window, or flat, say.
+    """
+    measurer = Measurer(recipe, sampling_rate, [""])
+    context = recipe.input_set.context(measurer.setup.derivations)
+    for hops in measurer.push(signal[None, : math.ceil(recipe.window_s * sampling_rate) + 1]):
+        assert isinstance(hops, Hops)
+        inputs = context.push(hops.measures, np.zeros(len(hops.times), bool))
+        if hops.ready[-1] and hops.times[-1] > recipe.window_s - recipe.hop_s / 2:
+            return np.asarray(inputs[-1, 0])
+    return np.full(len(recipe.input_set.names), np.nan, np.float32)

@@ -1,17 +1,14 @@
 """From measures to one score a hop."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ictal.detector.alarm import Alarm
-from ictal.features.baseline import LAG_HOPS
-from ictal.features.context import Context
 from ictal.model.classifier import Classifier, logistic
-from ictal.model.recipe import Model, Recipe
+from ictal.model.recipe import Model
 from ictal.signals import Floats
 
 FEEDBACK_HOPS = 16
@@ -32,16 +29,6 @@ class Scored:
     """Of each derivation, NaN where it was not judged."""
     inputs: Floats
     """`(derivations, inputs)`, as the classifier saw them."""
-
-
-class Inputs:
-    """Turns measures into a classifier's inputs. Without context they are the same thing."""
-
-    def __init__(self, recipe: Recipe, derivations: int) -> None:
-        self._context = Context(derivations) if recipe.context else None
-
-    def push(self, measures: Floats, frozen: NDArray[np.bool_]) -> Floats:
-        return self._context.push(measures, frozen) if self._context else measures
 
 
 def classify(classifier: Classifier, inputs: Floats) -> Floats:
@@ -75,10 +62,11 @@ def pool(log_odds: Floats) -> Floats:
 
 
 class Scorer:
-    def __init__(self, model: Model, derivations: int) -> None:
+    def __init__(self, model: Model, derivations: Sequence[str]) -> None:
         self._classifier = model.classifier
-        self._inputs = Inputs(model.recipe, derivations)
-        self._smoother = Smoother(model.alarm.smoothing, derivations)
+        self._context = model.recipe.input_set.context(derivations)
+        self._lag_hops = model.recipe.input_set.baseline_lag_hops
+        self._smoother = Smoother(model.alarm.smoothing, len(derivations))
         self._freezes = deque([False] * FEEDBACK_HOPS, FEEDBACK_HOPS)
         self._alarm_hops = self._thaw_in = 0
 
@@ -86,12 +74,12 @@ class Scorer:
         """Score each hop. The caller steps the `alarm` before asking for the next."""
         for first in range(0, len(measures), FEEDBACK_HOPS):
             piece = measures[first : first + FEEDBACK_HOPS]
-            inputs = self._inputs.push(piece, np.array(self._freezes)[: len(piece)])
+            inputs = self._context.push(piece, np.array(self._freezes)[: len(piece)])
             log_odds = self._smoother.push(classify(self._classifier, inputs))
             for scored in map(Scored, logistic(pool(log_odds)).tolist(), logistic(log_odds), inputs):
                 yield scored
                 self._alarm_hops = self._alarm_hops + 1 if alarm.on else 0
                 # The seizure's last hops are still on their way to the baseline when the alarm falls.
                 freezing = 0 < self._alarm_hops <= LONGEST_FREEZE_HOPS
-                self._thaw_in = LAG_HOPS - FEEDBACK_HOPS if freezing else max(self._thaw_in - 1, 0)
+                self._thaw_in = self._lag_hops - FEEDBACK_HOPS if freezing else max(self._thaw_in - 1, 0)
                 self._freezes.append(self._thaw_in > 0)

@@ -75,7 +75,7 @@ def evaluate_model(
             f"{seen} of these {len(traces)} recordings were the model's training data, so the figures flatter it. "
             "Judge it by cross-validation, or on other people."
         )
-    if bonn and model.recipe.context:
+    if bonn and model.recipe.input_set.baseline_lag_hops:
         notes.append("This model judges a channel against its own past, which a Bonn file lacks. Use --model bonn.")
     kind = ("Bonn file" if bonn else "recording") + "s" * (len(traces) > 1)
     assessment = Assessment(

@@ -8,8 +8,7 @@ import msgspec
 
 from ictal.atomic import replacing
 from ictal.errors import InputError
-from ictal.features.context import context_names
-from ictal.features.emd.features import feature_names
+from ictal.features.input_set import input_sets
 from ictal.model.recipe import FORMAT_VERSION, Model, Part, Recipe
 
 SHIPPED = Path(__file__).with_name("shipped")
@@ -23,7 +22,7 @@ class _Header(msgspec.Struct):
 
 def input_names(recipe: Recipe) -> tuple[str, ...]:
     """The names of the inputs that this recipe hands to the classifier."""
-    return context_names() if recipe.context else feature_names(recipe.features)
+    return recipe.input_set.names
 
 
 def load_model(name_or_path: str | os.PathLike[str] = "scalp") -> Model:
@@ -50,11 +49,30 @@ def _decode(text: str, name: str) -> Model:
     version = msgspec.json.decode(text, type=_Header).version
     if version > FORMAT_VERSION:
         raise InputError(f"{name}: format version {version} is newer than this ictal's {FORMAT_VERSION}; upgrade ictal")
-    model = msgspec.json.decode(text, type=Model)
-    _check_complete(model, msgspec.json.decode(text))
+    written = msgspec.json.decode(text)
+    if version == 1:
+        _migrate_from_1(written)
+    match written:
+        case {"recipe": {"inputs": str(inputs)}} if inputs not in input_sets():
+            raise InputError(f"{name}: this ictal has no input set {inputs!a:.40}; upgrade ictal")
+    model = msgspec.convert(written, Model)
+    _check_complete(model, written)
     if model.classifier.inputs != input_names(model.recipe):
         raise ValueError("its classifier's inputs are not those of its recipe")
     return model
+
+
+def _migrate_from_1(written: dict[str, Any]) -> None:
+    """Format 1 chose its inputs with two fields."""
+    match written.get("recipe"):
+        case {"features": "envelope", "context": True} as recipe:
+            recipe["inputs"] = "context-1"
+        case {"features": "envelope" | "bandwidth" as features, "context": False} as recipe:
+            recipe["inputs"] = f"{features}-1"
+        case _:
+            raise ValueError("its recipe's `features` and `context` name no inputs")
+    del recipe["features"], recipe["context"]
+    written["version"] = 2
 
 
 def _check_complete(part: Part, written: dict[str, Any]) -> None:

@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from ictal.features.input_set import InputSet, input_sets
 from ictal.model.classifier import Classifier
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LONGEST_HOP_S = 4.0
 BONN_RATE_HZ = 173.61
 BONN_WINDOW = 4097
-SCALP_RATE_HZ = BONN_RATE_HZ / 2
 
 Threshold = Annotated[float, Meta(gt=0, lt=1)]
 
@@ -22,17 +22,16 @@ class Part(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class Recipe(Part, frozen=True, kw_only=True):
     """From samples to the classifier's inputs. The defaults are the paper's: one Bonn file is one window."""
 
-    sampling_rate: Annotated[float, Meta(ge=32, le=1024)] = BONN_RATE_HZ
-    window: Annotated[int, Meta(ge=1024, le=32768)] = BONN_WINDOW
+    sampling_rate: Annotated[float, Meta(ge=32, le=4096)] = BONN_RATE_HZ
+    window: Annotated[int, Meta(ge=64, le=32768)] = BONN_WINDOW
     """In samples, as is `hop`."""
-    hop: Annotated[int, Meta(ge=32, le=1024)] = 174
+    hop: Annotated[int, Meta(ge=8, le=4096)] = 174
     band: tuple[float, float] | None = None
     """The causal band-pass filter, in Hz."""
     emd: Literal["compiled", "pyemd"] = "compiled"
     sifts: Annotated[int, Meta(ge=1, le=100)] = 8
-    features: Literal["bandwidth", "envelope"] = "envelope"
-    context: bool = False
-    """Whether the inputs go beyond the ten features: the last seconds, their rhythm, and the channel's baseline."""
+    inputs: str = "envelope-1"
+    """The name of the input set."""
 
     def __post_init__(self) -> None:
         if not 0.25 <= self.hop_s <= min(LONGEST_HOP_S, self.window_s / 2):
@@ -41,8 +40,15 @@ class Recipe(Part, frozen=True, kw_only=True):
             raise ValueError("the band must reach 8 Hz")
         if self.band and not 0 < 2 * self.band[0] < self.band[1] < self.sampling_rate / 2:
             raise ValueError("the band must span an octave, between zero and half the sampling rate")
-        if self.context and (self.features, self.emd, self.sampling_rate) != ("envelope", "compiled", SCALP_RATE_HZ):
-            raise ValueError(f"context needs envelope features from the compiled EMD at {SCALP_RATE_HZ} Hz")
+        if self.inputs not in input_sets():
+            raise ValueError(f"the input set {self.inputs!r:.40} is none of {', '.join(input_sets())}")
+        for name, value in self.input_set.requires.items():
+            if getattr(self, name) != value:
+                raise ValueError(f"the input set {self.inputs} needs {name} to be {value}")
+
+    @property
+    def input_set(self) -> InputSet:
+        return input_sets()[self.inputs]
 
     @property
     def window_s(self) -> float:
@@ -55,10 +61,17 @@ class Recipe(Part, frozen=True, kw_only=True):
     @property
     def lag_s(self) -> float:
         """How long a seizure has typically been under way when the score starts to rise."""
-        return 5.0 if self.context else self.window_s / 2
+        return self.input_set.lag_s or self.window_s / 2
+
+    @property
+    def shortest_s(self) -> float:
+        """The signal that the first verdict takes."""
+        return self.input_set.shortest_s or self.window_s
 
 
-SCALP_RECIPE = Recipe(sampling_rate=SCALP_RATE_HZ, window=2048, hop=87, band=(0.8, 26.0), sifts=3, context=True)
+SCALP_RECIPE = Recipe(
+    sampling_rate=BONN_RATE_HZ / 2, window=2048, hop=87, band=(0.8, 26.0), sifts=3, inputs="context-1"
+)
 """The same 23.6 s at half the rate, in the band that every amplifier from 64 Hz up delivers alike."""
 
 

@@ -8,6 +8,7 @@ from joblib import delayed
 from numpy.typing import NDArray
 
 from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
+from ictal.detector.measurer import first_window
 from ictal.errors import InputError
 from ictal.evaluation.corpus import fingerprint
 from ictal.evaluation.metrics import SEIZURE_SET, assess_segments
@@ -17,7 +18,6 @@ from ictal.model.file import input_names
 from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, Model, Provenance, Recipe
 from ictal.progress import Progress, quietly, tracked
 from ictal.signals import Floats
-from ictal.training.examples import window_examples
 from ictal.training.gp.fitting import fit_classifier
 from ictal.training.gp.settings import Settings
 
@@ -106,7 +106,7 @@ def train_segments(
     (classifier, history, _), *fold_fits = tracked(jobs, "Evolving", progress, prefer="threads")
 
     model = Model(
-        name=f"{recipe.features}-{settings.method}",
+        name=f"{recipe.inputs.rpartition('-')[0]}-{settings.method}",
         recipe=recipe,
         classifier=classifier,
         trained_on=Provenance(
@@ -141,8 +141,15 @@ def _smaller_class(labels: NDArray[np.bool_], groups: NDArray[np.intp]) -> int:
     return counts[kind]
 
 
+def _measure(signals: Floats, recipe: Recipe) -> Floats:
+    inputs = np.array([first_window(recipe, BONN_RATE_HZ, signal) for signal in signals])
+    if np.isnan(inputs).any():
+        raise InputError("a file is flat or railed, so the detector would not judge it; leave it out")
+    return inputs
+
+
 def _inputs(signals: Floats, recipe: Recipe, progress: Progress) -> Floats:
     compiled = recipe.emd == "compiled"  # PyEMD is slow, and holds the GIL
     size = _BATCH if compiled else 5
-    jobs = [delayed(window_examples)(signals[i : i + size], BONN_RATE_HZ, recipe) for i in range(0, len(signals), size)]
+    jobs = [delayed(_measure)(signals[i : i + size], recipe) for i in range(0, len(signals), size)]
     return np.concatenate(tracked(jobs, "Features", progress, prefer="threads" if compiled else "processes"))

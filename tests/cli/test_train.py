@@ -38,7 +38,7 @@ def test_the_model_keeps_its_recipe_credit_and_figures_but_no_path(bonn, tmp_pat
     options = "--features", "bandwidth", "--method", "ccm", "--folds", "3", "--name", "mine", "--credit", "Ward 3."
     assert train(bonn, tmp_path / "smith.json", "--json", *options) == 0
     model, printed = load_model(tmp_path / "smith.json"), json.loads(capsys.readouterr().out)
-    assert (model.name, model.recipe.features, model.trained_on.settings["method"]) == ("mine", "bandwidth", "ccm")
+    assert (model.name, model.recipe.inputs, model.trained_on.settings["method"]) == ("mine", "bandwidth-1", "ccm")
     assert "Andrzejak" in model.trained_on.credit and model.trained_on.credit.endswith("Ward 3.")
     assert model.trained_on.figures["confusion"] == printed["confusion"]
     assert sum(printed["confusion"].values()) == 15
@@ -58,7 +58,7 @@ def test_the_seed_alone_decides_the_model_here_or_on_a_cluster(bonn, tmp_path):
 def test_paper_gives_one_tree_on_the_bandwidths(bonn, tmp_path):
     assert train(bonn, tmp_path / "m.json", "--paper", "--folds", "0") == 0
     model = load_model(tmp_path / "m.json")
-    assert (len(model.classifier.trees), model.recipe.features) == (1, "bandwidth")
+    assert (len(model.classifier.trees), model.recipe.inputs) == (1, "bandwidth-1")
 
 
 def test_a_model_remembers_that_it_was_trained_with_pyemd(tmp_path, capsys):

@@ -36,7 +36,7 @@ def test_a_standing_alarm_keeps_a_long_seizure_out_of_the_baseline(raised):
     eeg.samples[:, eeg.span(60)] *= 4
     (hops,) = Measurer(scalp.recipe, eeg.rate, eeg.labels).push(eeg.samples)
     alarm = Alarm(0.5, scalp.alarm)
-    for time, scored in zip(hops.times, Scorer(scalp, 1).push(hops.measures, alarm), strict=True):
+    for time, scored in zip(hops.times, Scorer(scalp, eeg.labels).push(hops.measures, alarm), strict=True):
         alarm.step(time, float(raised and time > 65))
         rise = scored.inputs[0, scalp.classifier.inputs.index("rise_size")]
     assert rise > 2 if raised else abs(rise) < 0.5

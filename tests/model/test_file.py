@@ -79,7 +79,7 @@ def test_what_is_no_model_is_refused(path, content):
 
 
 def test_a_newer_version_asks_for_an_upgrade_whatever_it_holds(path):
-    assert "upgrade ictal" in refusal(path, '{"format": "ictal-model", "version": 2, "forest": []}')
+    assert "upgrade ictal" in refusal(path, '{"format": "ictal-model", "version": 99, "forest": []}')
 
 
 def test_a_huge_file_is_refused(path):
@@ -98,8 +98,10 @@ def test_a_huge_file_is_refused(path):
         ("recipe.hop", 1024, "hop"),
         ("recipe.band", [40, 1], "band"),
         ("recipe.band", [1e-9, 1e-6], "band"),
-        ("recipe.context", True, "context"),
-        ("recipe.features", "bandwidth", "inputs"),
+        ("recipe.inputs", "context-1", "needs sampling_rate"),
+        ("recipe.inputs", "bandwidth-1", "inputs"),
+        ("recipe.inputs", "envelope-7", "upgrade ictal"),
+        ("version", 1, "`features` and `context`"),
         ("recipe.new\nfield\x1b[2J", 1, "unknown field"),
         ("thresholds.normal", 1, "normal"),
         ("thresholds.high", 0, "high"),

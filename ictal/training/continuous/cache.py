@@ -18,7 +18,7 @@ from ictal.evaluation.corpus import Annotated, fingerprint
 from ictal.model.recipe import Recipe
 from ictal.training.continuous.takes import Step, measure_takes
 
-_MEASURING_CODE = ("features/*.py", "stream/measurer.py", "training/continuous/takes.py", "*/*/synthetic.py")
+_MEASURING_CODE = ("features/**/*.py", "detector/measurer.py", "training/continuous/takes.py", "*/*/synthetic.py")
 
 
 @cache

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.detector.measurer import Hops
-from ictal.detector.scorer import FEEDBACK_HOPS, Inputs
+from ictal.detector.scorer import FEEDBACK_HOPS
 from ictal.evaluation.corpus import Annotated
-from ictal.features.baseline import LAG_HOPS
 from ictal.model.classifier import Classifier
 from ictal.model.file import input_names
 from ictal.model.recipe import Recipe
@@ -23,7 +22,7 @@ _UNSURE_BEFORE_S, _UNSURE_AFTER_S = 3, 30  # around a marked seizure, neither ca
 _VISIBLE_AFTER_S = 3
 _TYPICAL_LATENCY_S = 10
 _EARLY_S = 60  # a seizure's windows lose weight with this time constant, since the first ones raise the alarm
-_RAISED = 0.6  # of excess_top_8s: such calm windows are the instructive ones
+_RAISED = 0.6  # of the input set's `change`: such calm windows are the instructive ones
 _RAISED_SHARE, _QUIET_SHARE, _SEIZURE_SHARE = 0.7, 0.05, 0.7
 _WEIGHTS = {"under_way": 0.2, "artefact": 0.3}
 _SUSPECT_SCORE = 0.1
@@ -82,10 +81,11 @@ class Batch:
 
 def batches(annotated: Annotated, recipe: Recipe) -> Iterator[Batch]:
     """The marks stand in for the alarm that would freeze the baseline."""
-    freeze, thaw = _TYPICAL_LATENCY_S + FEEDBACK_HOPS * recipe.hop_s, _TYPICAL_LATENCY_S + LAG_HOPS * recipe.hop_s
+    freeze = _TYPICAL_LATENCY_S + FEEDBACK_HOPS * recipe.hop_s
+    thaw = _TYPICAL_LATENCY_S + recipe.input_set.baseline_lag_hops * recipe.hop_s
     for step in cached_steps(annotated, recipe):
         if isinstance(step, Take):
-            take, context = step, Inputs(recipe, len(step.setup.derivations))
+            take, context = step, recipe.input_set.context(step.setup.derivations)
         elif isinstance(step, Hops):
             frozen = within(step.times, take.seizures, freeze, thaw)
             yield Batch(take, step.times, context.push(step.measures, frozen), ~np.isnan(step.measures[..., 0]))
@@ -93,15 +93,12 @@ def batches(annotated: Annotated, recipe: Recipe) -> Iterator[Batch]:
 
 def sample_examples(annotated: Annotated, recipe: Recipe, shares: tuple[float, float], seed: int) -> Examples:
     """Rows for the first round. `shares` thin out the calm and the seizure windows of a large corpus."""
-    rng, names = np.random.default_rng(seed), input_names(recipe)
+    rng = np.random.default_rng(seed)
     parts = [Examples.none(recipe)]
     for batch in batches(annotated, recipe):
         draws, derivations = rng.random(batch.usable.shape), batch.usable.shape[1]
-        if recipe.context:
-            rise = batch.inputs[..., names.index("excess_top_8s")]
-            strength = batch.inputs[..., names.index("level_5hz")] if batch.take.kind == "under_way" else rise
-        else:
-            rise, strength = np.ones_like(draws), batch.inputs[..., -5:].sum(axis=-1)
+        rise = recipe.input_set.change(batch.inputs)
+        strength = recipe.input_set.size(batch.inputs) if batch.take.kind == "under_way" else rise
         share = np.where(rise > _RAISED, _RAISED_SHARE, _QUIET_SHARE)
         calm = batch.calm & (draws < share * shares[0] * batch.share_of_head)
         parts.append(batch.examples(calm, False, share**-0.5))

@@ -1,6 +1,6 @@
-"""The inputs of a scalp model: the ten features, the last seconds, and how far those are from the usual.
+"""`context-1`: the ten features, the last seconds, and how far those are from the usual.
 
-docs/scalp.md explains each name. None depends on the time since the start, on the source's rate or on other channels.
+No input depends on the time since the start, on the source's rate or on other channels.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from ictal.compiled import kernel
 from ictal.features import rhythm
-from ictal.features.baseline import Baseline
-from ictal.features.emd.features import feature_names
+from ictal.features.baseline import LAG_HOPS, Baseline
+from ictal.features.emd.features import envelope_with_recent, feature_names
+from ictal.features.input_set import InputSet, Settings, Windows
 from ictal.signals import Floats
+from ictal.threads import map_in_threads
 
 _TEN = feature_names("envelope")
 MEASURES = (*_TEN, *(f"recent_{name}" for name in _TEN), *rhythm.NAMES)
@@ -28,6 +30,8 @@ _SIZES = rhythm.LEVELS[_BANDS:]
 _QUICK = ("periodicity", "beat", "fast_periodicity", "fast_beat")
 _STEADY = ("size", "slope", "beat", "centroid", "peak")
 _COLUMNS = {names: [rhythm.NAMES.index(name) for name in names] for names in (_QUICK, _STEADY)}
+
+_BLOCK = 128  # windows for one thread at a time, which stay in its cache
 
 Group = tuple[str, Sequence[str], Floats]
 
@@ -110,12 +114,34 @@ def context_names() -> tuple[str, ...]:
     return tuple(pattern.format(name) for pattern, names, _ in _groups(*nothing) for name in names)
 
 
+class _Measures:
+    def __init__(self, settings: Settings, derivations: Sequence[str]) -> None:
+        self._settings = settings
+
+    def __call__(self, windows: Windows) -> NDArray[np.float32]:
+        settings, rate = self._settings, self._settings.sampling_rate
+        measures = np.full((*windows.usable.shape, len(MEASURES)), np.nan, np.float32)
+        all_hops, all_rows = np.nonzero(windows.usable & (windows.filled >= rhythm.SAMPLES)[:, None])
+
+        def measure_block(first: int) -> None:
+            hops, rows = all_hops[first : first + _BLOCK], all_rows[first : first + _BLOCK]
+            recent = windows.samples[hops, rows, -rhythm.SAMPLES :]
+            measures[hops, rows, _FIRST_OF_RHYTHM:] = rhythm.measure(recent, rate)
+            whole = windows.filled[hops] >= settings.window
+            measures[hops[whole], rows[whole], :_FIRST_OF_RHYTHM] = envelope_with_recent(
+                windows.samples[hops[whole], rows[whole]], rate, rhythm.SAMPLES, settings.sifts
+            )
+
+        map_in_threads(measure_block, range(0, len(all_hops), _BLOCK))
+        return measures
+
+
 class Context:
     """Remembers each derivation's last minutes."""
 
-    def __init__(self, derivations: int) -> None:
-        self._past: Floats = np.full((_LONG, derivations, len(rhythm.NAMES)), np.nan, np.float32)
-        self._baseline = Baseline(derivations, _LEVELS)
+    def __init__(self, derivations: Sequence[str]) -> None:
+        self._past: Floats = np.full((_LONG, len(derivations), len(rhythm.NAMES)), np.nan, np.float32)
+        self._baseline = Baseline(len(derivations), _LEVELS)
 
     def push(self, measures: Floats, frozen: NDArray[np.bool_]) -> Floats:
         """From `(hops, derivations, MEASURES)` to inputs. The baseline learns nothing in hops that are `frozen`."""
@@ -125,3 +151,20 @@ class Context:
         _trends(series, trends)
         usual = self._baseline.push(trends[0, ..., :_LEVELS], frozen)
         return np.concatenate([values for _, _, values in _groups(measures, trends, usual)], axis=-1)
+
+
+_NAMES = context_names()
+SETS = (
+    InputSet(
+        name="context-1",
+        names=_NAMES,
+        measure=_Measures,
+        context=Context,
+        requires={"sampling_rate": 173.61 / 2, "emd": "compiled"},
+        recovery_hops=5,  # by then the last seconds are sound
+        lag_s=5.0,
+        baseline_lag_hops=LAG_HOPS,
+        change=lambda inputs: inputs[..., _NAMES.index("excess_top_8s")],
+        size=lambda inputs: inputs[..., _NAMES.index("level_5hz")],
+    ),
+)
