@@ -14,6 +14,19 @@ MAX_SPOOLED_BYTES = 128 << 30
 """For the formats that cannot be read from the middle, and so pass through a temporary file: text and XDF."""
 
 
+class Scale(NamedTuple):
+    """How whole numbers stand for a signal's values, as in the header of an EDF."""
+
+    physical_min: float
+    physical_max: float
+    digital_min: int
+    digital_max: int
+
+    @property
+    def step(self) -> float:
+        return (self.physical_max - self.physical_min) / (self.digital_max - self.digital_min)
+
+
 @dataclass(frozen=True)
 class Signal:
     label: str
@@ -23,6 +36,10 @@ class Signal:
     per_frame: int = 1
     unusable: str = ""
     """Why it cannot be watched, if so."""
+    scale: Scale | None = None
+    """That of an EDF or BDF. Written again with it, the signal keeps every bit."""
+    transducer: str = ""
+    prefiltering: str = ""
 
 
 class Segment(NamedTuple):
