@@ -27,7 +27,9 @@ from ictal.signals import Chunk, Layout
 
 _LEAST_READ_S = 10
 _MAX_MEMBER_BYTES = 64 << 20
-_PARSERS = re.compile(r"(edfio|mne|wfdb|pyxdf|pymatreader|scipy\.io|numpy\.lib\._?(format|npyio)|zipfile|gzip|bz2|lzma)")
+_PARSERS = re.compile(
+    r"(edfio|mne|wfdb|pyxdf|pymatreader|scipy\.io|numpy\.lib\._?(format|npyio)|zipfile|gzip|bz2|lzma)"
+)
 """The modules that parse files for us. They raise anything at all on a damaged one."""
 
 _log = logging.getLogger(__name__)

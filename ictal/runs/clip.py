@@ -1,4 +1,4 @@
-"""One clip on disk: an EDF+ file, or BDF+ where 16 bits are too few, and beside it a JSON file that places it in the run."""
+"""One clip on disk: an EDF+ file (BDF+ where 16 bits are too few), and a JSON file that places it in the run."""
 
 import glob
 import json
@@ -53,7 +53,7 @@ class Clip:
 
 
 def clip_files(sidecar: Path) -> list[Path]:
-    """The signal files of the clip that this JSON file describes. The last is the clip; any other is an earlier state."""
+    """The signal files that go with a JSON file. The last is the clip; any other is an earlier state of it."""
     sizes = {}
     for path in sidecar.parent.glob(f"{glob.escape(sidecar.stem)}.*[eb]df"):
         with suppress(FileNotFoundError):  # It was just superseded.
@@ -64,7 +64,7 @@ def clip_files(sidecar: Path) -> list[Path]:
 def write_clip(
     path: Path, excerpt: Excerpt, *, kind: Kind, onset: float, offset: float | None, clock: datetime | None
 ) -> None:
-    """Write or replace a clip, at `path` but for its suffix. `clock` is that at the run's time 0, where that is known."""
+    """Write or replace a clip, at `path` but for its suffix. `clock` is that at the run's time 0, if known."""
     rate = excerpt.layout.sampling_rate
     edges = np.flatnonzero(np.diff(np.isnan(excerpt.samples).all(axis=0), prepend=False, append=False))
     clip = Clip(
@@ -78,7 +78,9 @@ def write_clip(
         channels=excerpt.layout.channels,
         gaps=tuple((first, last) for first, last in (excerpt.start + edges.reshape(-1, 2) / rate).tolist()),
     )
-    clip = replace(clip, path=_write_signals(clip, excerpt, clock + timedelta(seconds=excerpt.start) if clock else None))
+    clip = replace(
+        clip, path=_write_signals(clip, excerpt, clock + timedelta(seconds=excerpt.start) if clock else None)
+    )
     fields = msgspec.to_builtins(clip, enc_hook=lambda value: value.name if isinstance(value, Path) else value.item())
     with rewriting(path.with_suffix(".json")) as draft:
         draft.write_text(json.dumps(fields) + "\n", "ascii")

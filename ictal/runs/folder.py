@@ -13,11 +13,11 @@ from typing import Any, Literal, Self, TypeVar
 import msgspec
 import numpy as np
 
+from ictal.disk import PRIVATE_FOLDER, rewriting
 from ictal.errors import InputError
 from ictal.events import Event, from_json
-from ictal.io.disk import PRIVATE_FOLDER, rewriting
 from ictal.io.finding import holds_run
-from ictal.runs.clip import Clip, Kind
+from ictal.runs.clip import Clip, Kind, clip_files
 from ictal.signals import Floats
 from ictal.times import file_name_text
 
@@ -126,8 +126,8 @@ class RunFolder:
 
     def clips(self) -> list[Clip]:
         """The clips, in order of time."""
-        saved = [path for path in self.clip_folder.glob("*.edf") if path.with_suffix(".json").exists()]
-        clips = [_read_json(path.with_suffix(".json"), Clip, path=path) for path in saved]
+        saved = {sidecar: clip_files(sidecar) for sidecar in self.clip_folder.glob("*.json")}
+        clips = [_read_json(sidecar, Clip, path=files[-1]) for sidecar, files in saved.items() if files]
         return sorted(clips, key=lambda clip: (clip.start, clip.onset))
 
     def clip_of(self, start: float, end: float) -> Clip | None:

@@ -5,16 +5,18 @@ from datetime import datetime, timedelta
 import edfio
 import mne
 import numpy as np
+import pyedflib
 import pytest
 
+from ictal.disk import DiskError
 from ictal.errors import InputError
 from ictal.events import SeizureEnd, SeizureStart
-from ictal.io.disk import DiskError
 from ictal.runs.clips import Clips
 from ictal.runs.folder import RunFolder
 from ictal.signals import Channel, Chunk, CleanEcg
 from tests.detector.loud import patient
 from tests.runs.full_disk import files_limited_to
+from tests.test_disk import hold_open
 
 
 class Night:
@@ -109,7 +111,7 @@ def test_odd_labels_and_values_still_give_a_clip_with_the_clean_ecg(tmp_path):
     night.alarm(70)
     night.clips.on_clean_ecg(CleanEcg(Chunk(night.samples[2:, : 75 * 128] / 2, 0), None))
     (clip,) = night.close()
-    assert edfio.read_edf(clip.path).labels[1:] == ("T3", "ECG EX1", "ECG EX1 clean")
+    assert edfio.read_bdf(clip.path).labels[1:] == ("T3", "ECG EX1", "ECG EX1 clean")
     excerpt = clip.read()
     assert excerpt.layout.channels == channels
     np.testing.assert_allclose(excerpt.clean_ecg[0], excerpt.samples[2] / 2, atol=0.03)
@@ -160,3 +162,27 @@ def test_a_clip_that_found_the_disk_full_is_written_when_there_is_room(tmp_path)
         eventually(night.clips.poll)
     assert not list(night.folder.clip_folder.iterdir())
     assert [(clip.start, clip.end) for clip in night.close()] == [(10, 140)]
+
+
+def test_one_excursion_does_not_cost_a_clip_its_resolution(tmp_path):
+    night = Night(tmp_path, layout={"started": datetime(2024, 5, 1, 23, 59, 55, 955468)})
+    night.alarm(70)
+    night.clips.save_now()
+    eventually(night.folder.clips)
+    night.samples[0, 80 * 128] = 187_500
+    night.until(90)
+    (clip,) = night.close()
+    assert sorted(path.suffix for path in night.folder.clip_folder.iterdir()) == [".bdf", ".json"]
+    with pyedflib.EdfReader(str(clip.path)) as reader:
+        np.testing.assert_allclose(reader.readSignal(0), night.samples[0, 10 * 128 : 90 * 128], atol=0.02)
+
+
+def test_a_clip_that_a_viewer_has_open_goes_on_beside_it(tmp_path, monkeypatch):
+    night = Night(tmp_path)
+    night.alarm(70)
+    night.clips.save_now()
+    (early,) = eventually(night.folder.clips)
+    hold_open(monkeypatch, early.path)
+    night.until(90)
+    (clip,) = night.close()
+    assert clip.path != early.path and clip.read().samples.shape == (2, 80 * 128)

@@ -391,7 +391,10 @@ def _header(
         (44, ["BDF+C" if width == 3 else "EDF+C"]),
         (8, [count, header_number(seconds)]),
         (4, [len(signals)]),
-        (LABEL_LENGTH, [*(re.sub(r"(?i)^([EB]DF) (?=Annot)", r"\1_", s.label) for s in signals[:-1]), signals[-1].label]),
+        (
+            LABEL_LENGTH,
+            [*(re.sub(r"(?i)^([EB]DF) (?=Annot)", r"\1_", s.label) for s in signals[:-1]), signals[-1].label],
+        ),
         (80, [signal.transducer for signal in signals]),
         (8, [signal.unit for signal in signals]),
         (8, [header_number(number) for column in zip(*scales, strict=True) for number in column]),

@@ -59,7 +59,9 @@ def test_any_rate_and_start_is_valid(tmp_path_factory, rate, started, length, bd
     assert open_recording(path).layout.started == started
 
 
-@pytest.mark.parametrize(("kind", "signal", "limit"), [(edfio.Edf, edfio.EdfSignal, 1 << 15), (edfio.Bdf, edfio.BdfSignal, 1 << 23)])
+@pytest.mark.parametrize(
+    ("kind", "signal", "limit"), [(edfio.Edf, edfio.EdfSignal, 1 << 15), (edfio.Bdf, edfio.BdfSignal, 1 << 23)]
+)
 def test_a_copy_keeps_every_bit(tmp_path, kind, signal, limit):
     random = np.random.default_rng(0)
     ranges = {"physical_range": (-262144, 262143), "digital_range": (-limit, limit - 1)}
@@ -75,7 +77,7 @@ def test_a_copy_keeps_every_bit(tmp_path, kind, signal, limit):
     ("samples", "suffix", "error"),
     [
         (np.repeat([0, 1, 16, 255, 3], 128), ".edf", 1e-9),
-        (np.repeat([0, 7, 70_000], 128), ".bdf", 1e-9),
+        (np.repeat([0, 7, 70_001], 128), ".bdf", 1e-9),
         ((np.round(noise(20, size=300)) * 0.0977).astype(np.float32), ".edf", 1e-3),
         (np.r_[np.round(noise(20), 1)[1:], 187_500], ".bdf", 1e-3),
         (noise(20), ".bdf", 1e-4),
@@ -91,7 +93,9 @@ def test_volts_and_gaps_are_as_mne_expects_them(tmp_path):
     samples = noise(4) / 1e6
     contents = contents_of(samples, unit="V", segments=[Segment(0, 0, 256), Segment(5, 256, 512)])
     raw = mne.io.read_raw(write(tmp_path, contents), verbose="error")
-    assert [(mark["onset"], mark["duration"], mark["description"]) for mark in raw.annotations] == [(2, 3, "BAD_no_data")]
+    assert [(mark["onset"], mark["duration"], mark["description"]) for mark in raw.annotations] == [
+        (2, 3, "BAD_no_data")
+    ]
     np.testing.assert_allclose(raw.get_data()[0], np.insert(samples, 256, [samples[255]] * 384), atol=1e-10)
 
 
