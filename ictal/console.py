@@ -2,6 +2,8 @@
 
 import logging
 import os
+import re
+import shlex
 import sys
 from contextlib import suppress
 
@@ -36,3 +38,12 @@ def log_if_debugging() -> None:
             logging.getLogger(name).handlers = [handler]
             logging.getLogger(name).setLevel(logging.DEBUG)
         logging.captureWarnings(True)
+
+
+def command_line(*words: object) -> str:
+    """A command for the user to paste: into a POSIX shell or, on Windows, into cmd.exe or PowerShell."""
+    if sys.platform != "win32":
+        return shlex.join(map(str, words))
+    # Both keep or obey single quotes in their own ways, but take double ones, which no Windows path holds.
+    quoted = ('"' + re.sub(r"(\\+)$", r"\1\1", str(word)).replace('"', '""') + '"' for word in words)
+    return " ".join(word[1:-1] if re.fullmatch(r'"[\w.:/\\-]*[\w.]"', word) else word for word in quoted)
