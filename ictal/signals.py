@@ -22,6 +22,10 @@ class Channel:
     label: str
     role: Role
     unit: str = "uV"
+    intracranial: bool = False
+    """Whether the source declares it a depth, strip or grid contact. Its label is then never taken for a scalp site."""
+    named: bool = False
+    """Whether the user chose it as EEG. It is then in a derivation, whatever else is there."""
 
 
 @dataclass(frozen=True)

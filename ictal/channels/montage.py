@@ -1,4 +1,4 @@
-"""From channel labels to the derivations that are watched."""
+"""From EEG channels to the derivations that are watched, and which channels that leaves out."""
 
 import math
 import re
@@ -6,6 +6,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
+
+from ictal.channels.sites import (
+    Position,
+    contacts_in,
+    electrode,
+    is_bare_input,
+    is_fine_site,
+    position,
+    sites_in,
+    words_in,
+)
+from ictal.signals import Channel
+
+__all__ = ["Montage", "as_recorded", "derive", "electrode", "montage_of", "not_watched", "not_watched_note", "unique"]
 
 CHAINS = (
     ("Fp1", "F7", "T7", "P7", "O1"),
@@ -16,16 +31,15 @@ CHAINS = (
 )
 """The longitudinal bipolar montage: left and right temporal, left and right parasagittal, midline."""
 
-_CHAINED = {site for chain in CHAINS for site in chain}
-_WHOLE_HEAD = 12  # chain links that cover the head; further electrodes would add only chances of a false alarm
+_WHOLE_HEAD = 12  # chain links that cover the head; electrodes between them would add only chances of a false alarm
 _FEWEST_TO_PAIR = 4  # with fewer, a difference cancels a generalised seizure and leaves nothing else to watch
-_OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8", "T1": "FT9", "T2": "FT10"}
-_ROWS = {"Fp": 4, "AF": 3, "F": 2, "FC": 1, "FT": 1, "C": 0, "T": 0, "CP": -1, "TP": -1, "P": -2, "PO": -3, "O": -4}
-_SPELLING = {row.upper(): row for row in _ROWS}
-_SITE = re.compile(rf"({'|'.join(_SPELLING)})(Z|10|[1-9])")
+_INFERIOR_TEMPORAL = {f"{row}{number}" for row in ("F", "FT", "T", "TP", "P") for number in (9, 10)}
 _EARS = {"A1", "A2", "M1", "M2"}
+_NAMES_A_REFERENCE = re.compile(r"([AM][12])+|G[12]|REF\d*")
+_LISTED = 24  # labels in a note; the summary has them all
 
 Pair = tuple[int, int | None]
+Choice = Literal["auto", "as-recorded"]
 
 
 @dataclass(frozen=True)
@@ -33,50 +47,70 @@ class Montage:
     names: tuple[str, ...]
     pairs: tuple[Pair, ...]
     """Each derivation's row, and the row subtracted from it: None where the channel is watched as it comes."""
+    places: tuple[Position | None, ...]
+    """The middle of each derivation, where that is a known place on the scalp."""
+    unused: tuple[int, ...] = ()
+    """The rows that are in no derivation."""
 
 
-def _words(label: str) -> list[str]:
-    return [word for word in re.findall(r"[A-Z0-9]+", label.upper()) if word != "EEG"]
+def montage_of(channels: Sequence[str | Channel], choice: Choice = "auto") -> Montage:
+    """The derivations of these EEG channels."""
+    return derive(channels) if choice == "auto" else as_recorded(channels)
 
 
-def _site(word: str) -> str | None:
-    match = _SITE.fullmatch(word)
-    return match and _SPELLING[match[1]] + match[2].lower()
+def as_recorded(channels: Sequence[str | Channel]) -> Montage:
+    """Each channel as it comes."""
+    head = _Head(channels)
+    return head.montage([], range(len(channels)))
 
 
-def _sites(label: str) -> list[str]:
-    """The scalp sites that a label starts with, as it names them: one if referential, two if bipolar."""
-    first, second = (*map(_site, _words(label)), None, None)[:2]
-    return [site for site in (first, second) if site] if first else []
+def derive(channels: Sequence[str | Channel]) -> Montage:
+    """Referential scalp channels as bipolar chains, so that the reference does not matter, and the rest as they come.
+
+    Ears are left out, and so is what adds nothing to a whole cap: the sites between its chains, and spare inputs.
+    No channel that the user named is left out.
+    """
+    head = _Head(channels)
+    rows = head.referential_sites()
+    links = _chain_links(rows) if len(rows) >= _FEWEST_TO_PAIR else []
+    whole_head = len(links) >= _WHOLE_HEAD
+    for site, row in rows.items() if len(rows) >= _FEWEST_TO_PAIR else ():
+        wanted = not whole_head or site in _INFERIOR_TEMPORAL or head.channels[row].named
+        if wanted and not any(site in link for link in links) and (partner := _partner(site, list(rows))):
+            links.append((site, partner))
+    pairs = [(rows[a], rows[b]) for a, b in links]
+
+    def is_spare(row: int) -> bool:
+        label = head.labels[row]
+        if head.channels[row].named or row in head.contacts or head.bipolar[row]:
+            return False
+        if set(words_in(label)[:1]) & _EARS:
+            return whole_head or (bool(pairs) and not head.contacts)
+        # Nasopharyngeal sockets mostly hold eye leads.
+        socket = is_bare_input(label) or words_in(label)[:1] in (["PG1"], ["PG2"])
+        return whole_head and (row in rows.values() or is_fine_site(label) or socket)
+
+    linked = {row for pair in pairs for row in pair}
+    return head.montage(pairs, [row for row in range(len(channels)) if row not in linked and not is_spare(row)])
 
 
-def electrode(label: str) -> str | None:
-    """The modern 10-20 name of the (first) electrode in a label: `T7` for `EEG T3-Ref`."""
-    return next((_OLD_NAMES.get(site, site) for site in _sites(label)), None)
+def not_watched(channels: Sequence[Channel], choice: Choice = "auto") -> tuple[str, ...]:
+    """The labels of a source's channels that are in no derivation and are not ECG."""
+    labels = unique([channel.label for channel in channels])
+    return tuple(channels[row].label or labels[row] for row in _rows_not_watched(channels, choice))
 
 
-def _position(site: str) -> tuple[float, float]:
-    """Right and front of the vertex, in steps of the 10-10 grid."""
-    row = site.rstrip("z0123456789")
-    number = int(site.removeprefix(row).replace("z", "0"))
-    return (number + 1) // 2 * (-1 if number % 2 else 1), _ROWS[row]
-
-
-def _partner(site: str, sites: Sequence[str]) -> str | None:
-    """The nearest site that is not across the midline, nor so close that the difference would be tiny."""
-    here = _position(site)
-    reach = {other: math.dist(here, _position(other)) for other in sites if _position(other)[0] * here[0] >= 0}
-    return min((other for other in reach if reach[other] >= 1.4), key=reach.__getitem__, default=None)
-
-
-def _links(sites: Sequence[str]) -> list[tuple[str, str]]:
-    """The chains' links, stepping over missing electrodes. A sparse cap gets a link for each electrode."""
-    links = list(dict.fromkeys(link for chain in CHAINS for link in pairwise(s for s in chain if s in sites)))
-    if len(links) < _WHOLE_HEAD:
-        for site in sites:
-            if not any(site in link for link in links) and (partner := _partner(site, sites)):
-                links.append((site, partner))
-    return links
+def not_watched_note(channels: Sequence[Channel], choice: Choice = "auto") -> str | None:
+    """The same for the user, with the reason and the remedy."""
+    labels, rows = unique([channel.label for channel in channels]), _rows_not_watched(channels, choice)
+    reasons = {"other": "not taken as EEG; --eeg overrides this", "eeg": "not needed beside the bipolar chains"}
+    parts = []
+    for role, reason in reasons.items():
+        if names := [labels[row] for row in rows if channels[row].role == role]:
+            more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+            remedy = "; --eeg or --montage as-recorded watches them" * (role == "eeg")
+            parts.append(f"{', '.join(names[:_LISTED])}{more} ({reason}{remedy})")
+    return f"not watched: {'; '.join(parts)}" if parts else None
 
 
 def unique(names: Sequence[str]) -> tuple[str, ...]:
@@ -92,33 +126,69 @@ def unique(names: Sequence[str]) -> tuple[str, ...]:
     return tuple(taken)
 
 
-def derive(labels: Sequence[str]) -> Montage:
-    """The derivations of these EEG channels.
+class _Head:
+    """Where each channel is, as far as the labels and the declared types tell together."""
 
-    Referential 10-20 channels become bipolar chains, so the reference does not matter. Channels that are bipolar
-    already, or whose place on the head is unknown, are watched as they come.
-    """
-    sites = [_sites(label) for label in labels]
-    shared = {site for site, count in Counter(s[1] for s in sites if len(s) == 2).items() if count >= _FEWEST_TO_PAIR}
-    bipolar = [len(s) == 2 and s[1] not in shared for s in sites]
-    rows: dict[str, int] = {}
-    for row, label in enumerate(labels):
-        if (site := electrode(label)) and not bipolar[row]:
-            rows.setdefault(site, row)
-    links = [(rows[a], rows[b]) for a, b in _links(list(rows))] if len(rows) >= _FEWEST_TO_PAIR else []
-    whole_head = len(links) >= _WHOLE_HEAD
-    if 2 * sum(map(bool, sites)) < len(labels) and len(rows.keys() & _CHAINED) < _WHOLE_HEAD:
-        links, whole_head = [], False  # Caps that number their electrodes (A1 to H32) hit a few 10-20 names by chance.
+    def __init__(self, channels: Sequence[str | Channel]) -> None:
+        self.channels = [Channel(c, "eeg") if isinstance(c, str) else c for c in channels]
+        self.labels = [channel.label for channel in self.channels]
+        declared = {row for row, channel in enumerate(self.channels) if channel.intracranial}
+        undeclared = ["" if row in declared else label for row, label in enumerate(self.labels)]
+        self.contacts = declared | contacts_in(undeclared)
+        self.sites = [[] if row in self.contacts else sites_in(label) for row, label in enumerate(self.labels)]
+        seconds = [_second_electrode(label) for label in self.labels]
+        counts = Counter(seconds)
+        self.bipolar = [second is not None and counts[second] < _FEWEST_TO_PAIR for second in seconds]
 
-    linked = {row for link in links for row in link}
-    ears = [bool(links) and bool(words := _words(label)) and words[0] in _EARS for label in labels]
-    spare = [whole_head and (row in rows.values() or not sites[row]) for row in range(len(labels))]
-    as_they_come = [row for row in range(len(labels)) if not (row in linked or ears[row] or spare[row])]
-    own_names = unique(labels)
-    names = [f"{sites[a][0]}-{sites[b][0]}" for a, b in links] + [own_names[row] for row in as_they_come]
-    return Montage(unique(names), (*links, *((row, None) for row in as_they_come)))
+    def referential_sites(self) -> dict[str, int]:
+        """The row of each scalp site that can be paired. Of two with one label, that is the first."""
+        rows: dict[str, int] = {}
+        for row, label in enumerate(self.labels):
+            if self.sites[row] and not self.bipolar[row] and (site := electrode(label)):
+                rows.setdefault(site, row)
+        return rows
+
+    def montage(self, links: list[tuple[int, int]], singles: Sequence[int]) -> Montage:
+        own_names = unique(self.labels)
+        ends = [[self.sites[a][0], self.sites[b][0]] for a, b in links]
+        names = ["-".join(sites) for sites in ends] + [own_names[row] for row in singles]
+        ends += [self.sites[row][: 1 + self.bipolar[row]] for row in singles]
+        used = {*singles, *(row for link in links for row in link)}
+        return Montage(
+            unique(names),
+            (*links, *((row, None) for row in singles)),
+            tuple(map(_middle, ends)),
+            tuple(row for row in range(len(self.labels)) if row not in used),
+        )
 
 
-def as_recorded(labels: Sequence[str]) -> Montage:
-    """Each channel as it comes."""
-    return Montage(unique(labels), tuple((row, None) for row in range(len(labels))))
+def _rows_not_watched(channels: Sequence[Channel], choice: Choice) -> list[int]:
+    eeg = [row for row, channel in enumerate(channels) if channel.role == "eeg"]
+    unused = {eeg[row] for row in montage_of([channels[row] for row in eeg], choice).unused}
+    return [row for row, channel in enumerate(channels) if channel.role == "other" or row in unused]
+
+
+def _second_electrode(label: str) -> str | None:
+    """What is subtracted in a label such as F7-T3 or F7-Sp1. Ears and the like are a reference, and do not count."""
+    second = "".join(words_in(label)[1:2])
+    is_electrode = sites_in(second) or re.fullmatch(r"[A-Z']+\d+", second)
+    return second if is_electrode and not _NAMES_A_REFERENCE.fullmatch(second) else None
+
+
+def _middle(sites: list[str]) -> Position | None:
+    if not sites:
+        return None
+    right, front = zip(*map(position, sites), strict=True)
+    return sum(right) / len(sites), sum(front) / len(sites)
+
+
+def _chain_links(sites: dict[str, int]) -> list[tuple[str, str]]:
+    """The chains' links, stepping over missing electrodes."""
+    return list(dict.fromkeys(link for chain in CHAINS for link in pairwise(s for s in chain if s in sites)))
+
+
+def _partner(site: str, sites: Sequence[str]) -> str | None:
+    """The nearest site that is not across the midline, nor so close that the difference would be tiny."""
+    here = position(site)
+    reach = {other: math.dist(here, position(other)) for other in sites if position(other)[0] * here[0] >= 0}
+    return min((other for other in reach if reach[other] >= 1.4), key=reach.__getitem__, default=None)

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from ictal.channels.sites import contacts_in, electrode, series_in, words_in
 from ictal.channels.units import microvolts_per
 from ictal.errors import InputError
-from ictal.signals import Role
+from ictal.signals import Channel, Role
 
 
 def _words(anywhere: str, alone: str) -> re.Pattern[str]:
@@ -13,31 +14,53 @@ def _words(anywhere: str, alone: str) -> re.Pattern[str]:
     return re.compile(f"{anywhere.replace(' ', '|')}|(?<![a-z])(?:{alone.replace(' ', '|')})(?![a-z])")
 
 
-_ECG = re.compile(r"ecg|ekg|^(lead[ _]?)?((ml)?i{1,3}|av[rlf]|m?v[1-6][rl]?|v[xyz]|mcl[16])$")
+_LIMB_LEAD = r"(ml)?i{1,3}|av[rlf]"
+_ECG = re.compile(rf"ecg|ekg|^(lead[ _]?)?({_LIMB_LEAD}|m?v[1-6][rl]?|v[xyz]|mcl[16])$|^(heart|cardiac)$")
 _OTHER = _words(
-    anywhere="eog emg resp spo2 sao2 pleth pulse ppg trig status stim mark event annot aux acc gyr magnet quat batt "
-    "count stamp index interpol valid digital analog unused photic snore flow thor abdo chest chin imped ergo "
-    "quality noise misc heart.?rate",
-    alone="hr bpm ibi mk sti dig dc ain erg gsr eda co2 etco2 temp temperature time times sample packet loc roc leg "
-    "vns lux mag grad meg bio osat bursts suppr cq not.used label class target "
-    "seizure subject epoch condition id",
+    anywhere="eog emg resp spo2 sao2 plet pulse ppg trig status stim mark event annot aux acc gyr magnet quat batt "
+    "count stamp index interpol valid digital analog unused photic photo snor flow thor abdo chest chin imped ergo "
+    "quality noise misc heart.?rate eye canth ocul blink pupil gaze nasal cannula therm press effort breath cpap "
+    "tibial deltoid masseter submental mentalis oxygen oxim saturation position posture activity gravity sound audio "
+    "video button headband elements attention meditation delta theta alpha beta gamma",
+    alone="hr bpm ibi mk sti dig dc ain erg gsr eda co2 etco2 temp temperature time times sample packet loc roc "
+    "[lr]?legs? [lr]?arm tib vns lux mag grad meg bio osat bursts suppr cq eq hsi pow power mot not.used label class "
+    "target seizure subject epoch condition id [hv]eo[lru]? [lr][ul]c ptaf abd tho rip mic body leak tidal "
+    "abp nibp icp cvp bis sef aeeg ttl sync frame pitch roll yaw hbo hbr [xyz].dir [xyz].axis",
 )
-_OTHER_WHOLE = re.compile(r"[-.]+\d*|hl|vb|(re)?ref(.eeg.*)?|other|lue-rae|pol e|gnd|cms|drl|sec|seconds|pol \$.*")
+# Followed by a number, these would be the contacts of a shaft: LAT1 is left anterior temporal, and LAT a leg.
+_OTHER_WHOLE = re.compile(
+    r"[-.]+\d*|hl|vb|(re)?ref(.eeg.*)?|other|lue-rae|pol e|gnd|ground|cms|drl|sec|seconds|pol \$.*|[xyz]|[agm][xy]|gz"
+    r"|[lr]at|lat\d?-[lr]at\d?|rat\d?-rat\d?|[lr][hv]e|io|pos|light|sum|pr|rr|r-r|h\.r\.|ox stat|art|bp"
+    r"|phase|rmi|pm\..*"
+)
 _EXTERNAL = re.compile(r"exg? ?\d")  # BioSemi's sockets for loose electrodes, which mostly hold eyes, chin or heart
+_INTRACRANIAL = re.compile(r"\b(seeg|ieeg|ecog|dbs|depth|lfp)\b", re.IGNORECASE)
+_VAGUE_TYPES = {"", "misc", "aux", "other", "bio", "exg"}
+# Shafts that are named like sensors (lateral occipital, anterior cingulate, temporal, anterior insula, right
+# hippocampus, precentral gyrus, or just V), and how many channels such a sensor has at the most.
+_SHAFT_OR_SENSOR = {"[LR]OC": 1, "[A-Z]{0,2}ACC": 3, "TEMP": 3, "AIN": 16, "HR": 1, "[LR]?PRECG|.*GYRUS": 0, "M?V": 6}
+_EYE_PAIRS = (
+    "E",
+    "LO",
+    "IO",
+    "SO",
+)  # each numbered 1 and 2: a sleep study's, and lateral, inferior and superior ocular
+_NO_UNIT = re.compile(r"[ ?.-]*|n/?a|none|unknown|.*v|.*volt.*")  # A garbled µV is still a voltage.
+_COUNTS = re.compile(r"ad[uc].*|counts?|a\.?u\.?|arb.*|raw|lsb|bits?|digital|units?")
+_OTHER_QUANTITY = re.compile(r"%|bpm|m?g|m/s.*|deg.*|°.*|mmhg|cmh2o|mbar|l/(min|s)|[uμ]s|k?ohms?|hz|db|bool.*")
+_NAMED = " (named)"
 _RANGE = re.compile(r"([0-9]{1,4})(?:-([0-9]{1,4}))?")
 
 
 def role_of(label: str, kind: str = "") -> Role:
-    """The role of a channel, from its label and the type that its source declares. What is unknown is EEG."""
-    label = label.strip().lower()
-    if _OTHER_WHOLE.fullmatch(label):
-        return "other"
-    for text in (label, kind.strip().lower()):  # the label first: amplifiers type their triggers as EEG
-        if _ECG.search(text):
-            return "ecg"
-        if _OTHER.search(text):
-            return "other"
-    return "eeg"
+    """The role of a channel, from its label and the type that its source declares. What is unknown is EEG.
+
+    The type EEG does not overrule a label, since amplifiers and MNE give it to every channel, triggers included.
+    """
+    label, kind = label.strip().lower(), kind.strip().lower()
+    by_label = "other" if _OTHER_WHOLE.fullmatch(label) else _role_in(label)
+    by_type = _role_in(kind)
+    return by_label if by_type == "eeg" or (kind in _VAGUE_TYPES and by_label != "eeg") else by_type
 
 
 def assign_roles(
@@ -54,8 +77,12 @@ def assign_roles(
     ranges that count from 1, such as "1-8". An entry may hold several, with commas between them.
     """
     blank = [""] * len(labels)
-    roles = [role_of(label, kind) for label, kind in zip(labels, kinds or blank, strict=True)]
-    for row in _odd_ones_out(labels, units or blank, [row for row, role in enumerate(roles) if role == "eeg"]):
+    kinds, units = kinds or blank, units or blank
+    roles = [role_of(label, kind) for label, kind in zip(labels, kinds, strict=True)]
+    declared = {row for row, label in enumerate(labels) if _is_intracranial(label, kinds[row])}
+    for row in _contacts_named_like_sensors(labels, roles, declared):
+        roles[row] = role_of("", kinds[row])
+    for row in _odd_ones_out(labels, units, [row for row, role in enumerate(roles) if role == "eeg"], declared):
         roles[row] = "other"
     named: dict[Role, set[int]] = {"eeg": _rows_named(eeg, labels, "--eeg"), "ecg": _rows_named(ecg, labels, "--ecg")}
     if both := named["eeg"] & named["ecg"]:
@@ -66,19 +93,84 @@ def assign_roles(
     return roles
 
 
-def _odd_ones_out(labels: Sequence[str], units: Sequence[str], rows: list[int]) -> list[int]:
+def channels_of(
+    labels: Sequence[str], kinds: Sequence[str], units: Sequence[str], roles: Sequence[Role], *, named: bool
+) -> tuple[Channel, ...]:
+    """A source's channels, with all that their montage depends on. `named` says that the user chose the EEG."""
+    return tuple(
+        Channel(label, role, "uV", _is_intracranial(label, kind), named or kind.endswith(_NAMED))
+        if role == "eeg"
+        else Channel(label, role, unit if role == "other" else "uV")
+        for label, kind, unit, role in zip(labels, kinds, units, roles, strict=True)
+    )
+
+
+def type_of(channel: Channel, *, exact: bool = False) -> str:
+    """The type to declare for a channel. With `exact`, `channels_of` gets all of it back, but only ictal reads it."""
+    if channel.role != "eeg":
+        return "ECG" if channel.role == "ecg" else "MISC"
+    return ("SEEG" if channel.intracranial else "EEG") + _NAMED * (exact and channel.named)
+
+
+def _role_in(text: str) -> Role:
+    return "ecg" if _ECG.search(text) else "other" if _OTHER.search(text) else "eeg"
+
+
+def _is_intracranial(label: str, kind: str) -> bool:
+    """An EDF has no field for the type, and puts it first in the label."""
+    return bool(_INTRACRANIAL.search(kind) or _INTRACRANIAL.match(label.strip()))
+
+
+def _contacts_named_like_sensors(labels: Sequence[str], roles: Sequence[Role], declared: set[int]) -> list[int]:
+    """They are contacts if declared so, if there are more than the sensor has, or if other shafts are beside them."""
+    implanted = bool(
+        declared or contacts_in([label for label, role in zip(labels, roles, strict=True) if role == "eeg"])
+    )
+    twelve_lead = any(re.fullmatch(rf"(ecg )?({_LIMB_LEAD})", label.strip().lower()) for label in labels)
+    rows: list[int] = []
+    for name, numbers in series_in(labels).items():
+        most = next((most for pattern, most in _SHAFT_OR_SENSOR.items() if re.fullmatch(pattern, name)), None)
+        if most is not None and not (name == "V" and twelve_lead):
+            is_shaft = len(numbers) > most or (implanted and len(numbers) >= 2)
+            rows += [row for row in numbers if is_shaft or row in declared]
+    return rows
+
+
+def _odd_ones_out(labels: Sequence[str], units: Sequence[str], rows: list[int], declared: set[int]) -> list[int]:
     """Those of the EEG `rows` that only passed for EEG until compared with the rest."""
-    names = [label.strip().lower() for label in labels]
-    some_say_eeg = any(names[row].startswith("eeg ") for row in rows)
+    own = [label if row in rows else "" for row, label in enumerate(labels)]
+    names = [label.strip().lower() for label in own]
+    placed = declared | contacts_in(own) | {row for row in rows if electrode(labels[row])}
+    some_say_eeg = any(name.startswith("eeg ") for name in names)
     some_in_volts = any(microvolts_per(units[row]) for row in rows)
+
+    def in_another_unit(row: int) -> bool:
+        unit = units[row].strip().casefold()
+        if microvolts_per(unit) or _NO_UNIT.fullmatch(unit) or (_COUNTS.fullmatch(unit) and row in placed):
+            return False
+        return some_in_volts or bool(_OTHER_QUANTITY.fullmatch(unit))
+
+    eyes = _eye_leads(own) - declared
     odd = [
         row
         for row in rows
-        if _EXTERNAL.fullmatch(names[row])
-        or (some_say_eeg and names[row].isdigit())
-        or (some_in_volts and units[row].strip(" ?-") and not microvolts_per(units[row]))
+        if row in eyes
+        or _EXTERNAL.fullmatch(names[row])
+        or (some_say_eeg and names[row].isdigit() and row not in declared)
+        or in_another_unit(row)
     ]
-    return odd if len(odd) < len(rows) else []
+    return odd if len(odd) < len(rows) or len(eyes) == len(rows) else []
+
+
+def _eye_leads(labels: Sequence[str]) -> set[int]:
+    """E1 and E2 are the eyes beside scalp sites or against a mastoid, and EEG where the numbers go on."""
+    series = series_in([re.sub(r"(?i)^E([12])(?=[AM][12]|Fpz)", r"E\1-", label) for label in labels])
+    eyes = {row for name in _EYE_PAIRS for row in series.get(name, {}) if set(series[name].values()) <= {1, 2}}
+    others = ["" if row in eyes else label for row, label in enumerate(labels)]
+    contacts = contacts_in(others)
+    if any(electrode(label) for row, label in enumerate(others) if row not in contacts):
+        return eyes
+    return {row for row in eyes if re.fullmatch(r"E[12]([AM][12]|FPZ)", "".join(words_in(labels[row])))}
 
 
 def _rows_named(names: Sequence[str], labels: Sequence[str], option: str) -> set[int]:

@@ -54,7 +54,7 @@ class SampleClock:
         self.time = start
         """The time of the next sample, unless a gap comes first."""
         self.faults: dict[str, str] = {}
-        """The message of each fault that stands, by kind: `clock` or `wrong_rate`."""
+        """The message of each fault that is on, by kind: `clock` or `wrong_rate`."""
         self._declared = self._rate = declared_rate
         self._pace = declared_rate  # samples for each second of stamps
         self._samples: Floats = np.empty((0, 0))
@@ -191,6 +191,8 @@ class SampleClock:
         self.faults["wrong_rate"] = (
             f"the stream declares {self._declared:g} Hz but delivers {self._pace:.0f} samples a second; "
             + (f"reading it as {self._rate:g} Hz" if self._rate >= MIN_RATE_HZ else "too few to judge")
+            + ", like a recording played fast; if it is not one, give --rate"
+            * (self._pace > MAX_SPEED_UP * self._declared)
         )
 
 

@@ -6,17 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from ictal.channels.options import SourceOptions
-from ictal.channels.roles import assign_roles
+from ictal.channels.roles import assign_roles, channels_of, role_of
 from ictal.channels.units import choose_scaling
 from ictal.io.contents import Contents, Segment
-from ictal.signals import MIN_RATE_HZ, Channel, Floats, Role
+from ictal.signals import MIN_RATE_HZ, Floats, Role
 
 MOST_VALUES = 1 << 21
 """No more values than this are read at once, which bounds memory at any rate and number of channels."""
 _PROBES, _PROBE_S = 5, 4
 _FILTER_REACH = 11
 """How many samples of the slower rate `resample_poly` looks to either side."""
-_ROLES: dict[str, Role] = {"eeg": "eeg", "ecg": "ecg"}
 
 
 class Rows:
@@ -33,10 +32,9 @@ class Rows:
             row for row, s in enumerate(signals) if s.per_frame != self._per_frame and self._roles[row] != "other"
         ]
         self.gains = self._choose_gains(options.unit)
-        self.channels = tuple(
-            Channel(signal.label or str(row + 1), role, signal.unit if role == "other" else "uV")
-            for row, (signal, role) in enumerate(zip(signals, self._roles, strict=True))
-        )
+        labels = [signal.label or str(row + 1) for row, signal in enumerate(signals)]
+        kinds, units = [signal.kind for signal in signals], [signal.unit for signal in signals]
+        self.channels = channels_of(labels, kinds, units, self._roles, named=bool(options.eeg))
 
     def length(self, segment: Segment) -> int:
         return (segment.stop - segment.first) * self._per_frame
@@ -80,7 +78,7 @@ class Rows:
         signals = self._contents.signals
         labels, kinds, units = zip(*((s.label, s.kind, s.unit) for s in signals), strict=True)
         if self._contents.settled and not (options.eeg or options.ecg):
-            return [_ROLES.get(kind.lower(), "other") for kind in kinds]
+            return [role_of("", kind or "misc") for kind in kinds]
         labels = tuple(label or str(row + 1) for row, label in enumerate(labels))
         roles = assign_roles(labels, kinds, units=units, eeg=options.eeg, ecg=options.ecg)
         rates = [self._contents.rate_of(signal) for signal in signals]
@@ -105,7 +103,7 @@ class Rows:
         return scaling.factors
 
     def _probes(self) -> Iterator[Floats]:
-        """Stretches from all over the recording. Should those be flat, then all of it, a minute at a time."""
+        """Stretches from all over the recording. Should those show no EEG, then all of it, a minute at a time."""
         longest = max(self._contents.segments, key=self.length)
         length = self.length(longest)
         size = min(self.samples_in(_PROBE_S * _PROBES) // _PROBES + 1, length)

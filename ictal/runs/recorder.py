@@ -18,6 +18,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
+from ictal.channels.roles import type_of
 from ictal.events import Event, to_json
 from ictal.io.disk import DiskError, GrowingFile, writing
 from ictal.io.stream_info import SEGMENTS_TYPE
@@ -35,7 +36,6 @@ RESERVE_BYTES = 200_000_000
 """The recording leaves this much of the disk, or a twentieth of a small one, to the journal and the clips."""
 
 _SIGNAL, _SEGMENTS, _EVENTS = 1, 2, 3
-_TYPES = {"eeg": "EEG", "ecg": "ECG", "other": "MISC"}
 _BOUNDARY = bytes.fromhex("43a546dccbf5410fb30ed5467383cbe4")
 
 
@@ -175,7 +175,9 @@ class XdfFile:
     def _header(self, start: float) -> bytes:
         layout = self._layout
         started = datetime.now().astimezone() if not layout.started else layout.started + timedelta(seconds=start)
-        signal = [(c.label, "microvolts" if c.role != "other" else c.unit, _TYPES[c.role]) for c in layout.channels]
+        signal = [
+            (c.label, "microvolts" if c.role != "other" else c.unit, type_of(c, exact=True)) for c in layout.channels
+        ]
         number_format = "float32" if self._dtype.itemsize == 4 else "double64"
         streams = {
             _SIGNAL: (layout.source, "EEG", layout.sampling_rate, number_format, signal),

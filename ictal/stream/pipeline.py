@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ictal.channels.montage import not_watched_note
 from ictal.console import complain
 from ictal.detector.detector import Detector
 from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
@@ -145,6 +146,9 @@ class Pipeline:
         self._layout, self._name = layout, layout.source
         logger.debug("%s: %s watches %s at %g Hz", self._name, self._model.name, self._detector.derivations, rate)
         self._broadcast("on_layout", layout, tuple(self._detector.derivations))
+        # A live run prints a table of its channels instead.
+        if not self._live and (left_out := not_watched_note(channels, self._detection.montage)):
+            self._emit(Note(source=self._name, time=self._now, message=left_out))
 
     def _judge(self, chunk: Chunk) -> None:
         assert self._detector and self._layout, "a source sends its layout first"

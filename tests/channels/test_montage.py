@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ictal.channels.montage import derive, electrode, unique
+from ictal.channels.montage import derive, electrode, not_watched, not_watched_note, unique
 from ictal.replay.simulator import Simulation
+from ictal.signals import Channel
 
 OLD = [
     "Fp1",
@@ -121,3 +122,80 @@ def test_any_labels_give_distinct_derivations_of_real_rows(labels):
     montage = derive(labels)
     assert 1 <= len(montage.pairs) == len(set(montage.pairs)) == len(set(montage.names)) == len(montage.names)
     assert all(plus != minus and max(plus, minus or 0) < len(labels) for plus, minus in montage.pairs)
+    used = {row for pair in montage.pairs for row in pair} - {None}
+    assert sorted([*used, *montage.unused]) == list(range(len(labels)))
+
+
+def shafts(names, contacts=8, spelling="{}{}"):
+    return [
+        spelling.format(name, number, name, number + 1) for name in names.split() for number in range(1, contacts + 1)
+    ]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        shafts("A B C F"),
+        shafts("C F P T", 6),
+        shafts("F T P", 10, "EEG {}{}-Ref"),
+        shafts("FP TP O", 4, "POL {}{}"),
+        shafts("C F T", 5, "{}{}-{}{}"),
+        shafts("A' C' F' T", 8, "EEG {} {:02}"),
+        [*shafts("G", 64), *shafts("F P", 4)],
+        [*shafts("A C F P T"), "Fz", "Cz"],
+    ],
+)
+def test_contacts_are_not_scalp_sites(labels):
+    montage = derive(labels)
+    assert montage.pairs == as_they_come(labels)
+    assert [label for label, place in zip(labels, montage.places, strict=True) if place and label[-1] != "z"] == []
+
+
+def test_a_declared_type_settles_what_labels_cannot():
+    labels = ["F3", "F4", "C3", "C4"]
+    assert derive(labels).names == ("F3-C3", "F4-C4")
+    assert derive([Channel(label, "eeg", intracranial=True) for label in labels]).names == tuple(labels)
+
+
+@pytest.mark.parametrize(
+    ("further", "derivations"),
+    [
+        (["T1", "T2"], ["T1-F7", "T2-F8"]),
+        (["F9", "F10", "FC1", "CP5"], ["F9-T3", "F10-T4"]),
+        (["Sp1", "Sp2", "Zy1"], ["Sp1", "Sp2", "Zy1"]),
+        (["T1", "T2", "LH1", "LH2"], ["T1-F7", "T2-F8", "LH1", "LH2"]),
+        (shafts("A", 4), shafts("A", 4)),
+        (shafts("E", 6), shafts("E", 6)),
+        (["left depth", "F7-Sp1"], ["left depth", "F7-Sp1"]),
+        (["X1", "X2", "X3", "EEG 27-REF", "Pg1", "Oz", "Iz", "FCC3h", "FCC4h", "AFF1", "AFF2"], []),
+    ],
+)
+def test_electrodes_beyond_a_full_cap_are_watched(further, derivations):
+    assert derive([*OLD, *further]).names == (*BANANA, *derivations)
+
+
+def test_the_standard_caps_of_mne_are_on_the_scalp():
+    import mne
+
+    for name in ("biosemi32", "biosemi64", "easycap-M1"):
+        montage = derive(mne.channels.make_standard_montage(name).ch_names)
+        assert montage.names[:18] == derive(NEW).names
+        assert len(montage.names) <= 18 + 10  # and the inferior temporal electrodes
+
+
+def test_a_bipolar_montage_with_sphenoidal_electrodes_is_not_paired_again():
+    labels = [*BANANA, "F7-Sp1", "F8-Sp2", "T3-Sp1", "T4-Sp2", "A1-T3"]
+    assert derive(labels).pairs == as_they_come(labels)
+
+
+def test_every_channel_that_the_user_names_is_watched():
+    labels = [*OLD, "A1", "FC5", "Oz", "X1"]
+    assert len(derive(labels).unused) == 4
+    assert derive([Channel(label, "eeg", named=True) for label in labels]).unused == ()
+
+
+def test_what_is_not_watched_is_named():
+    channels = [*(Channel(label, "eeg") for label in [*OLD, "A1"]), Channel("EKG", "ecg"), Channel("LOC", "other")]
+    assert (not_watched(channels), not_watched(channels, "as-recorded")) == (("A1", "LOC"), ("LOC",))
+    assert "LOC (not taken as EEG" in not_watched_note(channels) and "A1 (not needed" in not_watched_note(channels)
+    assert not_watched_note(channels[:19]) is None

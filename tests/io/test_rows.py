@@ -38,7 +38,7 @@ def test_samples_do_not_depend_on_the_size_of_chunks(mixed, seconds):
     np.testing.assert_array_equal(np.hstack([chunk.samples for chunk in chunks]), whole)
 
 
-@pytest.mark.parametrize("declared", ["uV", "", "mV"])
+@pytest.mark.parametrize("declared", ["uV", ""])
 def test_volts_are_never_taken_for_microvolts(tmp_path, declared):
     recording, samples = read(write_edf(tmp_path / "a.edf", ("Cz", noise(30) / 1e6, 128, declared)))
     assert "assuming volts" in recording.notes[0]

@@ -51,7 +51,7 @@ def test_pyxdf_reads_back_every_sample_stamp_and_event(tmp_path, dtype, caplog):
     assert [channel["label"][0] for channel in described] == [channel.label for channel in CHANNELS]
     assert segments["time_series"].tolist() == [[0, 0], [30 * 128, 37.3337], [68 * 128, 75.25 + 0.3337]]
     assert [json.loads(text) for (text,) in markers["time_series"]] == json.loads(
-        json.dumps([e.to_dict() for e in events])
+        json.dumps([e.to_dict() for e in events[1:]])  # The note of what is not watched precedes the first sample.
     )
     assert signal["footer"]["info"]["sample_count"] == [str(len(signal["time_stamps"]))]
     assert not [record for record in caplog.records if record.levelname == "ERROR"]

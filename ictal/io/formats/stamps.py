@@ -2,18 +2,30 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
-from ictal.io.clock import SampleClock
+from ictal.io.clock import MAX_SPEED_UP, SLIP_S, SampleClock, Stretch
 from ictal.io.contents import Segment, check_limits, segments_from
-from ictal.signals import Floats
+from ictal.signals import MAX_RATE_HZ, Floats
 
 _SPAN = 1024
 """The rate is measured over this many samples at a time: enough to even out bursts, few enough to miss most gaps."""
 _NOTABLE_DRIFT = 0.01
 _COARSE = 32
 """So many samples to a stamp are too many for `_SPAN` to even out."""
+_BLOCK = 1 << 18
+"""Stamps are read this many at a time, since those of a long recording stay on disk."""
+
+
+class Column(Protocol):
+    """An array, or anything else that gives slices of one."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, span: slice, /) -> Floats: ...
 
 
 def refine(stamps: Floats) -> Floats:
@@ -28,36 +40,74 @@ def refine(stamps: Floats) -> Floats:
     return fine
 
 
-def measure_rate(stamps: Floats) -> float | None:
+def measure_rate(stamps: Column) -> float | None:
     """Samples for each unit of the stamps, gaps aside. None if the stamps do not rise."""
     span = min(max(len(stamps) // 8, 1), _SPAN)
-    steps = (stamps[span:] - stamps[:-span])[:: max(len(stamps) >> 16, 1)]
+    stride = max(len(stamps) >> 16, 1)
+    blocks = (stamps[first : first + _BLOCK] for first in range(0, len(stamps) - span, _BLOCK - span))
+    steps = np.concatenate([np.empty(0), *(block[span::stride] - block[:-span:stride] for block in blocks)])
     if not len(steps) or not (usual := np.quantile(steps, 0.5, method="lower")) > 0:
         return None
     return span / float(steps[np.abs(steps - usual) <= 0.1 * usual].mean())
 
 
-def place(stamps: Floats, declared: float, notes: list[str]) -> tuple[float, list[Segment]]:
-    """The rate at which to read samples with these stamps, in seconds, and the runs of them that have no gap."""
+def place(stamps: Column, declared: float, notes: list[str], *, fixed: bool = False) -> tuple[float, list[Segment]]:
+    """The rate at which to read samples with these stamps, in seconds, and the runs of them that have no gap.
+
+    The stamps settle the rate, unless it is `fixed` by the user or they agree with it but for a clock's drift.
+    """
     check_limits(rate=declared)
-    rate, segments = _follow(stamps, declared)
-    if rate != declared:
-        segments = _follow(stamps, rate)[1]
     measured = measure_rate(stamps)
+    # The live clock takes so fast a stream for a recording that is being played, and keeps its declared rate.
+    far_faster = measured and MAX_SPEED_UP * declared < measured <= MAX_RATE_HZ
+    first_guess = _rounded(measured) if measured and far_faster and not fixed else declared
+    rate, segments = _follow(stamps, first_guess)
+    if fixed:
+        rate = declared
+    elif rate != first_guess:
+        segments = _follow(stamps, rate)[1]
+    if not fixed and (between_gaps := _rate_between_gaps(stamps, segments, rate)) != rate:
+        rate, segments = between_gaps, _follow(stamps, between_gaps)[1]
     if rate != declared or (measured and not math.isclose(measured, rate, rel_tol=_NOTABLE_DRIFT)):
         notes.append(f"it declares {declared:g} Hz but its stamps make {measured or rate:.4g}; read as {rate:g} Hz")
     return rate, segments
 
 
-def _follow(stamps: Floats, rate: float) -> tuple[float, list[Segment]]:
+def _rate_between_gaps(stamps: Column, segments: list[Segment], rate: float) -> float:
+    """The live clock lets a tenth pass, which over a file would misplace events by minutes. A file can do better."""
+    runs = [
+        (stop - 1 - first, float(stamps[stop - 1 : stop][0] - stamps[first : first + 1][0]))
+        for _, first, stop in segments
+    ]
+    # A clock that was reset within a run says nothing of the rate, and jitter swamps a short run.
+    runs = [(count, seconds) for count, seconds in runs if seconds > 5 and abs(count / seconds / rate - 1) < 0.2]
+    count, seconds = sum(count for count, _ in runs), sum(seconds for _, seconds in runs)
+    if 2 * count < len(stamps) or abs(count / rate - seconds) <= max(_NOTABLE_DRIFT * seconds, SLIP_S):
+        return rate
+    return _rounded(count / seconds)
+
+
+def _rounded(rate: float) -> float:
+    """Amplifiers sample at whole rates, by clocks that are good to a thousandth."""
+    return float(round(rate) if math.isclose(round(rate), rate, rel_tol=1e-3) else round(rate, 2))
+
+
+def _follow(stamps: Column, rate: float) -> tuple[float, list[Segment]]:
     """The rate that the clock settles on for most samples, and the segments."""
-    clock = SampleClock(rate)
     rates: Counter[float] = Counter()
     starts, count, due = [(0.0, 0)], 0, 0.0
-    for stretch in clock.push(np.empty((0, len(stamps))), stamps.astype(np.float64)) + clock.flush():
+    for stretch in _stretches(stamps, rate):
         if stretch.start - due > 0.5 / rate:
             starts.append((stretch.start, count))
         count += len(stretch.stamps)
         due = stretch.start + len(stretch.stamps) / stretch.rate
         rates[stretch.rate] += len(stretch.stamps)
     return max(rates, key=rates.__getitem__, default=rate), segments_from(starts, count)
+
+
+def _stretches(stamps: Column, rate: float) -> Iterator[Stretch]:
+    clock = SampleClock(rate)
+    for first in range(0, len(stamps), _BLOCK):
+        block = stamps[first : first + _BLOCK].astype(np.float64)
+        yield from clock.push(np.empty((0, len(block))), block)
+    yield from clock.flush()

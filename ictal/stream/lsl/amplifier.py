@@ -5,13 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ictal.channels.roles import type_of
 from ictal.signals import Chunk, Layout
 from ictal.stream.lsl.library import open_outlet, pylsl
 
 WAIT_S = 15.0  # LSL keeps no history, so the start is held for a reader that is starting too
 LINGER_S = 1.0  # what is pushed just before an outlet closes never arrives
-
-_KINDS = {"eeg": "EEG", "ecg": "ECG", "other": "MISC"}
 
 
 def serve(source: Iterable[object], name: str, *, wait: float = WAIT_S) -> None:
@@ -21,7 +20,7 @@ def serve(source: Iterable[object], name: str, *, wait: float = WAIT_S) -> None:
     """
     items = iter(source)
     layout = next(item for item in items if isinstance(item, Layout))
-    channels = [(c.label, _KINDS[c.role], c.unit if c.role == "other" else "microvolts") for c in layout.channels]
+    channels = [(c.label, type_of(c), c.unit if c.role == "other" else "microvolts") for c in layout.channels]
     outlet = open_outlet(name, "EEG", f"ictal-recording:{name}", layout.sampling_rate, channels, origin="recording")
     deadline = time.monotonic() + wait
     while not outlet.have_consumers() and time.monotonic() < deadline:

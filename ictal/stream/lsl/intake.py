@@ -1,23 +1,28 @@
 """From what an amplifier sends, whenever it sends it, to a detector's source. No I/O: the caller tells the time."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Literal
 
 import numpy as np
 
 from ictal.channels.options import SourceOptions
+from ictal.channels.roles import channels_of
 from ictal.channels.units import Scaling, amplitudes, choose_scaling
 from ictal.errors import InputError
 from ictal.events import Event, FaultEnd, FaultStart, Note
 from ictal.io.clock import SampleClock, Stamps, Stretch
 from ictal.io.stream_info import Description
-from ictal.signals import MIN_RATE_HZ, Channel, Chunk, Floats, Layout, Role, Tick
+from ictal.signals import MIN_RATE_HZ, Chunk, Floats, Layout, Role, Tick
 
 STALL_S = 2.0
 BEHIND_S = 2.5
 PROBE_S = 1.5
+AGREEING_LOOKS = 3
+"""So many in a row change a unit that EEG has vouched for, or put it beyond doubt."""
 
 _RECOVERED = {
     "no_data": "samples are arriving",
@@ -50,16 +55,24 @@ def roles_of(description: Description, options: SourceOptions) -> list[Role]:
 
 
 class UnitProbe:
-    """Finds one connection's units from its first seconds, and looks again until two looks agree."""
+    """One connection's channels and units.
+
+    A stream often starts before the cap is on, so the units are checked for as long as they are in any doubt.
+    """
 
     def __init__(self, description: Description, options: SourceOptions) -> None:
+        self.description = replace(description, rate=options.rate or description.rate)
         self.roles = roles_of(description, options)
+        self.channels = channels_of(
+            description.labels, description.kinds, description.units, self.roles, named=bool(options.eeg)
+        )
         self.scaling: Scaling | None = None
         self.amplitudes: Floats = np.zeros(len(self.roles))
-        """Of the last look, in microvolts for EEG and ECG."""
-        self.description, self._unit = description, options.unit
+        """In microvolts for EEG and ECG, as they were when the units were last changed."""
+        self._unit = options.unit
         self._pending: list[Floats] = []
-        self._settled = False
+        self._recent: deque[Scaling] = deque(maxlen=AGREEING_LOOKS)
+        self._checked = self._settled = False
 
     def look(self, samples: Floats, *, last: bool = False) -> tuple[str, ...]:
         """Take more raw samples, and return a note for anything that is newly assumed."""
@@ -70,12 +83,21 @@ class UnitProbe:
         if not last and sum(part.shape[1] for part in self._pending) < PROBE_S * rate:
             return ()
         probe, self._pending = np.hstack(self._pending), []
-        scaling = choose_scaling(probe, rate, self.roles, self.description.units, self._unit)
-        if earlier and not scaling.checked:
+        current = earlier.factors if earlier and self._checked else None
+        scaling = choose_scaling(probe, rate, self.roles, self.description.units, self._unit, current)
+        self._recent.append(scaling)
+        agreed = sum(np.array_equal(look.factors, scaling.factors) for look in self._recent) == AGREEING_LOOKS
+        changed = earlier is None or not np.array_equal(earlier.factors, scaling.factors)
+        if changed and self._checked and not agreed:
             return ()
-        self.scaling, self.amplitudes = scaling, amplitudes(probe, rate) * scaling.factors
-        self._settled = earlier is not None and earlier.checked and np.array_equal(earlier.factors, scaling.factors)
-        return () if self._settled else scaling.notes
+        first_check = scaling.checked and not self._checked
+        self._checked |= scaling.checked
+        self._settled = agreed and all(look.certain for look in self._recent)
+        if changed:
+            self.scaling, self.amplitudes = scaling, amplitudes(probe, rate) * scaling.factors
+        if changed and earlier and not scaling.notes:
+            return ("the signal now fits the unit that the stream declares, and is read in that",)
+        return scaling.notes if changed or first_check else ()
 
     def convert(self, samples: Floats) -> Floats:
         assert self.scaling
@@ -102,7 +124,7 @@ class Intake:
         wanted = f"stream {options.stream!r}" if options.stream else "amplifier"
         self._silence = f"no {wanted} has been found yet; waiting for one"
         self._faults: dict[str, str] = {}
-        self._told: set[str] = set()
+        self._reported: set[str] = set()
 
     @property
     def silent(self) -> bool:
@@ -125,7 +147,7 @@ class Intake:
         """Give up the connection, and whatever of it has not been passed on."""
         self._clock, self._unscaled, self._silence = None, [], reason
         self._faults["no_data"] = reason
-        yield from self._tell()
+        yield from self._report_faults()
 
     def receive(self, batch: Delivery, now: float) -> Items:
         assert self.probe
@@ -149,7 +171,7 @@ class Intake:
         if now - max(self._arrived, self._listening_since) > STALL_S and not self.silent:
             yield from self.flush()
             self._faults["no_data"] = self._silence
-            yield from self._tell()
+            yield from self._report_faults()
         yield self._tick(now)
 
     def finish(self) -> Items:
@@ -157,7 +179,7 @@ class Intake:
         yield from self.flush()
         if not self.begun:
             self._faults["no_data"] = self._silence
-            yield from self._tell()
+            yield from self._report_faults()
 
     def note(self, message: str) -> Note:
         return Note(source=self.name, time=self._time, message=message)
@@ -176,7 +198,7 @@ class Intake:
             self._faults.pop("behind", None)
         if not more:
             self._caught_up = now
-        yield from self._tell()
+        yield from self._report_faults()
 
     def flush(self) -> Items:
         """Pass on the samples that were held back."""
@@ -197,25 +219,23 @@ class Intake:
         for stretch in stretches:
             self._time, self._ticked, self._passed_on = stretch.start, 0.0, self._arrived
             self._faults.pop("no_data", None)
-            if stretch.rate >= MIN_RATE_HZ:  # else the fault `wrong_rate` stands, and nothing can be judged
+            if stretch.rate >= MIN_RATE_HZ:  # else the fault `wrong_rate` is on, and nothing can be judged
                 if stretch.rate != self._rate:
                     self._rate, self.begun = stretch.rate, True
                     yield self._layout(self.probe, stretch.rate)
-                yield from self._tell()
+                yield from self._report_faults()
                 yield Chunk(self.probe.convert(stretch.samples), stretch.start, stretch.stamps)
             self._time += len(stretch.stamps) / stretch.rate
-        yield from self._tell()
+        yield from self._report_faults()
 
     def _layout(self, probe: UnitProbe, rate: float) -> Layout:
-        stream = probe.description
-        described = zip(stream.labels, probe.roles, stream.units, strict=True)
-        channels = tuple(Channel(label, role, unit if role == "other" else "uV") for label, role, unit in described)
-        return Layout(self.name, rate, channels, "recording" if stream.played else "live", self._started)
+        origin: Literal["recording", "live"] = "recording" if probe.description.played else "live"
+        return Layout(self.name, rate, probe.channels, origin, self._started)
 
-    def _tell(self) -> Items:
-        """The events that bring what was told up to the faults that stand."""
-        for kind in sorted(self._told - self._faults.keys()):
+    def _report_faults(self) -> Items:
+        """The events that start each new fault, and end each one that is over."""
+        for kind in sorted(self._reported - self._faults.keys()):
             yield FaultEnd(source=self.name, time=self._time, kind=kind, message=_RECOVERED[kind])
-        for kind in sorted(self._faults.keys() - self._told):
+        for kind in sorted(self._faults.keys() - self._reported):
             yield FaultStart(source=self.name, time=self._time, kind=kind, message=self._faults[kind])
-        self._told = set(self._faults)
+        self._reported = set(self._faults)

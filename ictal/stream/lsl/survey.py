@@ -37,7 +37,10 @@ def _examine(inlet: Inlet, options: SourceOptions, montage: MontageChoice = "aut
             return ["  It does not answer"]
         if not (batches := _listen(inlet)):
             return [f"  No samples came in {LISTEN_S:g} s", *channel_table(probe, montage)]
-        notes = [*_timing(inlet, batches), *probe.look(np.hstack([batch.samples for batch in batches]), last=True)]
+        notes = [
+            *_timing(probe.description.rate, batches),
+            *probe.look(np.hstack([batch.samples for batch in batches]), last=True),
+        ]
     except InputError as error:
         return [f"  Cannot be watched: {error}"]
     if not inlet.description.typed_as_amplifier():
@@ -54,11 +57,11 @@ def _listen(inlet: Inlet) -> list[Delivery]:
     return batches
 
 
-def _timing(inlet: Inlet, batches: list[Delivery]) -> list[str]:
+def _timing(declared: float, batches: list[Delivery]) -> list[str]:
     """The rate between the ends of the first and the last batch, where stamps are the most reliable."""
     count, seconds = sum(len(batch.stamps) for batch in batches[1:]), batches[-1].stamps[-1] - batches[0].stamps[-1]
     if not seconds > 0:
         return ["the rate could not be measured"]
-    wrong = abs(count / seconds / inlet.description.rate - 1) > RATE_TOLERANCE
+    wrong = abs(count / seconds / declared - 1) > RATE_TOLERANCE
     measured = f"measured rate: {count / seconds:.1f} Hz" + ", which is not the declared rate" * bool(wrong)
     return [measured, "its time stamps are in Unix time"] if batches[0].stamps[0] > UNIX_TIME else [measured]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from ictal.channels.montage import as_recorded, derive
+from ictal.channels.montage import montage_of
+from ictal.channels.units import UNIT_NAMES
 from ictal.console import printable, say
 from ictal.detector.options import MontageChoice
 from ictal.signals import Layout
@@ -11,13 +12,12 @@ from ictal.stream.lsl.intake import UnitProbe
 from ictal.threads import start
 
 _ROLES = {"eeg": "EEG", "ecg": "ECG", "other": "other"}
-_UNITS = {1.0: "microvolts", 1e3: "millivolts", 1e6: "volts"}
 
 
 def channel_table(probe: UnitProbe, choice: MontageChoice) -> list[str]:
     """A line for each channel: its role, the unit that it is read in, its amplitude and its derivations."""
     stream, rows = probe.description, [row for row, role in enumerate(probe.roles) if role == "eeg"]
-    montage = (derive if choice == "auto" else as_recorded)([stream.labels[row] for row in rows])
+    montage = montage_of([probe.channels[row] for row in rows], choice)
     uses: dict[int, list[str]] = {}
     for name, pair in zip(montage.names, montage.pairs, strict=True):
         for end in pair:
@@ -29,7 +29,7 @@ def channel_table(probe: UnitProbe, choice: MontageChoice) -> list[str]:
         read_as = amplitude = "-"
         if role != "other" and probe.scaling:
             factor = float(probe.scaling.factors[row])
-            read_as = _UNITS.get(factor, f"{factor:g} µV a step")
+            read_as = UNIT_NAMES.get(factor, f"{factor:g} µV a step")
             amplitude = f"{probe.amplitudes[row]:.1f} µV" if probe.amplitudes[row] else "flat"
         use = ", ".join(uses.get(row, ())) or ("cleaned; heart rate" if role == "ecg" else "not watched")
         cells = (str(row + 1), label, _ROLES[role], stream.units[row] or "none", read_as, amplitude, use)
@@ -53,4 +53,6 @@ class Announcer(Sink):
         if reading != self._announced:
             self._announced = reading
             lines = [f"Reading {probe.description}", *channel_table(probe, self._montage)]
+            if sum(role == "ecg" for role in probe.roles) > 1 and any(channel.named for channel in probe.channels):
+                lines.append("  If these ECG leads are not all this patient's, name the right ones with --ecg")
             start(lambda: list(map(say, lines)))  # a paused terminal must not hold up detection

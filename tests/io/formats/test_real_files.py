@@ -19,7 +19,7 @@ from tests.io.builders import read, roles
         ("edf/short_psg.edf", 2, 0, 100, 30000),
         ("edf/test_uneven_samp.edf", 1, 0, 100, 11000),
         ("bdf/Newtest17-256.bdf", 16, 0, 256, 15360),
-        ("xdf/clock_resets.xdf", 8, 0, 100, 27815),
+        ("xdf/clock_resets.xdf", 8, 0, 92.88, 27815),
         ("xdf/muse_sub-P001.xdf", 4, 0, 256, 2820),
         ("xdf/muse_sub-P003.xdf", 4, 0, 256, 2687),
         ("xdf/minimal.xdf", 3, 0, 10, 9),

@@ -5,8 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from ictal.channels.options import SourceOptions
-from ictal.events import Note
+from ictal.events import FaultStart, Note
 from ictal.model.file import load_model
+from ictal.replay.simulator import Simulation
 from ictal.signals import Chunk
 from ictal.stream.lsl.intake import Delivery, Intake
 from ictal.stream.pipeline import Collector, run
@@ -75,11 +76,40 @@ def test_silence_at_the_end_is_time_not_monitored():
     assert (summary.duration, summary.monitored) == pytest.approx((60, 30), abs=1)
 
 
-def test_volts_that_begin_flat_are_found_once_they_move():
-    signal = np.hstack([np.zeros((2, 1000)), np.random.default_rng(0).normal(0, 20e-6, (2, 2000))])
-    intake, items = Intake(SourceOptions(), 0.0), []
-    intake.connected(description(["C3", "C4"], 250), 0.0, datetime.now(UTC))
-    for at in range(0, 3000, 50):
-        items += intake.receive(Delivery(signal[:, at : at + 50], np.arange(at, at + 50) / 250, at / 250), at / 250)
-    assert ["assuming volts" in item.message for item in items if isinstance(item, Note)] == [True]
-    assert [item for item in items if isinstance(item, Chunk)][-1].samples.std() == pytest.approx(20, rel=0.3)
+def receive(signal, unit, delivered=250, **options):
+    """The notes, and the last ten seconds that are passed on, of a stream that declares 250 Hz."""
+    intake, items = Intake(SourceOptions(**options), 0.0), []
+    intake.connected(description(["C3", "C4"], 250, unit), 0.0, datetime.now(UTC))
+    for at in range(0, signal.shape[1], 50):
+        stamps = np.arange(at, at + 50) / delivered
+        items += intake.receive(Delivery(signal[:, at : at + 50], stamps, stamps[0]), stamps[0])
+    samples = np.hstack([item.samples for item in items if isinstance(item, Chunk)])
+    return [item.message for item in items if isinstance(item, Note | FaultStart)], samples[:, -2500:]
+
+
+EEG = Simulation(sampling_rate=250, channels=2, duration=20, ecg=False).samples().astype(float)
+NOISE = np.random.default_rng(0).normal(0, 1, (2, 5000))
+CAP_OFF = {"flat": 0 * NOISE, "hum": np.sin(np.arange(5000) * np.pi * 0.4) + NOISE / 500, "noise": NOISE}
+CAP_OFF["drift"] = NOISE.cumsum(axis=1) / 4
+
+
+@pytest.mark.parametrize("start", CAP_OFF)
+@pytest.mark.parametrize("unit", ["volts", "microvolts", ""])
+@pytest.mark.parametrize("volts", [0.02, 0.2])
+def test_volts_are_read_rightly_once_the_cap_is_on(start, unit, volts):
+    notes, samples = receive(np.hstack([volts * CAP_OFF[start], EEG / 1e6]), unit)
+    np.testing.assert_allclose(samples, EEG[:, -2500:])
+    assert unit == "volts" or "assuming volts" in notes[-1]
+
+
+@pytest.mark.parametrize("later", CAP_OFF)
+@pytest.mark.parametrize("size", [0.02, 20_000])
+def test_a_unit_that_eeg_has_borne_out_stays_when_the_cap_comes_off(later, size):
+    notes, samples = receive(np.hstack([EEG, size * CAP_OFF[later]]), "microvolts")
+    np.testing.assert_allclose(samples, size * CAP_OFF[later][:, -2500:])
+    assert notes == []
+
+
+def test_the_users_rate_replaces_the_declared_one():
+    assert "--rate" in receive(EEG, "uV", delivered=1000)[0][0]
+    assert receive(EEG, "uV", delivered=1000, rate=1000)[0] == []
