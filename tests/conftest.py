@@ -1,5 +1,6 @@
 import os
 import runpy
+import uuid
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +19,12 @@ def feature_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ICTAL_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path_factory, monkeypatch):
+    """Keeps tokens and standing alarms out of the user's own folder, and from one test to the next."""
+    monkeypatch.setenv("ICTAL_STATE", str(tmp_path_factory.getbasetemp() / "states" / uuid.uuid4().hex))
 
 
 @pytest.fixture(scope="session")

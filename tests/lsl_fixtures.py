@@ -28,7 +28,7 @@ def amplifiers(lsl):
 def home(tmp_path, monkeypatch):
     """A working folder with nobody's settings in reach, and no systemd to talk to."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("ictal.cli.live.user_config_path", lambda name: tmp_path / "config" / name)
+    monkeypatch.setattr("ictal.cli.live.user_config_path", lambda name, **_: tmp_path / "config" / name)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.delenv("NOTIFY_SOCKET", raising=False)
     return tmp_path

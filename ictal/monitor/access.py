@@ -1,12 +1,23 @@
-"""Who may see the page: its own tab on this machine, or whoever has the token."""
+"""Who may see a page: whoever has its token, and no other site."""
 
+import base64
+import hmac
+import logging
+import os
 import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
+from ictal.console import say
+from ictal.stream.bed import state_folder
 
+log = logging.getLogger(__name__)
+
+_SECRET_BYTES = 32
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -17,28 +28,72 @@ _HEADERS = {
 }
 
 
-def guard(token: str | None) -> Middleware:
-    """Refuses other sites, and with a token, whoever lacks it. The scripts and styles are no secret."""
+def token_for(name: str) -> str:
+    """The token of the page with this name. It is the same on every run, and opens no other page."""
+    try:
+        secret = _user_secret()
+    except OSError as error:
+        log.debug("The secret cannot be kept", exc_info=True)
+        say(f"The page's address holds for this run only, since {error.filename} cannot be used: {error.strerror}")
+        secret = secrets.token_bytes(_SECRET_BYTES)
+    digest = hmac.digest(secret, name.encode(errors="backslashreplace"), "sha256")
+    return base64.urlsafe_b64encode(digest[:18]).decode()
 
-    @web.middleware
-    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if token is None:
-            # A site can point its own name at this machine, and so pass for the same origin.
-            if not any(request.host.rsplit(":", 1)[0].strip("[]") == host for host in LOCAL_HOSTS):
-                raise web.HTTPForbidden(text="Open this page as 127.0.0.1, or start ictal with --token.")
-        elif not request.path.startswith("/static/") and not _same(request.query.get("token", ""), token):
-            raise web.HTTPForbidden(text="This page needs its token. Open the address that ictal printed.")
-        if request.path != "/" and _from_another_site(request):
-            raise web.HTTPForbidden(text="Only the monitor's own page may ask this.")
-        if request.method == "POST" and request.content_type != "application/json":
-            raise web.HTTPUnsupportedMediaType(text="Send JSON.")
-        return await handler(request)
 
-    return check
+def _user_secret() -> bytes:
+    path = state_folder() / "secret"
+    if not path.exists():
+        handle, draft = tempfile.mkstemp(dir=path.parent)  # which only its owner can read
+        with os.fdopen(handle, "wb") as file:
+            file.write(secrets.token_bytes(_SECRET_BYTES))
+            file.flush()
+            os.fsync(handle)
+        try:
+            with suppress(FileExistsError):  # Of beds that start together, one wins and the others read its secret.
+                os.link(draft, path)
+        finally:
+            Path(draft).unlink()
+    secret = path.read_bytes()
+    if len(secret) < _SECRET_BYTES:
+        raise OSError(0, "it is too short; delete it", str(path))
+    return secret
+
+
+class Gate:
+    """Refuses other sites, and whoever lacks the token. The scripts and styles are no secret."""
+
+    def __init__(self, token: str, public: tuple[str, ...]) -> None:
+        self._token, self._public = token, public
+        self._ticket: str | None = None
+
+    def new_ticket(self) -> str:
+        """What stands for the token once. Other users can see the command line that opens a browser."""
+        self._ticket = secrets.token_urlsafe(16)
+        return self._ticket
+
+    def middleware(self) -> Middleware:
+        @web.middleware
+        async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+            if self._ticket and _same(request.query.get("ticket", ""), self._ticket):
+                self._ticket = None
+                raise web.HTTPSeeOther(request.rel_url.with_query(token=self._token))
+            if not request.path.startswith(self._public) and not _same(request.query.get("token", ""), self._token):
+                raise web.HTTPForbidden(
+                    text="This address lacks the token of the run that answers here, which may be another bed's. "
+                    "Open the address that ictal printed."
+                )
+            if request.path.startswith("/api/") and _from_another_site(request):
+                raise web.HTTPForbidden(text="Only ictal's own page may ask this.")
+            if request.method == "POST" and request.content_type != "application/json":
+                raise web.HTTPUnsupportedMediaType(text="Send JSON.")
+            return await handler(request)
+
+        return check
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(_HEADERS)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
 
 
 def _same(given: str, token: str) -> bool:

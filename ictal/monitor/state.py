@@ -1,215 +1,281 @@
-"""What the page knows of a run: its state in a word, its scores and its list of events."""
+"""What the live page knows of a run: its state in a word, what should sound, and what to draw."""
 
-import secrets
 import time
 from array import array
-from bisect import bisect
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ictal import events
-from ictal.events import Driver, Event, Verdict
+from ictal.events import Event, Verdict
+from ictal.monitor.entries import moment_text
+from ictal.monitor.notices import Notice, Notices
+from ictal.monitor.timeline import HeartCurve, WallClock
+from ictal.reports.charts import Band
 from ictal.reports.clock import Clock
 from ictal.reports.history import History
 from ictal.reports.traces import Flags
-from ictal.reports.trend import Trend, longest_wait, trend
-from ictal.reports.wording import alarm_text, events_text, meaning, score_text
+from ictal.reports.trend import longest_wait, trend
+from ictal.reports.wording import score_text
 from ictal.runs.alarms import Alarm
-from ictal.runs.marks import Marks
-from ictal.signals import CleanEcg, Layout
+from ictal.signals import Beats, Layout
 from ictal.stream.terminal import describe, names
+from ictal.stream.urgency import BLINDING, UNRESOLVED, fault_group
 from ictal.times import duration_text
 
-News = Layout | Verdict | Event | CleanEcg
+News = Layout | Verdict | Event | Beats
 
 STALLED_S = 2.0
 """A detector that has not been heard from for this long counts as lost."""
 NO_SIGNAL_S = 5.0
 """A recording tells of a gap only when it is over, so the page does not wait for a fault longer than this."""
-_COMPILING_S = 120
+COMPILING_S = 300
 """Ahead of its first verdict it may be compiling, and gets this long."""
-_RECENT_S = 300
-_LISTED = 500
-"""How many of the latest events are listed beside the seizures, which always are."""
-_HEART_RATE_KEEPS_S = 10
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One line of the page's list of events."""
-
-    key: str
-    time: float
-    kind: str
-    title: str
-    text: str
-    mark: str = ""
-    drivers: tuple[tuple[Driver, str], ...] = ()
-    """Each with its meaning."""
-    moments: tuple[tuple[float, str], ...] = ()
-    """What to flag on the EEG."""
 
 
 class State:
     """Belongs to the server's thread."""
 
-    def __init__(self, label: str, *, live: bool) -> None:
+    def __init__(self, notices: Notices, *, label: str = "", live: bool = False) -> None:
+        self.notices = notices
         self.history = History()
-        self.marks: Marks = {}
+        self.heart = HeartCurve()
         self.revision = 0
         """Rises whenever the list of events changes."""
         self.signal_end = 0.0
-        self._label, self._live, self._run = label, live, secrets.token_hex(4)
+        self._label, self._live = label, live
         self._layout: Layout | None = None
-        self._clock = Clock(None)
+        self._wall = WallClock()
         self._times, self._scores = array("d"), array("d")
         self._verdict: Verdict | None = None
-        self._heart_times, self._heart_rates = array("d"), array("d")
+        self._joined: dict[float, dict[str, float]] = {}
+        """For the alarm of each onset, when each derivation first passed the threshold."""
+        self._pauses: dict[float, float | None] = {}
+        """The end of the heart's pause of each onset, or None while it is seen to last."""
+        self._faults_raised: dict[str, int] = {}
+        """The revision at which each group of faults began."""
         self._acknowledged = 0
-        """The revision that the watcher had seen when they last acknowledged."""
-        self._raised: dict[str, int] = {}
-        """The revision at which the seizure alarm, and each kind of fault, last began."""
         self._heard_at = self._signal_at = time.monotonic()
 
-    def update(self, news: list[News], signal_end: float) -> None:
-        """Take what the detector has said since it was last heard from."""
+    def update(self, news: list[News], signal_end: float, posix: float) -> None:
+        """Take what the detector has said since it was last heard from. It had all of it by this POSIX time."""
         self._heard_at = time.monotonic()
         if signal_end != self.signal_end:
             self.signal_end, self._signal_at = signal_end, self._heard_at
+            self._wall.arrived(signal_end, posix)
         for item in news:
             if isinstance(item, Layout):
-                self._layout, self._clock = item, self._clock if self._clock.started else Clock(item.started)
+                self._layout = replace(item, started=self._layout.started) if self._layout else item
             elif isinstance(item, Verdict):
-                self._verdict = item
-                self._times.append(item.time)
-                self._scores.append(item.score)
-            elif isinstance(item, CleanEcg):
-                self._heart_times.append(item.chunk.start)
-                self._heart_rates.append(item.heart_rate or np.nan)
+                self._add_verdict(item)
+            elif isinstance(item, Beats):
+                self._add_beats(item)
             else:
-                self._note(item)
+                self._add_event(item)
+        self.notices.still_alive()
 
-    def _note(self, event: Event) -> None:
+    def _add_verdict(self, verdict: Verdict) -> None:
+        self._verdict = verdict
+        self._times.append(verdict.time)
+        self._scores.append(verdict.score)
+        if alarm := self.alarm:
+            joined = self._joined.setdefault(alarm.start.onset, {})
+            for name, score in verdict.scores.items():
+                if score >= verdict.threshold:
+                    joined.setdefault(name, verdict.time)
+        standing = set(map(fault_group, self.history.standing))
+        self._faults_raised = {group: at for group, at in self._faults_raised.items() if group in standing}
+
+    def _add_beats(self, beats: Beats) -> None:
+        self.heart.add(beats.until, beats.heart_rate)
+        if beats.heart_rate and (unseen := self._unseen_pause()):
+            self.notices.end("pause", unseen.onset)
+
+    def _add_event(self, event: Event) -> None:
         self.history.add(event)
         self.revision += 1
-        if isinstance(event, events.SeizureStart | events.SeizureOngoing):
-            self._raised["seizure"], self._clock = self.revision, self._clock.set_by(event)
-        elif isinstance(event, events.FaultStart):
-            self._raised[event.kind] = self.revision
+        notices = self.notices
+        match event:
+            case events.SeizureStart():
+                notices.raise_("seizure", event.onset, self.revision, f"SEIZURE on {names(event.channels)}.")
+            case events.SeizureOngoing():
+                notices.raise_("seizure", event.onset, self.revision)
+            case events.SeizureEnd() if event.reason != "source_ended":
+                notices.end("seizure", event.onset)
+            case events.HeartPause():
+                self._pauses[event.onset] = None
+                notices.raise_("pause", event.onset, self.revision, f"HEART PAUSE on {names(event.channels)}.")
+            case events.HeartPauseEnd():
+                self._pauses[event.onset] = event.offset
+                if event.reason == "ended":
+                    notices.end("pause", event.onset)
+                elif event.reason == "signal_lost":
+                    notices.raise_("pause", event.onset, self.revision)
+            case events.FaultStart() if event.kind in UNRESOLVED and (alarm := self.alarm):
+                notices.raise_("seizure", alarm.start.onset, self.revision)
+            case events.FaultStart() if event.kind != "gap":  # A gap is told when it is over.
+                self._faults_raised.setdefault(fault_group(event.kind), self.revision)
+            case events.Summary() if "stopped" not in self.history.standing:
+                notices.stopped_on_purpose()
 
-    def acknowledge(self, revision: int) -> None:
+    def acknowledge(self, run: str, revision: int) -> None:
         """Silence what had begun by this revision. An alarm that the watcher had not yet seen goes on sounding."""
-        self._acknowledged = max(self._acknowledged, min(revision, self.revision))
+        self.notices.acknowledge(run, revision)
+        if run == self.notices.run:
+            self._acknowledged = max(self._acknowledged, min(revision, self.revision))
+
+    def end_alarms(self, revision: int) -> float | None:
+        """A person ends what cannot be seen to end. Returns the onset of a seizure that the detector should end."""
+        if (pause := self._unseen_pause()) and pause.revision <= revision:
+            self.notices.end("pause", pause.onset)
+        seizure = self.notices.unended("seizure")
+        return seizure.onset if seizure and seizure.revision <= revision and self._unresolved() else None
+
+    @property
+    def alarm(self) -> Alarm | None:
+        """The seizure's alarm that stands."""
+        latest = next(reversed(self.history.alarms.values()), None)
+        return latest if latest and not latest.end else None
 
     @property
     def now(self) -> float:
         """The run's time, which for an amplifier also passes while it sends nothing."""
         if self.history.summary:
             return self.history.summary.time
-        silent = self._live and self.history.standing
+        silent = self._live and "no_data" in self.history.standing
         return self.signal_end + (time.monotonic() - self._signal_at if silent else 0)
 
+    def clock(self, at: float) -> Clock:
+        """The clock that holds around a time of the run."""
+        return self._wall.at(at) if self._live else Clock(self._layout and self._layout.started)
+
+    def when(self, at: float) -> str:
+        return self.clock(at).text(at)
+
     def status(self) -> dict[str, Any]:
-        faults = [fault.start for fault in self.history.standing.values() if fault.start.kind != "ecg"]
-        state, detail = self._state(faults)
-        ringing = [kind for kind, revision in self._raised.items() if revision > self._acknowledged]
-        fault_rings = not self.history.summary and any(fault.kind in ringing for fault in faults)
-        alarm, verdict, layout = self._alarm(), self._verdict, self._layout
+        faults = [fault.start for kind, fault in self.history.standing.items() if not kind.startswith("ecg")]
+        headline = self.notices.unended("pause") or self.notices.unended("seizure")
+        state, detail = self._state(faults, headline)
+        verdict, layout, now = self._verdict, self._layout, self.now
+        shown = headline if headline and state == headline.kind else None
+        stale = self._stale()
         return {
-            "run": self._run,
+            "run": self.notices.run,
             "revision": self.revision,
             "state": state,
             "detail": detail,
-            "fault": faults[0].kind if faults else "no_data",
-            "onset": alarm and alarm.start.onset,
-            "unacknowledged": "seizure" if "seizure" in ringing else "fault" if fault_rings else None,
-            "now": self.now,
-            "clock": self._clock.origin(self.now),
+            "fault": faults[0].kind if faults else "no_data" if stale else "no_EEG",
+            "lasted": now - shown.onset if shown and shown.run == self.notices.run else None,
+            "unacknowledged": self._sounding(faults),
+            "unended": not self.history.summary and bool(self._unresolved() or self._unseen_pause()),
+            "standing": [
+                {"kind": notice.kind, "text": self._notice_text(notice)}
+                for notice in reversed(self.notices.standing)
+                if notice is not shown
+            ],
+            "now": now,
+            "signal_end": self.signal_end,
+            "stale": stale,
+            "clock": self.clock(now).origin(now),
             "label": self._label,
             "source": layout and ("Recording: " if layout.origin == "recording" else "") + layout.source,
+            "heart_rate": None if stale else self.heart.at(now),
             "score": f"{score_text(verdict.score)}, threshold (dashed) {score_text(verdict.threshold)}"
             if verdict and self._judging()
             else "",
         }
 
-    def _state(self, faults: list[events.FaultStart]) -> tuple[str, str]:
+    def _sounding(self, faults: list[events.FaultStart]) -> str | None:
+        for kind in ("pause", "seizure"):
+            if self.notices.sounds(kind):
+                return kind
+        new = any(self._faults_raised.get(fault_group(fault.kind), 0) > self._acknowledged for fault in faults)
+        return "fault" if self.notices.sounds("outage") or (new and not self.history.summary) else None
+
+    def _state(self, faults: list[events.FaultStart], headline: Notice | None) -> tuple[str, str]:
         """The most urgent thing that is true, and a sentence on it."""
-        trouble = "; ".join(fault.start.message for fault in self.history.standing.values())
-        trouble = trouble[:1].upper() + trouble[1:]
+        problems = "; ".join(fault.start.message for fault in self.history.standing.values())
+        problems = problems[:1].upper() + problems[1:]
         if summary := self.history.summary:
             if error := self.history.standing.get("stopped"):
                 return "stopped", f"It ended on an error: {error.start.message}"
             return "stopped" if self._live else "finished", f"{describe(summary)}. Nobody is being watched now."
-        if (silence := time.monotonic() - self._heard_at) > STALLED_S:
-            if not self._verdict and silence < _COMPILING_S:
-                return "warming", "Getting ready, which takes longer the first time. Seizures are not detected yet."
-            return (
-                "lost",
-                f"The detector has not responded for {duration_text(round(silence))}. What this page shows is old.",
-            )
-        if alarm := self._alarm():
-            began = f"On {names(alarm.start.channels)}, since {self._clock.text(alarm.start.onset)}."
-            return "seizure", f"{began} FAULT: {trouble}." if faults else began
+        silence = time.monotonic() - self._heard_at
+        compiling = not self._verdict and STALLED_S < silence < COMPILING_S
+        if silence > STALLED_S and not compiling:
+            waited = duration_text(round(silence))
+            return "lost", f"The detector has not responded for {waited}. What this page shows is old."
+        if headline:
+            return headline.kind, self._headline_text(headline) + (f" FAULT: {problems}." if faults else "")
+        if compiling:
+            return "warming", "Getting ready, which takes longer the first time. Seizures are not detected yet."
         if faults:
-            goes_on = self._judging() and self._times[-1] > faults[-1].time
-            outlook = "Detection goes on." if goes_on else "" if self._judging() else "Seizures are not being detected."
-            return "fault", f"{trouble}. {outlook}"
-        if self._verdict and time.monotonic() - self._signal_at > NO_SIGNAL_S:
+            blind = not self._judging() or any(fault.kind in BLINDING for fault in faults)
+            return "fault", f"{problems}. {'Seizures are not being detected.' if blind else 'Detection goes on.'}"
+        if self._verdict and self._stale():
             return "fault", "No signal is coming. Seizures are not being detected."
+        if self._layout and not self._layout.rows("eeg"):
+            return "fault", "There is no EEG, so seizures are not detected. Only the heart is watched."
         if not (self._verdict and self._judging()):
-            return "warming", "Filling a window of EEG. Seizures are not detected yet."
+            return "warming", "Waiting for the first seconds of EEG. Seizures are not detected yet."
         count = len(self._verdict.scores)
         left_out = [name for name, _ in self.history.flags(self.now, self.now).left_out]
-        parts = [f"{count} derivation{'s' * (count != 1)}", left_out and f"Left out: {names(left_out)}", trouble]
+        parts = [f"{count} derivation{'s' * (count != 1)}", left_out and f"Left out: {names(left_out)}", problems]
         return "watching", " ".join(f"{part}." for part in parts if part)
+
+    def _headline_text(self, notice: Notice) -> str:
+        if notice.run != self.notices.run:
+            return self._notice_text(notice)
+        since = self.when(notice.onset)
+        if notice.kind == "pause":
+            lost = " The ECG was then lost, with NO BEAT SEEN." if self._unseen_pause() else ""
+            return f"No beat since {since}.{lost}"
+        start = self.history.alarms[notice.onset].start
+        described = f"{start.description.rstrip('.')}. " if getattr(start, "description", "") else ""
+        return f"{described}On {names(start.channels)}, since {since}."
+
+    def _notice_text(self, notice: Notice) -> str:
+        if notice.run != self.notices.run:
+            return f"{moment_text(notice.at)}: {notice.text}"
+        return f"{self.when(notice.onset)}: {notice.text}{'' if notice.unended else ' It is over.'}"
+
+    def _stale(self) -> str:
+        """Why the newest traces are not the present, if so."""
+        standing = self.history.standing
+        if not self.signal_end or (self.history.summary and not self._live):
+            return ""
+        if self.history.summary or "no_data" in standing or time.monotonic() - self._signal_at > NO_SIGNAL_S:
+            return f"No signal since {self.when(self.signal_end)}. These traces are old."
+        return "The detector is catching up. These traces are old." if "behind" in standing else ""
 
     def _judging(self) -> bool:
         return bool(self._times) and self.now - self._times[-1] <= longest_wait(np.array(self._times[-20:]))
 
-    def _alarm(self) -> Alarm | None:
-        latest = next(reversed(self.history.alarms.values()), None)
-        return latest if latest and not latest.end else None
+    def _unresolved(self) -> bool:
+        return bool(self.alarm and UNRESOLVED & self.history.standing.keys())
+
+    def _unseen_pause(self) -> Notice | None:
+        """A pause of this run in which the ECG was lost."""
+        unended = (n for n in self.notices.standing if (n.kind, n.run) == ("pause", self.notices.run) and n.unended)
+        return next((notice for notice in unended if self._pauses[notice.onset] is not None), None)
 
     def flags(self, start: float, end: float) -> Flags:
-        """A page that shows the present also flags the channels that a seizure has spread to."""
-        flags, verdict = self.history.flags(start, end), self._verdict
-        if not (verdict and verdict.seizure and start <= verdict.time <= end):
-            return flags
-        spread = {name for name, score in verdict.scores.items() if score >= verdict.threshold}
+        """With the derivations that had joined an alarm by the page's end."""
+        flags = self.history.flags(start, end)
+        during = (joined for onset, joined in self._joined.items() if self.history.alarms[onset].until(end) >= start)
+        spread = {name for joined in during for name, since in joined.items() if since <= end}
         return Flags(flags.alarming | spread, flags.left_out)
 
-    def heart_rate(self, at: float) -> float | None:
-        index = bisect(self._heart_times, at) - 1
-        return self._heart_rates[index] if index >= 0 and at - self._heart_times[index] < _HEART_RATE_KEEPS_S else None
-
-    def trends(self) -> dict[str, Trend]:
-        times, scores, now = np.array(self._times), np.array(self._scores), self.now
+    def trend(self, seconds: float | None) -> dict[str, Any]:
+        """The score and the heart's rate over the last `seconds`, or else over the whole run."""
+        now = self.now
+        start, end = 0 if seconds is None else now - seconds, max(now, 1)
         threshold = self._verdict.threshold if self._verdict else 0.5
-        starts = {"recent": now - _RECENT_S, "whole": 0}
-        return {name: trend(times, scores, threshold, self.history, starts[name], max(now, 1)) for name in starts}
-
-    def entries(self) -> list[Entry]:
-        """The newest first."""
-        told_by_alarm = events.SeizureStart | events.SeizureOngoing | events.SeizureEnd | events.HeartRate
-        latest = [event for event in self.history.events[-_LISTED:] if not isinstance(event, told_by_alarm)]
-        found = []
-        for (name, moment), together in groupby(latest, lambda event: (event.event, event.time)):
-            kind, text = "fault" if name in ("fault_start", "channel_out") else "note", events_text(list(together))
-            found.append(Entry(f"{name}:{moment}", moment, kind, text, text))
-        for onset, alarm in self.history.alarms.items():
-            mark, end = self.marks.get(("alarm", onset)), alarm.end
-            title = f"Seizure, {duration_text(round(end.offset - onset))}" if end else "Seizure, going on"
-            moments = ((onset, "onset"), (alarm.start.time, "alarm"), *([(end.offset, "end")] if end else []))
-            text, verdict = alarm_text(alarm), mark.verdict if mark else ""
-            drivers = tuple((driver, meaning(driver.input)) for driver in alarm.start.drivers)
-            found.append(Entry(f"alarm:{onset}", onset, "alarm", title, text, verdict, drivers, moments))
-        for mark in self.marks.values():
-            if mark.verdict == "missed" and mark.end is not None:
-                title = f"Missed seizure, {duration_text(mark.end - mark.onset)}"
-                moments = ((mark.onset, "marked onset"), (mark.end, "marked end"))
-                text = "Marked by the watcher."
-                found.append(Entry(f"missed:{mark.onset}", mark.onset, "missed", title, text, "missed", (), moments))
-        return sorted(found, key=lambda entry: entry.time)[::-1]
+        scores = trend(np.array(self._times), np.array(self._scores), threshold, self.history, start, end)
+        pauses = [Band(max(onset, start), offset or end, "pause") for onset, offset in self._pauses.items()]
+        return vars(scores) | {
+            "bands": [*scores.bands, *(band for band in pauses if band.end >= start)],
+            "heart": self.heart.between(start, end),
+            "clock": self.clock(now).origin(now),
+        }

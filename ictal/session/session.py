@@ -104,9 +104,11 @@ class Session:
         if path or options.out or options.monitor or self._live:
             self._keep(model, path, record=record)
         if self._writer and options.monitor:
-            from ictal.monitor.server import Monitor
+            from ictal.monitor.live import Monitor
 
-            monitor = Monitor(self._writer.clips, label=options.label, live=self._live, **vars(options.address))
+            monitor = Monitor(
+                self._writer.clips, name=self._name, label=options.label, live=self._live, **vars(options.address)
+            )
             self._sinks.append(monitor)
             say(f"The monitor is at {monitor.url}")
             if browser:

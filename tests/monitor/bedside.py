@@ -10,14 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import numpy as np
 
 from ictal.model.classifier import Classifier, Input
 from ictal.model.file import input_names
 from ictal.model.recipe import AlarmRule, Model, Recipe
-from ictal.monitor.server import Monitor
+from ictal.monitor.live import Monitor
 from ictal.replay.simulator import Simulation
 from ictal.runs.clips import Clips
 from ictal.runs.folder import About, RunFolder
@@ -63,7 +63,7 @@ class Client:
     def ask(self, path, body=None, headers=None, **query):
         """The status and the body of the answer."""
         base, _, token = self.url.partition("?")
-        url = f"{base}{path}?{urlencode(query) or token}"
+        url = f"{base}{path}?{urlencode(dict(parse_qsl(token)) | query)}"
         headers = ({} if body is None else {"Content-Type": "application/json"}) | (headers or {})
         request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), headers)
         try:
@@ -92,7 +92,7 @@ class Bedside(Client):
         self.samples = samples_of(simulation) if samples is None else samples
         self.folder = RunFolder.create(path)
         self.clips = Clips(self.folder)
-        self.monitor = Monitor(self.clips, label=label, **({"port": 0} | address))
+        self.monitor = Monitor(self.clips, name=label, label=label, **({"port": 0} | address))
         self.url, self.now = self.monitor.url, 0.0
         self.running = threading.Event()
         """Cleared, it freezes the detector's thread."""

@@ -8,7 +8,7 @@ import pytest
 from ictal.errors import InputError
 from ictal.events import FaultEnd, FaultStart
 from ictal.monitor import state
-from ictal.monitor.server import Monitor
+from ictal.monitor.live import Monitor
 from ictal.replay.simulator import Simulation
 from ictal.runs import recent
 from ictal.runs.marks import reviewed_clips
@@ -132,9 +132,9 @@ def test_a_mark_that_cannot_be_saved_is_refused_with_the_reason(bed):
     ]:
         code, text = bed.ask("api/mark", mark)
         assert code == 400 and reason in text
-    bed.folder.marks.with_suffix(".json.part").mkdir(parents=True)
+    bed.folder.marks.mkdir(parents=True)
     code, text = bed.ask("api/mark", {"verdict": "missed", "onset": 5, "end": 10})
-    assert code == 400 and b"cannot write" in text
+    assert code == 400 and b"marks.json" in text
     assert bed.json("events") == []
     assert bed.ask("api/signals", seconds=1e9)[0] == bed.ask("api/signals", end="nan")[0] == 400
 
@@ -162,23 +162,23 @@ def test_any_other_address_needs_a_token(tmp_path):
         assert len(urlsplit(bed.url).query) > 20
         for path in ("", "api/status", "api/signals", "api/events", "api/scores"):
             assert bed.ask(path)[0] in (200, 204)
-            assert bed.ask(path, nothing="")[0] == bed.ask(path, token="é")[0] == 403
+            assert bed.ask(path, token="")[0] == bed.ask(path, token="é")[0] == 403
 
 
 def test_a_taken_port_is_refused_and_is_free_again_after_the_run(bed):
     address = urlsplit(bed.url)
     assert address.hostname == "127.0.0.1"
     with pytest.raises(InputError, match=r"in use.*--port"):
-        Monitor(bed.clips, port=address.port)
+        Monitor(bed.clips, name="", port=address.port)
     bed.close()
-    Monitor(bed.clips, port=address.port).close()
+    Monitor(bed.clips, name="", port=address.port).close()
 
 
 def test_a_browser_that_stops_reading_holds_up_neither_detection_nor_other_pages(bed):
     bed.play_until(40)
     address = urlsplit(bed.url)
     with socket.create_connection((address.hostname, address.port)) as stalled:
-        stalled.sendall(f"GET /api/signals?seconds=40 HTTP/1.1\r\nHost: {address.netloc}\r\n\r\n".encode() * 30)
+        stalled.sendall(f"GET /api/signals?seconds=40&{address.query} HTTP/1.1\r\nHost: a\r\n\r\n".encode() * 30)
         bed.play_until(80)
         assert status(bed, "state") == ("seizure",)
         bed.close()

@@ -1,59 +1,84 @@
-// The state in large letters, and the alarm that sounds until it is acknowledged.
+// A bed's state in large letters, with what stands until someone acknowledges or ends it.
 
-import { $, clock, duration, post, setText } from "./common.js";
-import { sound } from "./sound.js";
+import { duration, element, setText } from "./common.js";
 
 const STATES = {
-  warming: ["◔", "Warming up"],
-  watching: ["✓", "Watching"],
-  seizure: ["!", "SEIZURE"],
-  fault: ["✕", "FAULT"],
-  lost: ["?", "DETECTOR LOST"],
-  stopped: ["■", "DETECTOR STOPPED"],
-  finished: ["■", "Run ended"],
-  review: ["↺", "Review"],
+  warming: ["◔", "Warming up", "idle"],
+  watching: ["✓", "Watching", "well"],
+  seizure: ["!", "SEIZURE", "alarm"],
+  pause: ["!", "HEART PAUSE", "alarm"],
+  fault: ["✕", "FAULT", "fault"],
+  lost: ["?", "DETECTOR LOST", "lost"],
+  stopped: ["■", "DETECTOR STOPPED", "lost"],
+  finished: ["■", "Run ended", "idle"],
 };
+const EARLIER = { seizure: "Acknowledge earlier SEIZURE", pause: "Acknowledge earlier HEART PAUSE" };
 
-const isLost = ({ state }) => state === "lost" || state === "stopped";
+export const isLost = ({ state }) => state === "lost" || state === "stopped";
 
-let shown = null;
-let lossAcknowledged = false;
+export class Banner {
+  /** The tune that this bed calls for, or null. */
+  alarm = null;
+  words = "";
+  #status = null;
+  /** What was acknowledged while no detector could hear of it: the last revision, and the run that it was of. */
+  #lossSeen = null;
 
-export function showStatus(status) {
-  shown = status;
-  const lost = isLost(status);
-  lossAcknowledged &&= lost;
-  const [symbol, name] = STATES[status.state];
-  const words = status.state === "fault" ? `${name}: ${status.fault.replaceAll("_", " ")}` : name;
-  const alarm = lost && !lossAcknowledged ? "lost" : status.unacknowledged;
+  /** `send(path, body)` posts to the bed's detector, and `onChange` follows a click that changed `alarm`. */
+  constructor(node, standing, { send, onChange }) {
+    Object.assign(this, { node, standing, send });
+    this.part("acknowledge").onclick = () => {
+      this.#acknowledge();
+      onChange();
+    };
+    this.part("end-alarm").onclick = () => send("end", this.#seen()).catch(console.warn);
+  }
 
-  document.body.dataset.state = status.state;
-  document.body.dataset.alarm = alarm ?? "";
-  document.title = [words, status.label, "ictal"].filter(Boolean).join(" · ");
-  setText("#symbol", symbol);
-  setText("#state", words);
-  setText("#duration", status.state === "seizure" ? duration(status.now - status.onset) : "");
-  setText("#detail", status.detail);
-  setText("#label", status.label ?? "");
-  setText("#source", status.source ?? "");
-  setText("#clock", status.now === undefined ? "" : clock.text(status.now));
-  setText("#acknowledge", alarm === "seizure" && status.state !== "seizure" ? "Acknowledge earlier SEIZURE" : "Acknowledge");
-  $("#acknowledge").hidden = !alarm;
-  sound(alarm);
-}
+  part(name) {
+    return this.node.querySelector(`.${name}`);
+  }
 
-/** Nothing has come from the detector for too long. A run that said goodbye is not lost. */
-export function showSilence() {
-  if (["finished", "stopped", "review"].includes(shown?.state)) {
-    showStatus({ ...shown, detail: `${shown.detail} ictal has exited; “ictal review” opens the run again.` });
-  } else {
-    showStatus({ ...shown, state: "lost", detail: "This page has no connection to the detector. What it shows is old." });
+  show(status) {
+    const lost = isLost(status);
+    if (this.#lossSeen && !lost) {
+      // The detector is back, and learns that its loss, and what the page showed with it, have been seen.
+      this.send("acknowledge", this.#lossSeen).catch(console.warn);
+      this.#lossSeen = null;
+    }
+    this.#status = status;
+    const unseen = !this.#lossSeen || status.revision !== this.#lossSeen.revision ? status.unacknowledged : null;
+    this.alarm = unseen in EARLIER ? unseen : lost && !this.#lossSeen ? "lost" : (unseen ?? null);
+
+    let [symbol, name, look] = STATES[status.state];
+    if (unseen && ["well", "idle"].includes(look)) [symbol, look] = ["!", unseen in EARLIER ? "alarm" : "fault"];
+    this.words = status.state === "fault" ? `${name}: ${status.fault.replaceAll("_", " ")}` : name;
+    this.node.dataset.look = look;
+    setText(this.part("symbol"), symbol);
+    setText(this.part("state"), this.words);
+    setText(this.part("duration"), !lost && status.lasted ? duration(status.lasted) : "");
+    setText(this.part("detail"), status.detail);
+    setText(this.part("acknowledge"), (status.state !== this.alarm && EARLIER[this.alarm]) || "Acknowledge");
+    this.part("acknowledge").hidden = !this.alarm;
+    // It comes only once the alarm is silent, and not under the finger that silenced it.
+    this.part("end-alarm").hidden = lost || !status.unended || Boolean(this.alarm) || performance.now() < this.quietUntil;
+    this.#list(status.standing ?? []);
+  }
+
+  #list(standing) {
+    const listed = JSON.stringify(standing);
+    if (listed === this.listed) return;
+    this.listed = listed;
+    this.standing.replaceChildren(...standing.map(({ kind, text }) => element("li", { className: kind }, text)));
+  }
+
+  #seen() {
+    return { run: this.#status.run, revision: this.#status.revision ?? 0 };
+  }
+
+  #acknowledge() {
+    if (isLost(this.#status)) this.#lossSeen = this.#seen();
+    this.quietUntil = performance.now() + 1000;
+    this.send("acknowledge", this.#seen()).catch(console.warn);
+    this.show({ ...this.#status, unacknowledged: null });
   }
 }
-
-$("#acknowledge").onclick = () => {
-  const seen = document.body.dataset.alarm;
-  if (seen === "lost") lossAcknowledged = true;
-  else post("acknowledge", { revision: shown.revision }).catch(console.warn);
-  showStatus(seen === "lost" ? shown : { ...shown, unacknowledged: null });
-};

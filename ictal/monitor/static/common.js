@@ -9,13 +9,39 @@ export function element(tag, properties = {}, ...children) {
 }
 
 /** Leaves equal text alone, so that a screen reader does not say it again. */
-export function setText(selector, text) {
-  const node = $(selector);
+export function setText(target, text) {
+  const node = typeof target === "string" ? $(target) : target;
   if (node.textContent !== text) node.textContent = text;
 }
 
-/** A colour or a font from the style sheet. */
-export const styled = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+/** A colour or a font from the style sheet, in the present theme. The window's event "theme" says when that changes. */
+export const styled = (name) => (styles[name] ??= getComputedStyle(document.documentElement).getPropertyValue(`--${name}`));
+let styles = {};
+addEventListener("theme", () => (styles = {}));
+
+/** What survives a reload, where the browser allows that. */
+export const settings = {
+  get(name) {
+    try {
+      return localStorage.getItem(name);
+    } catch {
+      return null;
+    }
+  },
+  set(name, value) {
+    try {
+      localStorage.setItem(name, value);
+    } catch (error) {
+      console.warn(error);
+    }
+  },
+};
+
+/** Whether a key is the page's to act on. Only a field that is typed in keeps its keys, and it gives up Escape. */
+export function isShortcut(event) {
+  const typing = event.target.matches?.("textarea, input:not([type=checkbox], [type=radio], [type=button])");
+  return !(event.altKey || event.metaKey || event.ctrlKey) && (!typing || event.key === "Escape");
+}
 
 /** The address of a call, with the token that this page was opened with. */
 export function address(path, query = {}) {
@@ -27,14 +53,14 @@ export function address(path, query = {}) {
 
 async function request(url, options) {
   const response = await fetch(url, { ...options, signal: AbortSignal.timeout(10_000) });
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return response;
 }
 
 export const get = (path, query) => request(address(path, query));
 
-export const post = (path, body) =>
-  request(address(path), { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+export const post = (path, body, query) =>
+  request(address(path, query), { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
 
 /** Runs `task` when asked, one run at a time. What is asked meanwhile becomes one more run, so a slow page skips frames. */
 export function oneAtATime(task) {
@@ -46,7 +72,7 @@ export function oneAtATime(task) {
     running = true;
     while (again) {
       again = false;
-      await task().catch(console.warn); // the banner tells of a lost detector
+      await task().catch(console.warn);
     }
     running = false;
   };
@@ -62,9 +88,9 @@ export function duration(seconds) {
 export const clock = {
   /** The time of day at the first sample, in seconds, or null where the source has no clock. */
   origin: null,
-  text(time) {
-    if (this.origin === null) return duration(Math.max(time, 0));
-    const day = (((this.origin + time) % 86400) + 86400) % 86400;
+  text(time, origin = this.origin) {
+    if (origin === null) return duration(Math.max(time, 0));
+    const day = (((origin + time) % 86400) + 86400) % 86400;
     return [day / 3600, (day / 60) % 60, day % 60].map(twoDigits).join(":");
   },
 };

@@ -2,7 +2,9 @@
 
 import { $ } from "./common.js";
 
+/** The most urgent first. Each beep has its moment and its pitch. */
 const TUNES = {
+  pause: { seconds: 1.6, beeps: [0, 0.18, 0.36, 0.54, 0.72, 0.9].map((at, index) => [at, index % 3 === 2 ? 1568 : 1245]) },
   seizure: { seconds: 2, beeps: [0, 0.2, 0.4, 0.8, 1].map((at) => [at, 988]) },
   lost: { seconds: 1.2, beeps: [[0, 880], [0.2, 587], [0.4, 880], [0.6, 587]] },
   fault: { seconds: 4, beeps: [[0, 660], [0.25, 523]] },
@@ -26,8 +28,9 @@ function render({ seconds, beeps }) {
   return buffer;
 }
 
-/** Plays one of the tunes until told another, or null for silence. */
-export function sound(name) {
+/** Plays the most urgent of these tunes until told others. With none, it is silent. */
+export function sound(...names) {
+  const name = Object.keys(TUNES).find((tune) => names.includes(tune)) ?? null;
   if (name === playing.name) return;
   playing.source?.stop();
   playing = { name, source: name && new AudioBufferSourceNode(audio, { buffer: render(TUNES[name]), loop: true }) };
@@ -38,3 +41,8 @@ export function sound(name) {
 audio.onstatechange = () => ($("#sound").hidden = audio.state === "running");
 audio.onstatechange();
 for (const gesture of ["click", "keydown"]) addEventListener(gesture, () => audio.resume());
+$("#test-sound").onclick = () => {
+  const once = new AudioBufferSourceNode(audio, { buffer: render(TUNES.seizure) });
+  once.connect(audio.destination);
+  once.start();
+};

@@ -9,6 +9,19 @@ const CHAIN_GAP = 0.5;
 /** Rows that are scrolled further out of view than this are not drawn. */
 const MARGIN_PX = 50;
 
+/** Fills the plot behind each band, in the style sheet's colour `--STYLE-band`. */
+export function shadeBands(plot, bands, opacity = 1) {
+  const { ctx, bbox } = plot;
+  ctx.save();
+  ctx.globalAlpha = opacity;
+  for (const { start, end, style } of bands) {
+    const [left, right] = [start, end].map((time) => plot.valToPos(time, "x", true));
+    ctx.fillStyle = styled(`${style}-band`);
+    ctx.fillRect(left, bbox.top, Math.max(right - left, 2), bbox.height);
+  }
+  ctx.restore();
+}
+
 export class Strip {
   /** `up` is 1 to draw positive values upwards, and -1 for negative ones. `onPick` gets the time that was clicked. */
   constructor(node, { up, timeAxis, onPick }) {
@@ -18,8 +31,12 @@ export class Strip {
     this.scale = element("div", { className: "scale" });
     this.window = element("div", { className: "window" }, this.paper);
     node.append(this.labels, this.window, this.scale);
-    this.window.onclick = (event) =>
-      this.plot && onPick(this.plot.posToVal(event.clientX - this.paper.getBoundingClientRect().left, "x"));
+    this.window.onclick = (event) => this.plot && onPick(this.timeAt(event.clientX));
+  }
+
+  /** The time under a place on the screen. */
+  timeAt(clientX) {
+    return this.plot.posToVal(clientX - this.paper.getBoundingClientRect().left, "x");
   }
 
   /** The middle of each row, counted in rows from the top, and the height of them all. */
@@ -29,13 +46,14 @@ export class Strip {
     return { middles, total: place + 1 };
   }
 
-  /** Draws a frame that ends at `end`. `gain` is in µV a millimetre, and `marks` are `[time, label]`. */
-  draw({ rows, times, end }, { seconds, rowHeight, gain, marks = [], scroll }) {
+  /** Draws a frame that ends at `end`. `gain` is in µV a millimetre. Marks have a `time` and a `label`, and bands
+   * a `start`, an `end` and a `style`. */
+  draw({ rows, times, end, clock: origin = clock.origin }, { seconds, rowHeight, gain, marks = [], bands = [], scroll }) {
     const { middles, total } = Strip.places(rows);
     const pixelsPerSecond = this.window.clientWidth / seconds;
     const size = { width: Math.round(pixelsPerSecond * (seconds + SPARE_S)), height: Math.floor(total * rowHeight) };
     const shape = JSON.stringify([size, rows.map((row) => [row.name, row.style, row.flag])]);
-    this.marks = marks;
+    Object.assign(this, { marks, bands, origin });
     if (shape !== this.shape) this.build(rows, middles.map((middle) => middle * rowHeight), size);
     this.shape = shape;
 
@@ -85,13 +103,13 @@ export class Strip {
         {},
         // A line no wider than one device pixel is several times quicker to draw.
         ...rows.map((row) => ({
-          stroke: styled(row.flag === "out" ? "out" : row.style),
+          stroke: () => styled(row.flag === "out" ? "out" : row.style),
           width: devicePixelRatio > 1 && rows.length <= 32 ? 0.8 : 1 / devicePixelRatio,
           points: { show: false },
         })),
       ],
       hooks: {
-        drawClear: [(plot) => this.shadeAlarming(plot, rows, tops)],
+        drawClear: [(plot) => this.shadeAlarming(plot, rows, tops), (plot) => shadeBands(plot, this.bands, 0.45)],
         draw: [(plot) => this.drawMarks(plot)],
       },
     };
@@ -103,16 +121,16 @@ export class Strip {
       size: this.axisHeight,
       gap: 3,
       font: `11px ${styled("font")}`,
-      stroke: styled("quiet"),
+      stroke: () => styled("quiet"),
       ticks: { show: false },
-      grid: { stroke: styled("grid"), width: 1 },
+      grid: { stroke: () => styled("grid"), width: 1 },
       splits: (_, __, min, max) => {
-        const first = Math.ceil(min + (clock.origin ?? 0)) - (clock.origin ?? 0);
+        const first = Math.ceil(min + (this.origin ?? 0)) - (this.origin ?? 0);
         return Array.from({ length: Math.floor(max - first) + 1 }, (_, index) => first + index);
       },
       values: (plot, splits) => {
         const every = [1, 2, 5, 10].find((step) => (step * plot.width) / splits.length > 64) ?? 15;
-        return splits.map((time) => (time < 0 || Math.round(time + clock.origin) % every ? "" : clock.text(time + 0.001)));
+        return splits.map((time) => (time < 0 || Math.round(time + this.origin) % every ? "" : clock.text(time + 0.001, this.origin)));
       },
     };
   }
@@ -130,12 +148,12 @@ export class Strip {
     const pixel = uPlot.pxRatio;
     ctx.save();
     Object.assign(ctx, { font: `600 ${11 * pixel}px ${styled("font")}`, textAlign: "left", textBaseline: "top" });
-    for (const [time, label] of this.marks) {
+    for (const { time, label } of this.marks) {
       const left = plot.valToPos(time, "x", true);
       ctx.fillStyle = styled("ink");
       ctx.fillRect(left, 0, pixel, bbox.height);
       ctx.fillRect(left, 0, ctx.measureText(label).width + 8 * pixel, 15 * pixel);
-      ctx.fillStyle = "white";
+      ctx.fillStyle = styled("paper");
       ctx.fillText(label, left + 4 * pixel, 2 * pixel);
     }
     ctx.restore();

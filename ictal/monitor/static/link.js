@@ -1,0 +1,33 @@
+// The connection over which a server pushes its status four times a second.
+
+import { address } from "./common.js";
+
+/** Longer than this without a status is a lost server. */
+const PATIENCE_MS = 1800;
+/** A connection that has said nothing for this long may be dead without either end knowing, so a new one is made. */
+const GIVE_UP_MS = 4000;
+const RECONNECT_MS = 500;
+
+/** Calls `onStatus(status)` for each, and `onSilence()` once they stop. It never stops trying. */
+export function listen(path, onStatus, onSilence) {
+  let watchdog = setTimeout(onSilence, 2 * PATIENCE_MS);
+  const connect = () => {
+    const socket = new WebSocket(address(path).href.replace(/^http/, "ws"));
+    const retry = () => {
+      clearTimeout(deadline);
+      socket.onmessage = socket.onclose = null;
+      socket.close(); // On a dead line, this would not finish for minutes.
+      setTimeout(connect, RECONNECT_MS);
+    };
+    let deadline = setTimeout(retry, GIVE_UP_MS);
+    socket.onclose = retry;
+    socket.onmessage = (message) => {
+      clearTimeout(watchdog);
+      clearTimeout(deadline);
+      watchdog = setTimeout(onSilence, PATIENCE_MS);
+      deadline = setTimeout(retry, GIVE_UP_MS);
+      onStatus(JSON.parse(message.data));
+    };
+  };
+  connect();
+}
