@@ -1,6 +1,12 @@
+import ctypes
+import math
+import shutil
+import subprocess
+
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.datasets import make_circles
+from sklearn.datasets import load_wine, make_circles
 from sklearn.metrics import log_loss, recall_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -111,7 +117,7 @@ def test_constant_inputs_and_missing_imfs_do_no_harm(kind):
         ({}, [0, 0, 1, 1], np.nan, None, "x1 is nan in row 2"),
         ({}, [0, 0, 1, 1], -np.inf, None, "x1 is -inf in row 2"),
         ({}, [0, 0, 1, 1], 0, [1, 1, -1, 1], "negative"),
-        ({}, [0, 1, 2, 2], 0, None, "Only binary"),
+        ({}, [0, 1, 2, 2], 0, None, "too few examples: class 0 has 1"),
         ({"method": "hybrid"}, [0, 0, 1, 1], 0, None, "standard, ccm, hcm"),
         ({"n_trees": 0}, [0, 0, 1, 1], 0, None, "n_trees is 0"),
         ({"class_weight": "even"}, [0, 0, 1, 1], 0, None, "class_weight"),
@@ -120,6 +126,74 @@ def test_constant_inputs_and_missing_imfs_do_no_harm(kind):
 def test_bad_input_names_its_cause(settings, y, value, weight, cause):
     with pytest.raises(InputError, match=cause):
         HCMGPClassifier(**settings).fit([[0, 1], [1, 2], [2, value], [3, 4]], y, weight)
+
+
+@pytest.fixture(scope="module")
+def wines():
+    """Three classes by name, and columns such as od280/od315_of_diluted_wines."""
+    X, y = load_wine(return_X_y=True, as_frame=True)
+    y = y.map({0: "barolo", 1: 'grignolino "*/"', 2: "barbera\n"})
+    return HCMGPClassifier(random_state=0).fit(X[::2], y[::2]), X[1::2], y[1::2]
+
+
+def test_three_classes_are_told_apart_with_probabilities_that_agree(wines):
+    fitted, X, y = wines
+    probabilities = fitted.predict_proba(X)
+    assert fitted.score(X, y) > 0.93 and log_loss(y, probabilities) < 0.2
+    assert (fitted.classes_[probabilities.argmax(axis=1)] == fitted.predict(X)).all()
+    assert len(fitted.classifiers_) == 3 and not hasattr(fitted, "classifier_")
+
+
+def test_a_rare_class_among_three_is_found_by_default():
+    rng = np.random.default_rng(0)
+    y = rng.choice(3, 6000, p=[0.49, 0.49, 0.02])
+    X = np.eye(3)[y] * 2 + rng.normal(size=(6000, 3))
+    predicted = HCMGPClassifier(n_trees=16, random_state=0).fit(X[:2000], y[:2000]).predict(X[2000:])
+    assert recall_score(y[2000:], predicted, average=None).min() > 0.72
+
+
+def test_a_formula_keeps_the_columns_names_as_far_as_it_can_hold_them():
+    columns = ["line_length", "α power (µV²)", "a b", "a-b", "max", "class", "2nd", "振幅", "Durée"]
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, len(columns))), columns=columns)
+    fitted = HCMGPClassifier(n_trees=8, random_state=0).fit(X, X["line_length"] > X["max"])
+    names = ("line_length", "alpha_power_uV2", "a_b", "a_b_3", "max_4", "class_5", "x2nd", "x7", "Duree")
+    assert fitted.classifier_.inputs == names
+    row, variables = X.iloc[:1], {"exp": math.exp}
+    variables |= dict(zip(names, row.to_numpy()[0], strict=True))
+    exec(fitted.export(), variables)
+    assert variables["log_odds"] == pytest.approx(fitted.decision_function(row)[0], rel=0.01)
+
+
+def test_exported_python_gives_the_probabilities_of_two_classes_or_more(wines):
+    fitted, X, y = wines
+    module = {}
+    exec(fitted.export("python"), module)
+    assert np.allclose([module["probabilities"](row) for row in X.to_numpy()], fitted.predict_proba(X))
+    assert [module["predict"](row) for row in X.to_numpy()] == fitted.predict(X).tolist()
+    two = HCMGPClassifier(n_trees=4, random_state=0).fit(X, y == "barolo")
+    exec(two.export("python"), module)
+    assert np.allclose([module["score"](row) for row in X.to_numpy()], two.predict_proba(X)[:, 1])
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_exported_c_gives_the_probabilities_of_three_classes(wines, tmp_path):
+    fitted, X, _ = wines
+    (tmp_path / "wine.c").write_text(fitted.export("c"))
+    flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC"]
+    subprocess.run(["cc", *flags, "wine.c", "-o", "wine.so", "-lm"], cwd=tmp_path, check=True)
+    predict = ctypes.CDLL(str(tmp_path / "wine.so")).ictal_predict
+    predict.argtypes = [np.ctypeslib.ndpointer(np.float64)] * 2
+    rows, probabilities = np.ascontiguousarray(X, float), np.empty((len(X), 3))
+    assert fitted.classes_[list(map(predict, rows, probabilities))].tolist() == fitted.predict(X).tolist()
+    assert np.allclose(probabilities, fitted.predict_proba(X))
+    assert predict(rows[0] * np.nan, probabilities[0]) == -1
+
+
+def test_a_picture_is_of_one_class(wines):
+    assert wines[0].export("svg", label="barolo").startswith("<svg")
+    assert wines[0].export().count("against the others") == 3
+    with pytest.raises(InputError, match="give a label"):
+        wines[0].export("png")
 
 
 def test_bonn_is_classed_better_than_by_a_line(data):

@@ -1,9 +1,32 @@
 """The classifier as source code that needs only the standard library."""
 
 from ictal.model.classifier import Classifier
-from ictal.model.export.preamble import preamble
+from ictal.model.export.preamble import Exportable, classifier_of, preamble
 from ictal.model.recipe import Model
 from ictal.model.trees import format_tree
+
+PYTHON_HELPERS = """\
+def scaled(value, low, high, log, centre, spread):
+    value = min(max(float(value), low), high)
+    return ((math.log(value) if log else value) - centre) / spread
+
+
+def ramp(value, start, end):
+    return min(max((value - start) / (end - start), 0.0), 1.0)
+"""
+
+C_HELPERS = """\
+static inline double ramp(double value, double start, double end)
+{
+    return fmin(fmax((value - start) / (end - start), 0.0), 1.0);
+}
+
+static inline double scaled(double value, double low, double high, int take_log, double centre, double spread)
+{
+    value = fmin(fmax(value, low), high);
+    return ((take_log ? log(value) : value) - centre) / spread;
+}
+"""
 
 PYTHON = '''\
 {preamble}
@@ -14,14 +37,7 @@ INPUTS = (
 THRESHOLD = {threshold!r}
 
 
-def scaled(value, low, high, log, centre, spread):
-    value = min(max(float(value), low), high)
-    return ((math.log(value) if log else value) - centre) / spread
-
-
-def ramp(value, start, end):
-    return min(max((value - start) / (end - start), 0.0), 1.0)
-
+{helpers}
 
 def log_odds(x):
     """The log-odds of a seizure for one window's inputs, in the order of INPUTS. NaN if any is NaN."""
@@ -52,17 +68,7 @@ double ictal_score(const double x[ICTAL_INPUTS]);
 const char *const ictal_input_names[ICTAL_INPUTS] = {{
 {names}}};
 
-static inline double ramp(double value, double start, double end)
-{{
-    return fmin(fmax((value - start) / (end - start), 0.0), 1.0);
-}}
-
-static inline double scaled(double value, double low, double high, int take_log, double centre, double spread)
-{{
-    value = fmin(fmax(value, low), high);
-    return ((take_log ? log(value) : value) - centre) / spread;
-}}
-
+{helpers}
 // The log-odds of a seizure for one window's inputs, in the order of ictal_input_names. NaN if any is NaN.
 double ictal_log_odds(const double x[ICTAL_INPUTS])
 {{
@@ -81,15 +87,24 @@ double ictal_score(const double x[ICTAL_INPUTS])
 """
 
 
-def python_source(model: Model) -> str:
+def python_source(model: Exportable) -> str:
     """A module with `score(x)` and `log_odds(x)`."""
-    return _fill(PYTHON, model, "#", _statements(model.classifier, ""))
+    return _fill(PYTHON, model, "#", PYTHON_HELPERS, python_statements(classifier_of(model)))
 
 
-def c_source(model: Model) -> str:
+def c_source(model: Exportable) -> str:
     """C99 with `ictal_score(x)` and `ictal_log_odds(x)`."""
-    statements = _statements(model.classifier, "double ")
-    return _fill(C, model, "//", [line.replace("min(", "fmin(").replace("max(", "fmax(") + ";" for line in statements])
+    return _fill(C, model, "//", C_HELPERS, c_statements(classifier_of(model)))
+
+
+def python_statements(classifier: Classifier) -> str:
+    """The body of a function, which leaves the log-odds of the row `x` in `total`."""
+    return "\n".join(f"    {line}" for line in _statements(classifier, ""))
+
+
+def c_statements(classifier: Classifier) -> str:
+    lines = _statements(classifier, "double ")
+    return "\n".join(f"    {line.replace('min(', 'fmin(').replace('max(', 'fmax(')};" for line in lines)
 
 
 def _statements(classifier: Classifier, declaration: str) -> list[str]:
@@ -105,11 +120,13 @@ def _statements(classifier: Classifier, declaration: str) -> list[str]:
     ]
 
 
-def _fill(template: str, model: Model, comment: str, statements: list[str]) -> str:
+def _fill(template: str, model: Exportable, comment: str, helpers: str, statements: str) -> str:
+    inputs = classifier_of(model).inputs
     return template.format(
         preamble=preamble(model, comment),
-        count=len(model.classifier.inputs),
-        names="".join(f'    "{name}",\n' for name in model.classifier.inputs),
-        threshold=model.thresholds.normal,
-        statements="\n".join(f"    {statement}" for statement in statements),
+        count=len(inputs),
+        names="".join(f'    "{name}",\n' for name in inputs),
+        threshold=model.thresholds.normal if isinstance(model, Model) else 0.5,
+        helpers=helpers,
+        statements=statements,
     )

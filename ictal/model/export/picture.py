@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ictal.errors import InputError
 from ictal.model.export.formula import RAMP_LEGEND
+from ictal.model.export.preamble import Exportable, classifier_of
 from ictal.model.export.simplify import Term, number, simplify, text_of, with_factor
-from ictal.model.recipe import Model
 from ictal.model.trees import ADD, CONSTANT, INPUT, MULTIPLY, RAMP, SYMBOLS
 
 FONT, CHARACTER, LINE, BOX, GAP, MARGIN = 13, 8, 26, 20, 20, 10
@@ -56,12 +56,12 @@ class Drawing(NamedTuple):
     height: int
 
 
-def svg(model: Model) -> str:
+def svg(model: Exportable) -> str:
     drawing = _draw(model)
     return _strip(drawing, 0, drawing.height)
 
 
-def svg_strips(model: Model) -> list[str]:
+def svg_strips(model: Exportable) -> list[str]:
     """The picture cut between lines into strips of one width. Stacked, they let a printed page break cleanly."""
     drawing = _draw(model)
     cuts = [0, *range(STRIP_LINES * LINE + LINE // 2, drawing.height - LINE, STRIP_LINES * LINE), drawing.height]
@@ -91,7 +91,7 @@ def _strip(drawing: Drawing, top: int, bottom: int) -> str:
     return "\n".join([*parts, "</svg>\n"])
 
 
-def png(model: Model) -> bytes:
+def png(model: Exportable) -> bytes:
     from PIL import Image, ImageDraw, ImageFont
 
     boxes, caption, width, height = _draw(model)
@@ -112,9 +112,9 @@ def png(model: Model) -> bytes:
     return file.getvalue()
 
 
-def _draw(model: Model) -> Drawing:
+def _draw(model: Exportable) -> Drawing:
     root = Box("log-odds", MARGIN, 2 * LINE, [])
-    root.children.append(_place(simplify(model.classifier), root.right + GAP, count(root.y, LINE)))
+    root.children.append(_place(simplify(classifier_of(model)), root.right + GAP, count(root.y, LINE)))
     boxes = list(root.walk())
     caption = RAMP_LEGEND if any("ramp(" in box.label for box in boxes) else "score = 1 / (1 + exp(-log-odds))"
     width = max(MARGIN + CHARACTER * len(caption), *(box.right for box in boxes)) + MARGIN

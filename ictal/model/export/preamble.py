@@ -3,11 +3,21 @@
 import re
 import textwrap
 
+from ictal.model.classifier import Classifier
 from ictal.model.recipe import Model
 
+Exportable = Model | Classifier
+"""A seizure model, or the bare classifier of an estimator."""
 
-def preamble(model: Model, marker: str) -> str:
+
+def classifier_of(model: Exportable) -> Classifier:
+    return model.classifier if isinstance(model, Model) else model
+
+
+def preamble(model: Exportable, marker: str) -> str:
     """What the model is, where its inputs come from, and its credit, each line beginning with `marker`."""
+    if isinstance(model, Classifier):
+        return f"{marker} A classifier exported by ictal. Its inputs are the columns that it was fitted to, unscaled.\n"
     recipe, thresholds = model.recipe, model.thresholds
     paragraphs = [
         "A seizure classifier exported by ictal. For research only.",
@@ -16,12 +26,12 @@ def preamble(model: Model, marker: str) -> str:
         + f". They are the input set {recipe.inputs}, which ictal.model_inputs computes.",
         f"ictal alarms from a score of {thresholds.normal:.6g}"
         + (f", with the log-odds averaged over {model.alarm.smoothing} windows." if model.alarm.smoothing > 1 else "."),
-        _inert(f"Model: {model.name}. {model.trained_on.description}"),
-        _inert(model.trained_on.credit),
+        inert(f"Model: {model.name}. {model.trained_on.description}"),
+        inert(model.trained_on.credit),
     ]
     return "".join(f"{marker} {line}\n" for paragraph in paragraphs for line in textwrap.wrap(paragraph, 110))
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """The model file's own words, less any character that could end or extend a comment, or drive a terminal."""
     return re.sub(r"[^\w .,;:()'/%+-]", " ", text)

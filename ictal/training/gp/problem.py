@@ -57,7 +57,7 @@ def pose(
     _check(rows, labels, weight, names, needs_both=base is None)
     rows, labels, weight = _merge_repeats(rows, labels, weight)
     totals = np.bincount(labels, weight, 2).astype(float)
-    weight *= _class_factors(class_weight, totals)[labels.astype(np.intp)]
+    weight *= class_factors(class_weight, totals)[labels.astype(np.intp)]
     weight /= weight.mean()
     if base is None:
         scaling = tuple(_scaling(name, column.copy()) for name, column in zip(names, rows.T, strict=True))
@@ -113,13 +113,13 @@ def _digest(words: NDArray[np.uint64], digests: NDArray[np.uint64]) -> None:
         digests[i] = z
 
 
-def _class_factors(class_weight: ClassWeight, totals: Floats) -> Floats:
+def class_factors(class_weight: ClassWeight, totals: Floats) -> Floats:
     if class_weight is None:
-        return np.ones(2)
+        return np.ones(len(totals))
     if class_weight == "balanced":
         return 1 / np.where(totals > 0, totals, 1)
     if isinstance(class_weight, Mapping) and all(0 < factor < np.inf for factor in class_weight.values()):
-        return np.array([class_weight.get(label, 1.0) for label in (0, 1)])
+        return np.array([class_weight.get(label, 1.0) for label in range(len(totals))])
     raise InputError(f'class_weight is {class_weight!r}; give "balanced", None, or a positive weight for each class')
 
 
