@@ -1,18 +1,32 @@
-"""What the detector says."""
+"""What the detector says. Times are in seconds from the source's first sample, gaps included."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Literal
 
-EndReason = Literal["ended", "source_ended"]
+EndReason = Literal["ended", "source_ended", "evidence_lost", "dismissed"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
+    """What all events share.
+
+    Attributes
+    ----------
+    event : str
+        The kind, such as `seizure_start`.
+    source : str
+        The file's path, or the stream's name.
+    time : float
+        The time of the newest sample that this decision used.
+    utc, local_time : str or None
+        The clock at that time, in ISO 8601: the first where its zone is known, the second where it is not.
+    """
+
     event: ClassVar[str]
     source: str
     time: float
-    """Seconds from the source's first sample to the newest sample that this decision used, gaps included."""
     utc: str | None = None
     local_time: str | None = None
 
@@ -20,33 +34,67 @@ class Event:
         """The event as `--json` prints it."""
         fields = {"event": self.event, **asdict(self)}
         return {
-            name: list(value) if isinstance(value, tuple) else value
+            name: _listed(value)
             for name, value in fields.items()
             if value is not None or name not in ("utc", "local_time")
         }
 
 
+def _listed(value: Any) -> Any:
+    return [_listed(item) for item in value] if isinstance(value, tuple) else value
+
+
 @dataclass(frozen=True)
 class Driver:
-    """One input of the classifier, and the log-odds that it added by not being at its usual value."""
+    """One input of the classifier that raised the score.
+
+    Attributes
+    ----------
+    input : str
+        Its name in the model.
+    value : float
+        Its value when the alarm rose.
+    effect : float
+        The log-odds that it added by not being at its mean in training.
+    direction : {"higher", "lower", ""}
+        On which side of that mean it lay, if known.
+    """
 
     input: str
     value: float
     effect: float
+    direction: Literal["higher", "lower", ""] = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SeizureStart(Event):
+    """An alarm rises.
+
+    Attributes
+    ----------
+    onset : float
+        A first estimate of when the seizure began. The alarm's later events repeat it, so it ties them together.
+    channels : tuple of str
+        The derivations that show it, the strongest first.
+    score : float
+        From 0 to 1.
+    drivers : tuple of Driver
+        The inputs that raised the strongest derivation's score most.
+    description : str
+        What was measured, as in "Rhythmic 5 Hz over the left temporal chain, four times its usual size".
+    """
+
     event = "seizure_start"
     onset: float
     channels: tuple[str, ...]
     score: float
     drivers: tuple[Driver, ...] = ()
+    description: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class SeizureOngoing(Event):
-    """The seizure has lasted another five minutes."""
+    """The alarm with this `onset` has stood for another five minutes."""
 
     event = "seizure_ongoing"
     onset: float
@@ -54,15 +102,45 @@ class SeizureOngoing(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class SeizureEnd(Event):
+    """An alarm is closed.
+
+    Attributes
+    ----------
+    reason : {"ended", "source_ended", "evidence_lost", "dismissed"}
+        Only `ended` is an all-clear: the EEG that showed the seizure was seen to stop showing it. Otherwise the
+        signal stopped, or a further alarm took over from one whose end was never seen, or a person ended it.
+    onset : float
+        That of its `SeizureStart`.
+    offset : float
+        The estimated end, or the last time at which the seizure was seen.
+    seizures : tuple of (float, float)
+        The final estimates of onset and end. One alarm may cover several seizures that follow each other closely.
+    """
+
     event = "seizure_end"
     reason: EndReason
     onset: float
     offset: float
-    """The estimated end, on the scale of `time`."""
+    seizures: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def spans(self) -> tuple[tuple[float, float], ...]:
+        """`seizures`, or `onset` to `offset` in a stored event that has none."""
+        return self.seizures or ((self.onset, self.offset),)
 
 
 @dataclass(frozen=True, kw_only=True)
 class FaultStart(Event):
+    """Something is wrong, and stays so until a `FaultEnd` of the same kind.
+
+    Attributes
+    ----------
+    kind : str
+        Such as `gap` or `bad_signal`; docs/events.md lists them.
+    message : str
+        The cause, and what to do.
+    """
+
     event = "fault_start"
     kind: str
     message: str
@@ -70,6 +148,8 @@ class FaultStart(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class FaultEnd(Event):
+    """The fault of this `kind` is over."""
+
     event = "fault_end"
     kind: str
     message: str
@@ -77,7 +157,7 @@ class FaultEnd(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class ChannelOut(Event):
-    """An electrode is left out, with every derivation that uses it."""
+    """The electrode `channel` is left out, with every derivation that uses it. `reason` is such as `flat`."""
 
     event = "channel_out"
     channel: str
@@ -86,6 +166,8 @@ class ChannelOut(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class ChannelBack(Event):
+    """The electrode `channel` is used again."""
+
     event = "channel_back"
     channel: str
 
@@ -167,27 +249,68 @@ class Note(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class Summary(Event):
+    """The last event of a source.
+
+    Attributes
+    ----------
+    duration : float
+        In seconds, gaps included.
+    monitored : float
+        The seconds in which verdicts were being given. `seizures` speaks for these alone.
+    seizures : int
+        How many were found.
+    channels : tuple of str
+        The derivations.
+    alarms : int or None
+        How many alarms covered those seizures. None in a stored event that does not say.
+    not_monitored : tuple of (float, float)
+        The start and end of each stretch that is not in `monitored`.
+    not_watched : tuple of str
+        The labels of the source's channels that are in no derivation and are not ECG.
+    heart_monitored : float or None
+        The seconds in which a pause of the heart would have been seen. None without an ECG channel.
+    heart_pauses : int
+        How many were seen.
+    """
+
     event = "summary"
     duration: float
     monitored: float
     seizures: int
     channels: tuple[str, ...]
+    alarms: int | None = None
+    not_monitored: tuple[tuple[float, float], ...] = ()
+    not_watched: tuple[str, ...] = ()
     heart_monitored: float | None = None
-    """Seconds in which a pause of the heart would have been seen. None without an ECG channel."""
     heart_pauses: int = 0
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The judgement of one window. It is no event: sinks that show the score get one each hop."""
+    """The judgement of one window. It is no event: sinks that show the score get one each hop.
+
+    Attributes
+    ----------
+    time : float
+        Of the window's newest sample.
+    score, threshold : float
+        The score from 0 to 1, and the one that raises an alarm.
+    seizure : bool
+        Whether an alarm stands.
+    scores : dict of str to float
+        The score of each derivation that was judged; one that is left out is absent.
+    """
 
     time: float
     score: float
     threshold: float
     seizure: bool
-    """Whether the alarm stands."""
     scores: dict[str, float] = field(default_factory=dict)
-    """The score of each derivation that was judged; one that is left out is absent."""
+
+
+def seizure_spans(events: Iterable[Event]) -> list[tuple[float, float]]:
+    """The onset and end of each seizure whose alarm has been closed."""
+    return [span for event in events if isinstance(event, SeizureEnd) for span in event.spans]
 
 
 def to_json(event: Event) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 from ictal.model.recipe import LONGEST_HOP_S, AlarmRule
 from ictal.signals import Floats
 
-_LONGEST_STEP_S = LONGEST_HOP_S + 1  # a longer wait between scores was a fault, which is no sign that a seizure is over
+# A longer wait between scores was a fault. It is no sign that a seizure is over, and half the quiet must follow it.
+_LONGEST_STEP_S = LONGEST_HOP_S + 1
 
 
 class Alarm:
@@ -17,20 +18,22 @@ class Alarm:
     def __init__(self, threshold: float, rule: AlarmRule) -> None:
         self._threshold, self._quiet_s = threshold, rule.quiet_s
         odds = threshold * math.exp(-rule.release)
-        self._holding = odds / (odds + 1 - threshold)
-        self._calm_s = self._time = 0.0
+        self.holding = odds / (odds + 1 - threshold)
+        """The score that keeps it up."""
+        self._quiet_for = self._time = 0.0
         self.on = False
-        self.last_active = 0.0
-        """When the score last held the alarm up."""
+        self.since = 0.0
+        """When it last rose."""
 
     def step(self, time: float, score: float) -> bool:
         """Take the next score, and say whether the alarm rose or fell."""
         was_on, elapsed, self._time = self.on, time - self._time, time
-        if score >= (self._holding if self.on else self._threshold):
-            self.on, self.last_active, self._calm_s = True, time, 0.0
+        if score >= (self.holding if self.on else self._threshold):
+            self.on, self._quiet_for, self.since = True, 0.0, self.since if was_on else time
         elif self.on:
-            self._calm_s = self._calm_s + elapsed if elapsed <= _LONGEST_STEP_S else 0.0
-            self.on = self._calm_s < self._quiet_s
+            seen = elapsed <= _LONGEST_STEP_S
+            self._quiet_for = self._quiet_for + elapsed if seen else min(self._quiet_for, self._quiet_s / 2)
+            self.on = self._quiet_for < self._quiet_s
         return self.on != was_on
 
 

@@ -87,6 +87,13 @@ class Detector:
         events, self.verdicts = self._judge.hand_over()
         return events
 
+    def end_alarm(self) -> list[Event]:
+        """End a standing alarm on a person's word. Its `seizure_end` has the reason `dismissed`."""
+        if not self._finished:
+            self._judge.end_alarm(round(self._measurer.end, 6))
+        events, self.verdicts = self._judge.hand_over()
+        return events
+
     def finish(self, time: float | None = None) -> list[Event]:
         """End the source, at `time` if that is after its last sample. The summary comes last."""
         if not self._finished:

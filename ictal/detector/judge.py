@@ -1,71 +1,146 @@
-"""From measured hops to events: alarms, faults, electrodes left out, and the time monitored."""
+"""Turn each hop's measures into verdicts and events."""
 
 import math
+from collections import deque
+from collections.abc import Iterator
 
-from ictal import events
+import numpy as np
+
+from ictal import events, spans
+from ictal.detector import timing
 from ictal.detector.alarm import Alarm
+from ictal.detector.description import describe
+from ictal.detector.faults import Faults, SignalWatch
 from ictal.detector.measurer import Gap, Hops, Setup
 from ictal.detector.scorer import Scored, Scorer
 from ictal.events import Event, Verdict
-from ictal.features import quality
 from ictal.model.recipe import Model
 from ictal.signals import Floats
 
 REMINDER_S = 300
-_NOTED_LOSS_S = 0.1  # a shorter dropout is bridged without a word
-_ONSET_SCORE = 0.5  # of the threshold: a seizure is dated from when its score last rose past this
-_REFILLING = "detection resumes when a window has filled"
+_REMEMBERED_HOPS = 4000  # of a longer alarm, only the end is timed afresh
+# A standing alarm freezes the baseline, so one that a changed background holds up would hide every later seizure. After
+# five minutes a second scorer takes the present EEG as usual, and once that has seen nothing for seven it can alarm.
+_SECOND_LOOK_S, _SETTLED_S = 300, 420
+_EVIDENCE_HOPS = 30  # how long a derivation is remembered for having shown the seizure
+_LOST_SHARE = 1 / 3  # of that evidence, on derivations that cannot be judged, forbids an all-clear
+
+
+class _StandingAlarm:
+    """An alarm from its start to its end, and which derivations it rests on."""
+
+    def __init__(self, start: events.SeizureStart, derivations: int, hold: Alarm) -> None:
+        self.start, self.remind_at = start, start.onset + REMINDER_S
+        self.hold = hold
+        """Falls only when the derivations that showed the seizure are seen to have stopped."""
+        self.last_seen = start.time
+        self._evidence, self._gone = np.zeros(derivations), False
+
+    def lose_montage(self) -> None:
+        """Other derivations have no baseline from before the seizure, so they cannot tell its end."""
+        self._gone = True
+
+    def can_be_seen(self, scored: Scored) -> bool:
+        return not self._gone and self._evidence[np.isnan(scored.scores)].sum() <= _LOST_SHARE * self._evidence.sum()
+
+    def step(self, time: float, scored: Scored) -> bool:
+        """Take a hop, judged or not, and say whether the evidence is lost."""
+        shown = scored.score >= self.hold.holding
+        if shown:
+            self.last_seen = time
+        if shown and not self._gone:
+            scores = np.nan_to_num(scored.scores).clip(max=1 - 1e-9)
+            odds = scores / (1 - scores)
+            self._evidence += (odds / (odds.sum() or 1) - self._evidence) / _EVIDENCE_HOPS
+        lost = not shown and not self.can_be_seen(scored)
+        if not math.isnan(scored.score):
+            self.hold.step(time, 1.0 if lost else scored.score)
+        return lost
+
+
+class _SecondLook:
+    """A scorer whose baseline began during a long alarm."""
+
+    def __init__(self, model: Model, threshold: float, setup: Setup, time: float) -> None:
+        self.scorer, self.alarm = Scorer(model, setup.derivations), Alarm(threshold, model.alarm)
+        self.scores: Iterator[Scored] | None = None
+        self.settled, self._quiet_since = False, time
+
+    def step(self, time: float, scored: Scored) -> bool:
+        """Say whether a further seizure begins."""
+        rose = not math.isnan(scored.score) and self.alarm.step(time, scored.score) and self.alarm.on
+        if self.alarm.on:
+            self._quiet_since = time
+        self.settled |= time - self._quiet_since >= _SETTLED_S
+        self.scorer.frozen = self.settled and self.alarm.on and time - self.alarm.since < _SECOND_LOOK_S
+        return rose and self.settled
 
 
 class Judge:
-    """The part of the detector that needs a classifier. Cross-validation feeds it from the cache."""
+    """Decides on alarms and faults. It takes a `Measurer`'s steps, which training reads from a cache."""
 
     def __init__(self, model: Model, threshold: float, source: str, setup: Setup) -> None:
         self.model, self.threshold, self.source = model, threshold, source
-        self._alarm = Alarm(threshold, model.alarm)
+        self.inputs: list[Floats] = []
+        """What the classifier saw, for each verdict of the last `hand_over`."""
         self._events: list[Event] = []
         self._verdicts: list[Verdict] = []
         self._inputs: list[Floats] = []
-        self.inputs: list[Floats] = []
-        """What the classifier saw, for each verdict of the last `hand_over`."""
-        self._faults: set[str] = set()
-        self._left_out: dict[str, str] = {}
-        self._reference: str | None = None
-        self._seizures = 0
-        self._onset = self._offset = self._remind_at = self._monitored = 0.0
+        self._faults = Faults(source, lambda event: self._events.append(event))
+        self._signal = SignalWatch(model.recipe, setup, self._faults)
         self._setup, self._scorer = setup, Scorer(model, setup.derivations)
-        self._trouble: list[int] = []
-        self._covered_to, self._bridged_to = setup.start, -math.inf
-        self._lost = 0.0  # seconds since `_covered_to`
-        self._rising_since: float | None = None
-        self._changed = False
+        self._trigger = Alarm(threshold, model.alarm)
+        self._standing: _StandingAlarm | None = None
+        self._second_look: _SecondLook | None = None
+        self._history: deque[timing.Moment] = deque(maxlen=_REMEMBERED_HOPS)
+        self._alarms = self._seizures = 0
+        self._last_offset = 0.0
 
     def attach(self, setup: Setup) -> None:
         """Judge another amplifier's signal. A standing alarm and the totals are kept, and baselines that still fit."""
         if setup.derivations != self._setup.derivations:
-            self._scorer = Scorer(self.model, setup.derivations)
-        self._setup, self._trouble, self._changed = setup, [], True
-        self._skip_to(setup.start)
+            self._scorer, self._second_look = Scorer(self.model, setup.derivations), None
+            self._history.clear()
+            if self._standing:
+                self._standing.lose_montage()
+        self._setup = setup
+        self._signal.attach(setup)
 
     def take(self, step: Hops | Gap) -> None:
         if isinstance(step, Gap):
-            self._note_gap(step)
-        else:
-            self._judge(step)
+            self._signal.gap(step)
+            return
+        if self._second_look:
+            self._second_look.scores = None
+        columns = step.times.tolist(), step.ready.tolist(), step.lost.tolist(), step.codes.tolist()
+        for hop, (time, ready, lost, codes, scored) in enumerate(zip(*columns, self._scorer.push(step), strict=True)):
+            scores = self._named(scored)
+            self._signal.hop(time, ready, lost, codes, len(scores))
+            self._decide(time, scored, step, hop)
+            if scores:
+                self._verdicts.append(Verdict(time, scored.score, self.threshold, bool(self._standing), scores))
+                self._inputs.append(scored.inputs)
+
+    def end_alarm(self, time: float) -> None:
+        """A person has ended the alarm, so what the EEG shows may be taken as usual."""
+        if self._standing and (look := self._second_look):
+            self._scorer, self._trigger = look.scorer, look.alarm
+        self._close(time, "dismissed")
+        self._scorer.frozen = False
 
     def finish(self, duration: float) -> None:
-        if self._alarm.on:
-            self._end_seizure(duration, "source_ended")
-        if not self._monitored and "bad_signal" not in self._faults:
-            message = f"not monitored: it takes {self.model.recipe.shortest_s:.1f} s of unbroken signal to judge"
-            self._start_fault(duration, "too_short", message)
+        self._close(duration, "source_ended")
+        not_monitored = self._signal.finish(duration)
         summary = events.Summary(
             source=self.source,
             time=duration,
             duration=duration,
-            monitored=min(round(self._monitored, 6), duration),
+            monitored=round(duration - spans.total(not_monitored), 6),
             seizures=self._seizures,
             channels=self._setup.derivations,
+            alarms=self._alarms,
+            not_monitored=not_monitored,
+            not_watched=self._setup.not_watched,
         )
         self._events.append(summary)
 
@@ -75,120 +150,85 @@ class Judge:
         self._events, self._verdicts, self._inputs, self.inputs = [], [], [], self._inputs
         return decided
 
-    def _start_fault(self, time: float, kind: str, message: str) -> None:
-        if kind not in self._faults:
-            self._faults.add(kind)
-            self._events.append(events.FaultStart(source=self.source, time=time, kind=kind, message=message))
+    def _named(self, scored: Scored) -> dict[str, float]:
+        pairs = zip(self._setup.derivations, scored.scores.tolist(), strict=True)
+        return {name: score for name, score in pairs if score == score}  # NaN alone differs from itself
 
-    def _end_fault(self, time: float, kind: str, message: str) -> None:
-        if kind in self._faults:
-            self._faults.remove(kind)
-            self._events.append(events.FaultEnd(source=self.source, time=time, kind=kind, message=message))
+    def _decide(self, time: float, scored: Scored, hops: Hops, hop: int) -> None:
+        self._history.append(timing.Moment(time, scored.score, scored.scores, hops.powers[hop]))
+        rose = not math.isnan(scored.score) and self._trigger.step(time, scored.score) and self._trigger.on
+        if self._standing and rose and not self._standing.can_be_seen(scored):
+            self._close(time, "evidence_lost")
+        if not self._standing and rose:
+            self._open(time, scored, hops, hop)
+        if self._standing:
+            self._follow(self._standing, time, scored, hops, hop)
+        self._scorer.frozen = bool(self._standing) and self._trigger.on
 
-    def _note_gap(self, gap: Gap) -> None:
-        lost = f"{gap.end - gap.start:.1f} s of signal are missing"
-        if gap.mended == "restarted":
-            self._skip_to(gap.end)
-            self._start_fault(gap.start, "gap", f"{lost}; {_REFILLING}")
+    def _follow(self, alarm: _StandingAlarm, time: float, scored: Scored, hops: Hops, hop: int) -> None:
+        if not alarm.step(time, scored):
+            self._faults.end(time, "evidence_lost", "the seizure's course can be seen again")
+        elif not math.isnan(scored.score) or "bad_signal" in self._faults:
+            message = "the EEG that showed the seizure is lost, so it may still be going on; the alarm stands"
+            self._faults.start(time, "evidence_lost", f"{message} until that EEG is back or a person ends it")
+        if not alarm.hold.on:
+            self._close(time, "ended")
             return
-        self._bridged_to = gap.end
-        if gap.end - gap.start >= _NOTED_LOSS_S and "gap" not in self._faults:
-            self._start_fault(gap.start, "gap", lost)
-            self._end_fault(gap.start, "gap", "the dropout was bridged, and detection goes on")
+        if time >= alarm.remind_at:
+            alarm.remind_at = time + REMINDER_S
+            self._events.append(events.SeizureOngoing(source=self.source, time=time, onset=alarm.start.onset))
+        if self._second_look or (self._trigger.on and time - self._trigger.since >= _SECOND_LOOK_S):
+            self._look_again(time, hops, hop)
 
-    def _judge(self, hops: Hops) -> None:
-        if self._changed:
-            self._changed = False
-            self._start_fault(self._setup.start, "gap", f"the amplifier has changed; {_REFILLING}")
-        steps = zip(
-            hops.times.tolist(),
-            hops.ready,
-            hops.lost.tolist(),
-            hops.trouble.tolist(),
-            self._scorer.push(hops.measures, self._alarm),
-            strict=True,
-        )
-        for time, whole, lost, trouble, scored in steps:
-            if trouble != self._trouble:
-                self._name_electrodes(time, trouble)
-            if whole:
-                self._end_fault(time, "gap", "a window has filled, and detection has resumed")
-            self._check_signal(time, whole, lost, judged=not math.isnan(scored.score))
-            if not math.isnan(scored.score):
-                self._decide(time, scored)
-            if self._alarm.on and time >= self._remind_at:
-                self._remind_at = time + REMINDER_S
-                self._events.append(events.SeizureOngoing(source=self.source, time=time, onset=self._onset))
+    def _look_again(self, time: float, hops: Hops, hop: int) -> None:
+        look = self._second_look = self._second_look or _SecondLook(self.model, self.threshold, self._setup, time)
+        look.scores = look.scores or look.scorer.push(hops, hop)
+        if look.step(time, fresh := next(look.scores)):
+            self._close(time, "evidence_lost", until=time - self.model.recipe.lag_s)
+            self._second_look = look
+            self._open(time, fresh, hops, hop)
+        elif look.settled and not look.alarm.on:
+            message = "the EEG has not returned to what it was: the seizure goes on, or the background has changed"
+            self._faults.start(time, "prolonged", f"{message}. Check the patient, and end the alarm if all is well")
 
-    def _check_signal(self, time: float, whole: bool, lost: float, *, judged: bool) -> None:
-        """Keep the `bad_signal` fault and the time monitored."""
-        end = time + self._setup.sample_s
-        self._lost += lost
-        if not judged and (whole or all(self._trouble)):
-            reasons = ", ".join(sorted(set(self._left_out.values()))) or "all alike"
-            self._start_fault(time, "bad_signal", f"no EEG channel is usable ({reasons}); check the electrodes")
-            self._skip_to(end)
-        elif lost >= _NOTED_LOSS_S and self._bridged_to < end - self.model.recipe.hop_s:
-            self._start_fault(time, "bad_signal", "samples arrive with no values (NaN); check the amplifier")
-        else:
-            self._end_fault(time, "bad_signal", "the signal is usable again")
-        if judged:
-            self._monitored += end - self._covered_to - self._lost
-            self._covered_to, self._lost = end, 0.0
-
-    def _skip_to(self, time: float) -> None:
-        """What lies between the last judgement and `time` was not monitored."""
-        self._covered_to, self._lost, self._rising_since = time, 0.0, None
-
-    def _name_electrodes(self, time: float, trouble: list[int]) -> None:
-        codes = dict(zip(self._setup.electrodes, trouble, strict=True))
-        out = {name: quality.REASONS[code] for name, code in codes.items() if code in quality.REASONS}
-        for name in sorted(self._left_out.keys() - out.keys()):
-            self._events.append(events.ChannelBack(source=self.source, time=time, channel=name))
-        for name in sorted(out.keys() - self._left_out.keys()):
-            self._events.append(events.ChannelOut(source=self.source, time=time, channel=name, reason=out[name]))
-        reference = next((name for name, code in codes.items() if code == quality.REFERENCE), None)
-        if reference not in (None, self._reference):
-            message = f"{reference} is flat from the start, so it is taken for the reference; if it is not, check it"
-            self._events.append(events.Note(source=self.source, time=time, message=message))
-        self._left_out, self._reference, self._trouble = out, reference, trouble
-
-    def _decide(self, time: float, scored: Scored) -> None:
-        if scored.score < _ONSET_SCORE * self.threshold:
-            self._rising_since = None
-        elif self._rising_since is None:
-            self._rising_since = time
-        scores = {
-            n: s for n, s in zip(self._setup.derivations, scored.scores.tolist(), strict=True) if not math.isnan(s)
-        }
-        if self._alarm.step(time, scored.score):
-            if self._alarm.on:
-                self._start_seizure(time, scored, scores)
-            else:
-                self._end_seizure(time, "ended")
-        self._verdicts.append(Verdict(time, scored.score, self.threshold, self._alarm.on, scores))
-        self._inputs.append(scored.inputs)
-
-    def _start_seizure(self, time: float, scored: Scored, scores: dict[str, float]) -> None:
+    def _open(self, time: float, scored: Scored, hops: Hops, hop: int) -> None:
+        scores, recipe = self._named(scored), self.model.recipe
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
-        self._seizures += 1
-        self._onset = max((self._rising_since or time) - self.model.recipe.lag_s, self._offset)
-        self._remind_at = self._onset + REMINDER_S
+        channels = (ranked[0], *(name for name in ranked[1:] if scores[name] >= self.threshold))
+        rows = [self._setup.derivations.index(name) for name in channels]
+        onset = max(timing.onset(self._history, self.threshold, recipe), self._last_offset)
+        start = events.SeizureStart(
+            source=self.source,
+            time=time,
+            onset=onset,
+            channels=channels,
+            score=scored.score,
+            drivers=self.model.classifier.drivers(scored.inputs[rows[0]]),
+            description=describe(hops.recent(hop), recipe.sampling_rate, self._history, onset, self._setup, rows),
+        )
+        hold = Alarm(self.threshold, self.model.alarm)
+        hold.step(time, 1.0)
+        self._standing, self._alarms = _StandingAlarm(start, len(self._setup.derivations), hold), self._alarms + 1
+        self._events.append(start)
+
+    def _close(self, time: float, reason: events.EndReason, until: float = math.inf) -> None:
+        if not (alarm := self._standing):
+            return
+        found = timing.seizures(self._history, alarm.start, alarm.last_seen, self.threshold, self.model)
+        found = spans.clipped(found, (self._last_offset, min(time, until))) or [(alarm.start.onset, time)]
+        if reason == "source_ended" and time - found[-1][1] < 2 * self.model.recipe.hop_s:
+            found[-1] = (found[-1][0], time)
+        self._standing, self._second_look = None, None
+        self._last_offset, self._seizures = found[-1][1], self._seizures + len(found)
         self._events.append(
-            events.SeizureStart(
+            events.SeizureEnd(
                 source=self.source,
                 time=time,
-                onset=self._onset,
-                channels=(ranked[0], *(name for name in ranked[1:] if scores[name] >= self.threshold)),
-                score=scored.score,
-                drivers=self.model.classifier.drivers(scored.inputs[self._setup.derivations.index(ranked[0])]),
+                reason=reason,
+                onset=alarm.start.onset,
+                offset=self._last_offset,
+                seizures=tuple(found),
             )
         )
-
-    def _end_seizure(self, time: float, reason: events.EndReason) -> None:
-        still_active = self._covered_to - self._alarm.last_active < self.model.recipe.hop_s
-        self._offset = min(self._covered_to if still_active else self._alarm.last_active, time)
-        self._rising_since = None
-        self._events.append(
-            events.SeizureEnd(source=self.source, time=time, reason=reason, onset=self._onset, offset=self._offset)
-        )
+        for kind in ("evidence_lost", "prolonged") if reason != "source_ended" else ():
+            self._faults.end(time, kind, "that alarm has been closed")

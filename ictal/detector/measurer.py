@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from ictal.channels.montage import as_recorded, derive, electrode, unique
 from ictal.detector.options import MontageChoice
 from ictal.features import quality
+from ictal.features.bands import band_powers
 from ictal.features.conditioning import BRIDGED_S, LARGEST_UV, Conditioner
 from ictal.features.input_set import Windows
 from ictal.model.recipe import Recipe
 from ictal.signals import Floats
 
 _BATCH = 2048  # windows at a time, which bounds the memory that a long chunk takes
-_SPLICED_S = 10.0  # across a longer gap, the signal before it says little of the present
+SPLICED_S = 10.0  # across a longer gap, the signal before it says little of the present
+_DESCRIBED_S = 3.0
 _USUAL_REFERENCES = ("Fz", "FCz", "Cz", "CPz", "Pz")
 
 
@@ -30,6 +32,7 @@ class Setup:
     electrodes: tuple[str, ...]
     sample_s: float
     start: float
+    not_watched: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +45,20 @@ class Hops:
     """Whether enough signal has come for a verdict."""
     lost: NDArray[np.float64]
     """The seconds in which no electrode had a value, bridged gaps included."""
-    trouble: quality.Codes
+    codes: quality.Codes
     """Why each of `Setup.electrodes` is left out, or that it is the reference."""
     measures: NDArray[np.float32]
     """`(hops, derivations, measures)`, as the input set's first stage gives them. NaN where there are none."""
+    powers: NDArray[np.float32]
+    """`(hops, derivations, bands)` of each hop alone, as `features.bands` gives them. NaN where not usable."""
+    windows: NDArray[np.float32] | None = None
+    """`(hops, derivations, samples)`: a view of the last seconds of signal, which a cache does not keep."""
+
+    def recent(self, hop: int) -> Floats | None:
+        return None if self.windows is None else self.windows[hop]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "windows": None}
 
 
 @dataclass(frozen=True)
@@ -77,6 +90,7 @@ class Measurer:
         choice: MontageChoice = "auto",
     ) -> None:
         self._recipe, self._rate = recipe, sampling_rate
+        self._shortest = round(recipe.shortest_s * recipe.sampling_rate)
         montage = derive(labels) if choice == "auto" else as_recorded(labels)
         self._rows = sorted({row for pair in montage.pairs for row in pair if row is not None})
         names = unique(labels)
@@ -113,7 +127,7 @@ class Measurer:
         if missing <= BRIDGED_S * self._rate:
             yield Gap(self.end, end, "bridged")
             yield from self._take(np.full((len(self._rows), missing), np.nan))
-        elif missing <= _SPLICED_S * self._rate and self._recipe.input_set.shortest_s:
+        elif missing <= SPLICED_S * self._rate and self._recipe.input_set.shortest_s:
             yield Gap(self.end, end, "spliced")
             self._start += (missing - 1) / self._rate
             # Across one missing sample, the conditioner joins the two sides without a step.
@@ -129,7 +143,7 @@ class Measurer:
         self._conditioner = Conditioner(rows, self._rate, recipe.sampling_rate, recipe.band)
         self._inspector = quality.Inspector(rows, self._rate)
         self._signal = np.zeros((len(self.setup.derivations), recipe.window), np.float32)
-        self._next_end = recipe.hop + recipe.window % recipe.hop  # so that a hop ends where the first window does
+        self._next_end = recipe.hop + self._shortest % recipe.hop  # so that a hop ends as soon as it can be judged
         self._due = self._conditioner.needed(np.array(self._next_end))
 
     def _take(self, raw: Floats) -> Iterator[Hops]:
@@ -153,23 +167,27 @@ class Measurer:
         codes = self._inspector.push(raw, bounds, quality.block_rms(conditioned[:, -fresh:], recipe.hop))
         reference = self._reference.push(codes)
         codes[reference] = quality.GOOD
-        trouble = self._electrode_states.push(codes)
+        states = self._electrode_states.push(codes)
         derived = conditioned[self._plus]
         derived[self._paired] -= conditioned[self._minus[self._paired]]
         # Two electrodes that are bridged look sound apart, and flat together.
         flat = quality.block_rms(derived[:, -fresh:], recipe.hop) < quality.FLAT_UV
         shorted = self._derivation_states.push((flat * quality.FLAT).astype(np.int8))
-        usable = (trouble[:, self._plus] | trouble[:, self._minus] | shorted) == quality.GOOD
-        trouble[reference] = quality.REFERENCE
+        usable = (states[:, self._plus] | states[:, self._minus] | shorted) == quality.GOOD
+        states[reference] = quality.REFERENCE
 
         self._signal = np.concatenate([self._signal[:, -recipe.window :], derived], axis=1, dtype=np.float32)
         windows = sliding_window_view(self._signal, recipe.window, axis=1)[:, recipe.hop - fresh - 1 :: recipe.hop]
+        windows = windows.swapaxes(0, 1)
         times = self._start + (needed[:count] - 1) / self._rate
-        ready = ends[:count] >= round(recipe.shortest_s * recipe.sampling_rate)
+        ready = ends[:count] >= self._shortest
+        powers = band_powers(windows[..., -recipe.hop :], recipe.sampling_rate)
+        powers[~usable] = np.nan
         if recipe.input_set.shortest_s:
             usable &= ready[:, None]
-        measures = self._measure_hops(windows.swapaxes(0, 1), np.minimum(ends[:count], recipe.window), usable)
-        yield Hops(times, ready, _lost_samples(raw, bounds) / self._rate, trouble, measures)
+        measures = self._measure_hops(windows, np.minimum(ends[:count], recipe.window), usable)
+        recent = windows[..., -round(_DESCRIBED_S * recipe.sampling_rate) :]
+        yield Hops(times, ready, _lost_samples(raw, bounds) / self._rate, states, measures, powers, recent)
 
     def _measure_hops(
         self, windows: NDArray[np.float32], filled: NDArray[np.int64], usable: NDArray[np.bool_]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ictal.detector.alarm import Alarm
+from ictal.detector.measurer import Hops
 from ictal.model.classifier import Classifier, logistic
 from ictal.model.recipe import Model
 from ictal.signals import Floats
@@ -14,8 +14,6 @@ from ictal.signals import Floats
 FEEDBACK_HOPS = 16
 """The baseline freezes this long after an alarm rises, which is before the seizure reaches it. So this many hops can
 be scored together before the alarm has to be asked."""
-LONGEST_FREEZE_HOPS = 1800
-"""After half an hour of alarm the baseline moves again, lest a changed background keep the alarm on all night."""
 _CALM_LOG_ODDS = -4.0  # stands in for a hop that was not judged, so that no derivation alarms on its first look
 _SUREST = 30.0  # log-odds
 
@@ -68,18 +66,24 @@ class Scorer:
         self._lag_hops = model.recipe.input_set.baseline_lag_hops
         self._smoother = Smoother(model.alarm.smoothing, len(derivations))
         self._freezes = deque([False] * FEEDBACK_HOPS, FEEDBACK_HOPS)
-        self._alarm_hops = self._thaw_in = 0
+        self._thaw_in = 0
+        self.frozen = False
+        """Set it while an alarm stands, so that the baseline does not learn the seizure."""
 
-    def push(self, measures: Floats, alarm: Alarm) -> Iterator[Scored]:
-        """Score each hop. The caller steps the `alarm` before asking for the next."""
-        for first in range(0, len(measures), FEEDBACK_HOPS):
-            piece = measures[first : first + FEEDBACK_HOPS]
-            inputs = self._context.push(piece, np.array(self._freezes)[: len(piece)])
+    def push(self, hops: Hops, start: int = 0) -> Iterator[Scored]:
+        """Score each hop from `start` on. The caller sets `frozen` before asking for the next."""
+        for first in range(start, len(hops.times), FEEDBACK_HOPS):
+            piece = slice(first, first + FEEDBACK_HOPS)
+            self._note_freeze()
+            inputs = self._context.push(hops.measures[piece], np.array(self._freezes)[: len(hops.times[piece])])
             log_odds = self._smoother.push(classify(self._classifier, inputs))
-            for scored in map(Scored, logistic(pool(log_odds)).tolist(), logistic(log_odds), inputs):
+            scores = map(Scored, logistic(pool(log_odds)).tolist(), logistic(log_odds), inputs)
+            yield next(scores)
+            for scored in scores:
+                self._note_freeze()
                 yield scored
-                self._alarm_hops = self._alarm_hops + 1 if alarm.on else 0
-                # The seizure's last hops are still on their way to the baseline when the alarm falls.
-                freezing = 0 < self._alarm_hops <= LONGEST_FREEZE_HOPS
-                self._thaw_in = self._lag_hops - FEEDBACK_HOPS if freezing else max(self._thaw_in - 1, 0)
-                self._freezes.append(self._thaw_in > 0)
+
+    def _note_freeze(self) -> None:
+        """Of the hop before. The seizure's last hops are still on their way to the baseline when the alarm falls."""
+        self._thaw_in = self._lag_hops - FEEDBACK_HOPS if self.frozen else max(self._thaw_in - 1, 0)
+        self._freezes.append(self._thaw_in > 0)

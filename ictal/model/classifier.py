@@ -116,7 +116,11 @@ class Classifier(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
         log_odds = self.log_odds(variants)
         effects = log_odds[-1] - log_odds[:-1]
         strongest = np.argsort(-effects, kind="stable")[:count]
-        return tuple(Driver(self.inputs[i], float(row[i]), float(effects[i])) for i in strongest if effects[i] > 0)
+        return tuple(
+            Driver(self.inputs[i], float(row[i]), float(effects[i]), "higher" if row[i] > variants[i, i] else "lower")
+            for i in strongest
+            if effects[i] > 0
+        )
 
 
 def logistic(log_odds: Floats) -> NDArray[np.float64]:

@@ -26,6 +26,7 @@ _STYLES = {
 }
 _NAMED_CHANNELS = 6
 _STALLED_S = 10
+_UNSEEN_S = 20  # longer than an alarm takes to fall
 
 
 def names(channels: Sequence[str]) -> str:
@@ -39,13 +40,12 @@ def describe(event: Event) -> str:
     match event:
         case events.SeizureStart():
             began = f"began about {duration_text(event.time - event.onset)} earlier"
-            return f"SEIZURE on {names(event.channels)}; {began} (score {event.score:.2f})"
+            alarm = f"SEIZURE on {names(event.channels)}; {began} (score {event.score:.2f})"
+            return f"{alarm}. {event.description}" if event.description else alarm
         case events.SeizureOngoing():
             return f"SEIZURE still going on after {duration_text(event.time - event.onset)}"
-        case events.SeizureEnd(reason="ended"):
-            return f"Seizure ended after about {duration_text(event.offset - event.onset)}"
         case events.SeizureEnd():
-            return f"The signal ended during the seizure, {duration_text(event.offset - event.onset)} into it"
+            return _describe_end(event)
         case events.FaultStart():
             return f"FAULT ({event.kind}): {event.message}"
         case events.FaultEnd():
@@ -68,6 +68,22 @@ def describe(event: Event) -> str:
         case events.Summary():
             return _describe_summary(event)
     return event.event.replace("_", " ").capitalize()
+
+
+def _describe_end(end: events.SeizureEnd) -> str:
+    length = duration_text(end.offset - end.spans[0][0])
+    match end.reason:
+        case "ended" if len(end.spans) > 1:
+            return f"Seizure ended: the last of {len(end.spans)} within about {length}"
+        case "ended":
+            return f"Seizure ended after about {length}"
+        case "dismissed":
+            return f"A person ended the alarm; the seizure was seen for {length}"
+        case "evidence_lost":
+            return f"The earlier seizure was seen for {length}, and was NOT SEEN TO END"
+    if end.time - end.offset > _UNSEEN_S:
+        return f"The signal ended during the alarm; the seizure was seen for {length}, and was NOT SEEN TO END"
+    return f"The signal ended during the seizure, {length} into it"
 
 
 def _describe_heart(heart: events.HeartRate) -> str:

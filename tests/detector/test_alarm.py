@@ -28,14 +28,18 @@ def states(trace, threshold, rule):
 
 @settings(max_examples=200)
 @given(WAITS_AND_SCORES, THRESHOLDS, RULES)
-def test_it_rises_at_the_threshold_and_falls_only_after_unbroken_quiet(trace, threshold, rule):
+def test_it_rises_at_the_threshold_and_falls_only_after_quiet_that_was_seen(trace, threshold, rule):
     times, scores, on = states(trace, threshold, rule)
     active = scores >= expit(logit(threshold) - rule.release)
     after_fault = np.diff(times, prepend=0) > 5
     for i in range(len(times)):
         if on[i]:
-            quiet_since = times[np.flatnonzero((active | after_fault)[: i + 1])[-1]]
-            assert on[i + 1] == (active[i] or times[i] - quiet_since < rule.quiet_s)
+            last_active = np.flatnonzero(active[: i + 1])[-1]
+            quiet_for = times[i] - times[np.flatnonzero((active | after_fault)[: i + 1])[-1]]
+            if active[i] or quiet_for < rule.quiet_s / 2 or times[i] - times[last_active] < rule.quiet_s:
+                assert on[i + 1]
+            elif quiet_for >= rule.quiet_s:
+                assert not on[i + 1]
         else:
             assert on[i + 1] == (scores[i] >= threshold)
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from ictal.detector.alarm import Alarm
 from ictal.detector.measurer import Measurer
 from ictal.detector.scorer import Scorer, Smoother, pool
 from tests.stream.watching import model, seizing
@@ -35,8 +34,8 @@ def test_a_standing_alarm_keeps_a_long_seizure_out_of_the_baseline(raised):
     scalp, eeg = model("scalp"), seizing(channels=1, rate=64, duration=400, seizures=((60, 500),))
     eeg.samples[:, eeg.span(60)] *= 4
     (hops,) = Measurer(scalp.recipe, eeg.rate, eeg.labels).push(eeg.samples)
-    alarm = Alarm(0.5, scalp.alarm)
-    for time, scored in zip(hops.times, Scorer(scalp, eeg.labels).push(hops.measures, alarm), strict=True):
-        alarm.step(time, float(raised and time > 65))
+    scorer = Scorer(scalp, eeg.labels)
+    for time, scored in zip(hops.times, scorer.push(hops), strict=True):
+        scorer.frozen = raised and time > 65
         rise = scored.inputs[0, scalp.classifier.inputs.index("rise_size")]
     assert rise > 2 if raised else abs(rise) < 0.5
