@@ -9,17 +9,19 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ictal.channels.montage import as_recorded, derive, electrode, unique
+from ictal.channels.montage import montage_of, unique
+from ictal.channels.sites import electrode
 from ictal.detector.options import MontageChoice
 from ictal.features import quality
 from ictal.features.bands import band_powers
 from ictal.features.conditioning import BRIDGED_S, LARGEST_UV, Conditioner
 from ictal.features.input_set import Windows
 from ictal.model.recipe import Recipe
-from ictal.signals import Floats
+from ictal.signals import Channel, Floats
 
 _BATCH = 2048  # windows at a time, which bounds the memory that a long chunk takes
 SPLICED_S = 10.0  # across a longer gap, the signal before it says little of the present
+_BRIEF_HOPS = 4
 _DESCRIBED_S = 3.0
 _USUAL_REFERENCES = ("Fz", "FCz", "Cz", "CPz", "Pz")
 
@@ -79,19 +81,19 @@ def _lost_samples(raw: Floats, bounds: NDArray[np.int64]) -> NDArray[np.intp]:
 
 
 class Measurer:
-    """The part of the detector that needs no classifier. Its results do not depend on how the input is cut."""
+    """Conditions, inspects and measures the EEG `channels`. Its results do not depend on how the input is cut."""
 
     def __init__(
         self,
         recipe: Recipe,
         sampling_rate: float,
-        labels: Sequence[str],
+        channels: Sequence[str | Channel],
         start: float = 0.0,
         choice: MontageChoice = "auto",
     ) -> None:
         self._recipe, self._rate = recipe, sampling_rate
         self._shortest = round(recipe.shortest_s * recipe.sampling_rate)
-        montage = derive(labels) if choice == "auto" else as_recorded(labels)
+        montage, labels = montage_of(channels, choice), [c if isinstance(c, str) else c.label for c in channels]
         self._rows = sorted({row for pair in montage.pairs for row in pair if row is not None})
         names = unique(labels)
         self.setup = Setup(montage.names, tuple(names[row] for row in self._rows), 1 / sampling_rate, start)
@@ -138,10 +140,12 @@ class Measurer:
 
     def _restart(self, start: float) -> None:
         recipe, rows = self._recipe, len(self._rows)
-        self._start, self._received = start, 0
+        self._start, self._received, self._blank_hops = start, 0, 0
         self._pending: list[Floats] = []
         self._conditioner = Conditioner(rows, self._rate, recipe.sampling_rate, recipe.band)
-        self._inspector = quality.Inspector(rows, self._rate)
+        self._inspector = quality.Inspector(
+            rows, self._rate, recipe.hop_s, filtered=bool(recipe.band and recipe.band[1] <= 45)
+        )
         self._signal = np.zeros((len(self.setup.derivations), recipe.window), np.float32)
         self._next_end = recipe.hop + self._shortest % recipe.hop  # so that a hop ends as soon as it can be judged
         self._due = self._conditioner.needed(np.array(self._next_end))
@@ -165,15 +169,16 @@ class Measurer:
         conditioned = conditioner.push(raw, int(ends[count - 1]))
         fresh = count * recipe.hop
         codes = self._inspector.push(raw, bounds, quality.block_rms(conditioned[:, -fresh:], recipe.hop))
-        reference = self._reference.push(codes)
-        codes[reference] = quality.GOOD
+        reference, blank = self._reference.push(codes), self._brief_blanks(codes)
+        codes[reference | blank[:, None]] = quality.GOOD
         states = self._electrode_states.push(codes)
         derived = conditioned[self._plus]
         derived[self._paired] -= conditioned[self._minus[self._paired]]
         # Two electrodes that are bridged look sound apart, and flat together.
         flat = quality.block_rms(derived[:, -fresh:], recipe.hop) < quality.FLAT_UV
-        shorted = self._derivation_states.push((flat * quality.FLAT).astype(np.int8))
+        shorted = self._derivation_states.push(((flat & ~blank[:, None]) * quality.FLAT).astype(np.int8))
         usable = (states[:, self._plus] | states[:, self._minus] | shorted) == quality.GOOD
+        usable[blank] = False
         states[reference] = quality.REFERENCE
 
         self._signal = np.concatenate([self._signal[:, -recipe.window :], derived], axis=1, dtype=np.float32)
@@ -188,6 +193,18 @@ class Measurer:
         measures = self._measure_hops(windows, np.minimum(ends[:count], recipe.window), usable)
         recent = windows[..., -round(_DESCRIBED_S * recipe.sampling_rate) :]
         yield Hops(times, ready, _lost_samples(raw, bounds) / self._rate, states, measures, powers, recent)
+
+    def _brief_blanks(self, codes: quality.Codes) -> NDArray[np.bool_]:
+        """The first hops in which all electrodes are empty or flat, if the input set can judge across a gap.
+
+        That is how some amplifiers fill a dropout. It is no fault of an electrode, so none has to recover from it.
+        """
+        blank = ((codes == quality.MISSING) | (codes == quality.FLAT)).all(axis=1)
+        brief = np.zeros(len(codes), bool)
+        for hop, is_blank in enumerate(blank.tolist() if self._recipe.input_set.shortest_s else ()):
+            self._blank_hops = self._blank_hops + 1 if is_blank else 0
+            brief[hop] = 0 < self._blank_hops <= _BRIEF_HOPS
+        return brief
 
     def _measure_hops(
         self, windows: NDArray[np.float32], filled: NDArray[np.int64], usable: NDArray[np.bool_]

@@ -6,14 +6,22 @@ Nothing here looks at amplitude or muscle, which a violent seizure has plenty of
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ictal.compiled import kernel, subroutine
 from ictal.features.conditioning import LARGEST_UV
 from ictal.signals import Floats
 
-GOOD, MISSING, FLAT, RAILED, POPPING, REFERENCE = range(6)
-REASONS = {MISSING: "no values", FLAT: "flat", RAILED: "railed", POPPING: "popping"}
+GOOD, MISSING, FLAT, RAILED, POPPING, HUM, REPEATING, REFERENCE = range(8)
+REASONS = {
+    MISSING: "no values",
+    FLAT: "flat",
+    RAILED: "railed",
+    POPPING: "popping",
+    HUM: "mains hum",
+    REPEATING: "repeating",
+}
 """Why an electrode is left out. The `REFERENCE` is flat too, but sound."""
 
 FLAT_UV = 0.2
@@ -28,6 +36,9 @@ _POP_RISE_S, _POP_HOLD_S = 0.008, 0.04
 _POP_CONTRAST = 12  # times the hop's mean change over the same span
 _EDGE_CONTRAST = 20  # times the mean change just before
 _EDGE_SAMPLES = 4  # in the hold; with fewer, the wave of a seizure can pass for an edge
+_MAINS_HZ = (50, 60)
+_LEAST_HUM_UV = 10
+_LONGEST_BUFFER_S = 10.5  # that is known when it repeats
 
 _BAD_HOPS = 2  # in a row, to be left out
 _POP_HOPS, _POP_MEMORY = 3, 12  # so many of the last so many, to be left out
@@ -91,8 +102,8 @@ def _swings(block: Floats, low: float, high: float) -> int:
 
 
 @kernel()
-def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int) -> Codes:
-    """What is wrong with each row between each two bounds, as `(hops, rows)`."""
+def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int, ranges: Floats) -> Codes:
+    """What is wrong with each row between each two bounds, as `(hops, rows)`. Fills in the `ranges` of their values."""
     codes = np.zeros((bounds.size - 1, raw.shape[0]), np.int8)
     for row in range(raw.shape[0]):
         for hop in range(bounds.size - 1):
@@ -105,6 +116,7 @@ def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int) -> Co
                     missing += 1
             for value in block:
                 extreme += (value == low) | (value == high)
+            ranges[hop, row] = high - low
             wide = high - low > _POP_UV
             if missing > _MISSING_SHARE * block.size:
                 codes[hop, row] = MISSING
@@ -114,6 +126,42 @@ def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int) -> Co
             elif wide and extreme < _CLIPPED_SHARE * block.size:
                 codes[hop, row] = POPPING if _pops(raw[row], bounds[hop], bounds[hop + 1], rise, hold) else GOOD
     return codes
+
+
+@kernel()
+def _repeats(raw: Floats, sums: Floats, bounds: NDArray[np.int64], longest: int, found: NDArray[np.bool_]) -> None:
+    """Find the hops that are, on all rows and sample for sample, a copy of what came at most `longest` before.
+
+    `sums` has a weighted sum over the rows for each earlier sample, then zeros for those of `raw`.
+    """
+    earlier = sums.size - raw.shape[1]
+    fresh = sums[earlier:]
+    for row in range(raw.shape[0]):
+        weight = np.sqrt(row + 2.0)  # An average reference makes the plain sum zero.
+        for i in range(raw.shape[1]):
+            fresh[i] += weight * raw[row, i] if abs(raw[row, i]) < LARGEST_UV else 0.0
+    for hop in range(found.size):
+        start, last = earlier + bounds[hop], earlier + bounds[hop + 1] - 1
+        for period in range(1, min(longest, start) + 1):
+            i = last
+            while i >= start and sums[i] == sums[i - period]:
+                i -= 1
+            if i < start:
+                found[hop] = True
+                break
+
+
+def _only_hum(blocks: Floats, sampling_rate: float) -> NDArray[np.bool_]:
+    """Which of `(rows, samples)` hold mains hum, and under it next to nothing, or only an amplifier's even noise."""
+    taper, hertz = np.hanning(blocks.shape[1]), np.fft.rfftfreq(blocks.shape[1], 1 / sampling_rate)
+    spectrum = np.fft.rfft((blocks - blocks.mean(axis=1, keepdims=True)) * taper)
+    power = np.abs(spectrum) ** 2 * (2 / len(taper) / (taper**2).sum())
+    folded = [abs(mains - sampling_rate * round(mains / sampling_rate)) for mains in _MAINS_HZ]
+    mains = np.any([(np.abs(hertz - at) <= 3 * hertz[1]) & (at > 20) for at in folded], axis=0)
+    slow, fast = (hertz >= 1.9) & (hertz <= 13), (hertz >= 20) & (hertz <= 45) & ~mains
+    hum, brain = np.sqrt(power[:, mains].sum(axis=1)), np.sqrt(power[:, slow].sum(axis=1))
+    even = brain**2 * fast.sum() < 3 * power[:, fast].sum(axis=1) * slow.sum()  # EEG falls off with frequency
+    return np.asarray((hum > np.maximum(_LEAST_HUM_UV, 20 * brain)) & (brain < np.where(even, 4.0, 1.0)))
 
 
 @kernel()
@@ -130,7 +178,7 @@ def _debounce(codes: Codes, recent: NDArray[np.int64], good_hops: int) -> Codes:
             popped = 0
             for bit in range(_POP_MEMORY):
                 popped += pops >> bit & 1
-            if verdict == GOOD and (bad >= _BAD_HOPS or (code == POPPING and popped >= _POP_HOPS)):
+            if verdict == GOOD and (bad >= _BAD_HOPS or code == REPEATING or (code == POPPING and popped >= _POP_HOPS)):
                 verdict = code
             elif good >= good_hops and (verdict != POPPING or good >= _GOOD_HOPS_AFTER_POPS):
                 verdict = GOOD
@@ -146,7 +194,7 @@ def block_rms(signal: Floats, hop: int) -> Floats:
 
 
 class Debouncer:
-    """Leaves a row out once its trouble lasts, and takes it back once it has stayed good."""
+    """Leaves a row out once its fault lasts, and takes it back once it has stayed good."""
 
     def __init__(self, rows: int, good_hops: int) -> None:
         self._recent, self._good_hops = np.zeros((rows, 4), np.int64), good_hops
@@ -174,9 +222,11 @@ class ReferenceFinder:
 
 
 class Inspector:
-    """Finds each electrode's trouble in each hop of an unbroken stretch."""
+    """Finds what is wrong with each electrode in each hop. `filtered` says that the conditioner removes mains hum."""
 
-    def __init__(self, rows: int, sampling_rate: float) -> None:
+    def __init__(self, rows: int, sampling_rate: float, hop_s: float, *, filtered: bool) -> None:
+        self._rate, self._filtered, self._block = sampling_rate, filtered, int(hop_s * sampling_rate) - 1
+        self._sums: Floats = np.empty(0)
         self._rise = max(round(_POP_RISE_S * sampling_rate), 1)
         self._hold = round(_POP_HOLD_S * sampling_rate)
         self._tail: Floats = np.empty((rows, 0))
@@ -184,10 +234,26 @@ class Inspector:
     def push(self, raw: Floats, bounds: NDArray[np.int64], rms: Floats) -> Codes:
         """`bounds` cut `raw` into hops, whose `rms` after filtering is known."""
         joined = np.concatenate([self._tail, raw], axis=1)
-        codes = _inspect(joined, bounds + self._tail.shape[1], self._rise, self._hold)
+        ranges = np.empty(rms.shape)
+        codes = _inspect(joined, bounds + self._tail.shape[1], self._rise, self._hold, ranges)
         self._tail = joined[:, -2 * (self._rise + self._hold) :].copy()
         popped = codes == POPPING
         # A jump on most electrodes at once is the reference's or the patient's, and the derivations cancel much of it.
         codes[popped & (popped.sum(axis=1, keepdims=True) > max(len(raw) / 2, 3))] = GOOD
+        suspect = (codes == GOOD) & (ranges > 2 * _LEAST_HUM_UV)
+        if self._filtered:  # Then little is left of a hop of hum, which spares nearly all EEG the spectrum.
+            suspect &= (ranges > 8 * rms) & (rms < 8 + ranges / 200)
+        if suspect.any():
+            hops, rows = np.nonzero(suspect)
+            blocks = sliding_window_view(raw, self._block, axis=1)[rows, bounds[hops + 1] - self._block]
+            hum = _only_hum(np.where(np.abs(blocks) < LARGEST_UV, blocks, np.nan), self._rate)
+            codes[hops[hum], rows[hum]] = HUM
         codes[(codes == GOOD) & (rms < FLAT_UV)] = FLAT
+        codes[self._repeating(raw, bounds)[:, None] & ((codes == GOOD) | (codes == POPPING))] = REPEATING
         return codes
+
+    def _repeating(self, raw: Floats, bounds: NDArray[np.int64]) -> NDArray[np.bool_]:
+        longest, found = round(_LONGEST_BUFFER_S * self._rate), np.zeros(len(bounds) - 1, bool)
+        self._sums = np.concatenate([self._sums[-longest:], np.zeros(raw.shape[1])])
+        _repeats(np.ascontiguousarray(raw), self._sums, bounds, longest, found)
+        return found

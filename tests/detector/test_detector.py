@@ -23,7 +23,7 @@ def test_one_seizure_gives_one_start_and_one_end():
     assert (end.reason, end.onset) == ("ended", start.onset)
     assert 80 < end.offset < end.time
     assert (summary.duration, summary.seizures, summary.channels) == (150, 1, ("Fp1-F7", "F7-T3", "T3-T5"))
-    assert 149 <= summary.monitored <= 150
+    assert summary.monitored == pytest.approx(150 - model("scalp").recipe.shortest_s + 1, abs=0.1)
     for event in (start, end, summary):
         assert json.loads(json.dumps(event.to_dict(), allow_nan=False))["source"] == "bed 3"
 
@@ -95,24 +95,25 @@ def test_less_than_a_window_is_not_monitored(samples):
 
 class TestFaults:
     def test_no_window_spans_a_long_gap(self):
-        watched = watch(calm(), gaps=[(40, 50)])
+        watched = watch(calm(), "bonn", gaps=[(40, 50)])
         start, end, summary = watched.events
         assert watched.faults == GAP
         assert (start.time, end.time) == (40, pytest.approx(73.6, abs=0.1))
         assert not [verdict for verdict in watched.verdicts if 40 < verdict.time < end.time]
         assert summary.duration == 100
-        assert 88 < summary.monitored <= 90
+        np.testing.assert_allclose(summary.not_monitored, [(0, 22.6), (39.6, 72.6)], atol=0.1)
+        assert summary.monitored == pytest.approx(len(watched.verdicts), abs=1)
 
     def test_signal_too_short_to_judge_between_gaps_is_not_monitored(self):
-        assert 68 < watch(calm(), gaps=[(40, 45), (65, 70)]).summary.monitored <= 70
+        assert watch(calm(), "bonn", gaps=[(40, 45), (65, 70)]).missed_later == pytest.approx(92.6 - 39.6, abs=0.1)
 
     def test_dropouts_of_a_second_blind_nothing(self):
-        gaps = [(start, start + 1) for start in range(3, 98, 7)]
+        gaps = [(start, start + 1) for start in range(25, 98, 7)]
         plain, watched = watch(seizing()), watch(seizing(), gaps=gaps)
         assert [verdict.time for verdict in watched.verdicts] == [verdict.time for verdict in plain.verdicts]
         assert [alarm.time for alarm in watched.alarms] == [pytest.approx(plain.alarms[0].time, abs=3)]
-        assert watched.faults == GAP * len(gaps)
-        assert watched.summary.monitored == pytest.approx(plain.summary.monitored - len(gaps))
+        assert watched.faults == [*GAP * 4, ("fault_start", "dropouts")]
+        assert watched.summary.monitored == pytest.approx(plain.summary.monitored - len(gaps), abs=0.5)
 
     @pytest.mark.parametrize("name", ["scalp", "bonn"])
     def test_dropouts_across_which_the_level_moves_raise_no_alarm(self, name):
@@ -127,7 +128,7 @@ class TestFaults:
         watched = watch(eeg)
         assert watched.faults == [("fault_start", "bad_signal"), ("fault_end", "bad_signal")]
         assert 50 < watched.events[0].time < 52
-        assert watched.summary.monitored == pytest.approx(watch(calm()).summary.monitored - length)
+        assert watched.summary.monitored == pytest.approx(watch(calm()).summary.monitored - length, abs=0.15)
 
     @pytest.mark.parametrize("fault", ["gap", "flat", "nan"])
     def test_a_fault_does_not_end_a_seizure(self, fault):
@@ -156,9 +157,9 @@ class TestReconfigure:
         watched = changing(calm(), calm(channels=2, rate=256), at=40)
         start, end, summary = watched.events
         assert watched.faults == GAP
-        assert (start.time, end.time) == (40, pytest.approx(63.6, abs=0.1))
+        assert (start.time, end.time) == (40, pytest.approx(40 + model("scalp").recipe.shortest_s, abs=0.1))
         assert (summary.duration, summary.channels) == (100, ("F7", "T3"))
-        assert 98 < summary.monitored <= 100
+        assert watched.missed_later == pytest.approx(end.time - start.time, abs=1.1)
 
     @pytest.mark.parametrize("channels", [4, 2])
     def test_a_standing_alarm_is_kept(self, channels):

@@ -22,7 +22,7 @@ def test_a_dead_electrode_is_named_left_out_and_taken_back(value, reason):
     assert 60 < back.time <= 67
     for verdict in watched.verdicts:
         assert list(verdict.scores) == (["T3-T5"] if out.time <= verdict.time < back.time else list(summary.channels))
-    assert summary.monitored > 99
+    assert watched.missed_later == 0
 
 
 @pytest.mark.parametrize("name", ["scalp", "bonn"])
@@ -37,7 +37,7 @@ def test_with_no_electrode_left_a_fault_stands_and_the_return_is_no_alarm(name, 
     assert 40 < start.time <= 43
     assert {out.reason for out in watched.of("channel_out")} == {reason}
     assert not watched.alarms
-    assert watched.summary.monitored == pytest.approx(100 - (end.time - start.time), abs=2)
+    assert watched.missed_later == pytest.approx(end.time - start.time, abs=2)
 
 
 @pytest.mark.parametrize("spoil", [np.zeros_like, lambda x: x * 1e-6, lambda x: x * np.nan, lambda x: x[[0, 0, 0, 0]]])
@@ -61,6 +61,43 @@ def test_a_popping_electrode_is_named_once_and_raises_no_alarm(rate, every, size
     assert out.reason == "popping"
     assert out.time < 39 + 2 * every
     assert back.time > 60
+
+
+@pytest.mark.parametrize("name", ["scalp", "bonn"])
+@pytest.mark.parametrize(
+    ("rate", "mains", "size", "noise"), [(250, 50, 600, 1.5), (128, 59.95, 40, 0), (500, 60, 5000, 8)]
+)
+def test_mains_hum_alone_is_no_eeg(name, rate, mains, size, noise):
+    eeg = calm(channels=2, rate=rate, duration=60)
+    hum = size * np.sin(2 * np.pi * mains * eeg.time) + np.random.default_rng(0).normal(0, noise, eeg.samples.shape)
+    assert not watch(Eeg(eeg.samples + hum, rate, eeg.labels), name).of("channel_out")
+    eeg.samples[:, eeg.span(40)] = hum[:, eeg.span(40)]
+    watched = watch(eeg, name)
+    assert watched.faults == BAD_SIGNAL[:1]
+    assert {out.reason for out in watched.of("channel_out")} == {"mains hum"}
+    assert watched.summary.not_monitored[-1] == pytest.approx((42, 60), abs=2)
+
+
+@pytest.mark.parametrize("buffer", [12, 32, 128, 1024])
+def test_a_buffer_that_repeats_is_a_fault_and_no_alarm(buffer):
+    eeg = calm()
+    stuck = np.flatnonzero(eeg.span(40, 70))
+    eeg.samples[:, stuck] = eeg.samples[:, stuck[0] - buffer + np.arange(len(stuck)) % buffer]
+    watched = watch(eeg)
+    assert watched.faults == BAD_SIGNAL and not watched.alarms
+    assert {(out.reason, 40 < out.time < 42.1) for out in watched.of("channel_out")} == {("repeating", True)}
+
+
+@pytest.mark.parametrize(
+    ("lost", "faults"), [(2, []), (6, [("fault_start", "electrodes"), ("fault_end", "electrodes")])]
+)
+def test_losing_most_of_the_head_is_a_fault(lost, faults):
+    eeg = calm(channels=8)
+    eeg.labels = [""] * 8
+    eeg.samples[:lost, eeg.span(40, 70)] = 0
+    watched = watch(eeg)
+    assert watched.faults == faults
+    assert watched.missed_later == 0
 
 
 def test_pops_are_told_at_the_lowest_rate():

@@ -60,6 +60,8 @@ def test_a_stored_run_has_all_its_events_scores_and_clips(run):
     lines = map(json.loads, run.journal.read_text().splitlines())
     for event, line in zip(run.events(), lines, strict=True):
         fields = json.loads(json.dumps(event.to_dict()))
+        for driver in fields.get("drivers", ()):
+            assert driver.pop("direction") == ""
         assert {name: fields[name] for name in line} == line
     assert run.about().derivations == ("Fp1-F7", "F7-T3", "T3-T5")
     np.testing.assert_array_equal(run.scores()[:, :4], np.loadtxt(run.path / "scores.tsv", skiprows=1))

@@ -81,7 +81,7 @@ def test_a_source_that_never_sent_a_layout_gets_a_summary():
 
 def test_time_after_the_last_sample_counts_as_not_monitored():
     summary = events_of([*source(patient(duration=40)), Tick(100)])[-1]
-    assert summary.duration == 100 and summary.monitored == pytest.approx(40, abs=1.1)
+    assert summary.duration == 100 and summary.not_monitored[-1] == pytest.approx((40, 100), abs=1.1)
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,11 @@ class Watched:
     def summary(self):
         return self.events[-1]
 
+    @property
+    def missed_later(self):
+        """The seconds that were not monitored, the wait for the first verdict aside."""
+        return sum(end - start for start, end in self.summary.not_monitored[1:])
+
 
 def watch(eeg, name="scalp", *, gaps=(), cuts=(), **options):
     """The samples within `gaps` are never pushed. `cuts` are the sample numbers at which further chunks begin."""
