@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ictal.events import HeartRate, SeizureEnd
 from ictal.signals import Floats
+from ictal.spans import Span
 
 PAUSE_S = 4.0
 """This long without a beat is a pause."""
@@ -40,11 +41,11 @@ def rate_at_each_beat(intervals: Floats) -> Floats:
     return 60 / np.where(intervals >= PAUSE_S, intervals, usual)
 
 
-def heart_around(seizure: SeizureEnd, beats: Floats, time: float, since: float = 0.0, pause: float = 0.0) -> HeartRate:
+def heart_around(seizure: SeizureEnd, beats: Floats, time: float, since: float = 0.0, unended: Span = (0.0, 0.0)) -> HeartRate:
     """What the heart did around a seizure, as far as it is known at `time`.
 
-    `since` is when the heart had last been followed after an earlier seizure. `pause` is the length of a pause that no
-    beat has ended, and that `beats` therefore lack.
+    `since` is the end of an earlier seizure's aftermath. `unended` is a pause that no beat has ended, and that `beats`
+    therefore lack.
     """
     onset, offset, until = seizure.onset, seizure.offset, min(time, seizure.offset + AFTER_S)
     times, rates = rate_curve(beats, onset - BEFORE_S, until)
@@ -54,8 +55,9 @@ def heart_around(seizure: SeizureEnd, beats: Floats, time: float, since: float =
 
     ends, intervals = beats[np.isfinite(beats[:, 1])].T
     in_seizure = intervals[(ends > onset) & (ends - intervals < offset)]
+    pause = unended[1] - unended[0] if unended[0] < until and unended[1] > onset else 0.0
     longest = max(pause, intervals[(ends > onset) & (ends - intervals < until)].max(initial=0))
-    lowest = min(rates[ictal].min(initial=np.inf), 60 / pause if pause and time - pause < offset else np.inf)
+    lowest = min(rates[ictal].min(initial=np.inf), 60 / pause if pause and unended[0] < offset else np.inf)
     return HeartRate(
         source=seizure.source,
         time=time,
