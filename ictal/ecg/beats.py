@@ -284,7 +284,7 @@ def _band_pass(low: float, high: float, reach_s: float, sampling_rate: float) ->
 
 
 def _running_max(values: Floats, reach: int) -> Floats:
-    """The highest of each `2 * reach + 1` neighbours, by doubling. SciPy's filter takes longer to import than to use."""
+    """The highest of each `2 * reach + 1` neighbours, by doubling. SciPy takes longer to import than this to run."""
     width = 1
     while width < 2 * reach + 1:
         step = min(width, 2 * reach + 1 - width)

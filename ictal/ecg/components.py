@@ -7,9 +7,9 @@ repeats with the beats.
 import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import butter, sosfiltfilt
+from sleepecg.heartbeats import detect_heartbeats
 
 from ictal.ecg.frames import TINY
-from ictal.ecg.heart_rate import find_beats
 from ictal.ecg.ica import unmixing_matrix
 from ictal.signals import Floats
 
@@ -38,7 +38,7 @@ def noise_projection(leads: Floats, sampling_rate: float) -> Floats | None:
     if len(unmixing) < 2:
         return None
     offsets = np.arange(round(CYCLE_S[0] * sampling_rate), round(CYCLE_S[1] * sampling_rate))
-    beats = find_beats(unmixing @ leads, sampling_rate)
+    beats = _find_beats(unmixing @ leads, sampling_rate)
     beats = beats[(beats + offsets[0] >= 0) & (beats + offsets[-1] < leads.shape[1])]
     if len(beats) < len(unmixing):  # with fewer, a lone ectopic beat could pass for steady noise
         return None
@@ -92,3 +92,23 @@ class _Cycles:
         power = np.tensordot(row, self._cycles, 1) ** 2
         steady = np.median(power) > MIN_USUAL_POWER and power[:, self._in_qrs].mean() < MAX_QRS_POWER
         return bool(steady and self.heart_share(row) < max_share)
+
+
+def _find_beats(leads: Floats, sampling_rate: float) -> NDArray[np.intp]:
+    """The sample of each beat, from the lead that shows them best. There are none where no lead shows any."""
+    step = max(1, round(sampling_rate / 50))
+    leads = np.nan_to_num(leads)
+    if leads.shape[1] < 2 * sampling_rate:  # the detector learns its thresholds from two seconds
+        return np.empty(0, np.intp)
+    contrasts = [_qrs_contrast(lead, step) for lead in leads]
+    if max(contrasts) < 8:  # twice that of noise
+        return np.empty(0, np.intp)
+    lead = leads[np.argmax(contrasts)]
+    return np.asarray(detect_heartbeats(lead / lead.std(), sampling_rate), np.intp)
+
+
+def _qrs_contrast(lead: Floats, step: int) -> float:
+    """How far the sharpest bend of a usual two seconds stands above the usual bend. Noise gives about 4."""
+    bends = np.abs(np.diff(lead[: len(lead) // step * step].reshape(-1, step).mean(axis=1), 2))
+    peaks = [part.max() for part in np.array_split(bends, max(1, len(bends) // 100))]
+    return float(np.median(peaks) / (np.median(bends) + 1e-3 * bends.max())) if bends.any() else 0.0

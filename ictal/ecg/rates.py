@@ -41,7 +41,9 @@ def rate_at_each_beat(intervals: Floats) -> Floats:
     return 60 / np.where(intervals >= PAUSE_S, intervals, usual)
 
 
-def heart_around(seizure: SeizureEnd, beats: Floats, time: float, since: float = 0.0, unended: Span = (0.0, 0.0)) -> HeartRate:
+def heart_around(
+    seizure: SeizureEnd, beats: Floats, time: float, since: float = 0.0, unended: Span = (0.0, 0.0)
+) -> HeartRate:
     """What the heart did around a seizure, as far as it is known at `time`.
 
     `since` is the end of an earlier seizure's aftermath. `unended` is a pause that no beat has ended, and that `beats`

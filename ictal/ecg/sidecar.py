@@ -1,24 +1,24 @@
 """Cleaning the ECG beside the detector, on a thread of its own, so that nothing it does can touch an alarm."""
 
+import logging
 from collections import deque
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field, replace
 from time import monotonic
 
-from ictal.ecg.heart_rate import Pulse
-from ictal.ecg.stream import CleanStream
-from ictal.events import Event, FaultEnd, FaultStart, HeartRate, SeizureEnd
-from ictal.signals import Chunk, CleanEcg, Layout
+import numpy as np
+
+from ictal.ecg.denoise import Denoiser
+from ictal.events import Event, FaultEnd, FaultStart
+from ictal.signals import Chunk, CleanEcg, Floats, Layout
 from ictal.sink import Sink
 from ictal.threads import Worker
 
 FAULT = "ecg"
-BEFORE_S = 60.0
-"""The heart rate before a seizure is that of this long before its onset."""
 MAX_BACKLOG_S = 60.0
 """During a fault, chunks are skipped while this much signal waits."""
 RECOVERY_S = 10.0
-"""A fault ends after this much signal without trouble."""
+"""A fault ends after this much signal without a failure."""
 
 # On the wall's clock.
 SLOW_S = 2.0
@@ -28,14 +28,15 @@ PATIENCE_S = 30.0
 PARTING_S = 2.0
 """The longest wait at the end of a real-time source."""
 
-Work = Layout | Chunk | SeizureEnd | None
+Work = Layout | Chunk | None
 """None stands for the source's end."""
 Output = list[Event | CleanEcg]
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class _Job:
-    work: Work
     time: float
     layout: Layout
     output: Future[Output]
@@ -43,7 +44,7 @@ class _Job:
 
 
 class Sidecar(Sink):
-    """Hands over clean ECG, a heart rate after each seizure, and its own faults.
+    """Hands over clean ECG, and its own faults.
 
     A `realtime` source is never made to wait. Any other would outrun the thread, so there `poll` waits for the chunk
     whose alarms have just gone out, and every run gives the same output. A thread that hangs is waited for only once.
@@ -53,7 +54,7 @@ class Sidecar(Sink):
         self._realtime = realtime
         self._layout = Layout("", 1.0, ())
         self._time = 0.0
-        self._trouble_time: float | None = None
+        self._failed_at: float | None = None
         self._hung = False
         self._jobs: deque[_Job] = deque()
         self._worker, self._cleaner = Worker("ecg"), _Cleaner()
@@ -65,12 +66,8 @@ class Sidecar(Sink):
     def on_chunk(self, chunk: Chunk) -> None:
         self._time = chunk.start + chunk.samples.shape[1] / self._layout.sampling_rate
         rows = self._layout.rows("ecg")
-        if rows and (self._trouble_time is None or self._backlog_s() <= MAX_BACKLOG_S):
+        if rows and (self._failed_at is None or self._backlog_s() <= MAX_BACKLOG_S):
             self._submit(replace(chunk, samples=chunk.samples[rows]))
-
-    def on_event(self, event: Event) -> None:
-        if isinstance(event, SeizureEnd):
-            self._submit(event)
 
     def poll(self) -> Output:
         if not self._realtime:
@@ -79,14 +76,15 @@ class Sidecar(Sink):
         while self._jobs and self._jobs[0].output.done():
             job = self._jobs.popleft()
             if error := job.output.exception():
-                output += self._trouble(f"cleaning the ECG failed with {error!r}")
-            elif job.layout is self._layout or isinstance(job.work, SeizureEnd):  # older blocks no longer fit the sinks
+                logger.error("cleaning the ECG failed", exc_info=error)
+                output += self._fault(f"cleaning the ECG failed with {error!r}")
+            elif job.layout is self._layout:  # older blocks no longer fit the sinks
                 output += job.output.result()
         self._hung = self._hung and bool(self._jobs)
         if self._hung or (self._jobs and monotonic() - self._jobs[0].submitted > SLOW_S):
-            output += self._trouble("cleaning the ECG cannot keep up")
-        elif output and self._trouble_time is not None and self._time - self._trouble_time >= RECOVERY_S:
-            self._trouble_time = None
+            output += self._fault("cleaning the ECG cannot keep up")
+        elif output and self._failed_at is not None and self._time - self._failed_at >= RECOVERY_S:
+            self._failed_at = None
             output.append(
                 FaultEnd(source=self._layout.source, time=self._time, kind=FAULT, message="clean ECG is back")
             )
@@ -100,7 +98,7 @@ class Sidecar(Sink):
         self._worker.shutdown(wait=False)
 
     def _submit(self, work: Work) -> None:
-        self._jobs.append(_Job(work, self._time, self._layout, self._worker.submit(self._cleaner.do, work)))
+        self._jobs.append(_Job(self._time, self._layout, self._worker.submit(self._cleaner.do, work)))
 
     def _await(self, seconds: float) -> None:
         if self._jobs and not self._hung:
@@ -109,9 +107,9 @@ class Sidecar(Sink):
     def _backlog_s(self) -> float:
         return self._time - self._jobs[0].time if self._jobs else 0.0
 
-    def _trouble(self, what: str) -> Output:
-        known, self._trouble_time = self._trouble_time is not None, self._time
-        message = f"{what}; seizure detection is not affected"
+    def _fault(self, what: str) -> Output:
+        known, self._failed_at = self._failed_at is not None, self._time
+        message = f"{what}; alarms are not affected"
         return [] if known else [FaultStart(source=self._layout.source, time=self._time, kind=FAULT, message=message)]
 
 
@@ -119,7 +117,6 @@ class _Cleaner:
     """What the thread owns."""
 
     def __init__(self) -> None:
-        self._pulse = Pulse()
         self._sampling_rate = 0.0
         self._stream: CleanStream | None = None
 
@@ -128,12 +125,10 @@ class _Cleaner:
             case Chunk():
                 # Taken out while it works, so that after a failure the next chunk starts afresh.
                 stream, self._stream = self._stream, None
-                stream = stream or CleanStream(len(work.samples), self._sampling_rate, self._pulse)
+                stream = stream or CleanStream(len(work.samples), self._sampling_rate)
                 blocks = stream.push(work)
                 self._stream = stream
                 return [*blocks]
-            case SeizureEnd():
-                return [*(self._finish() if work.reason == "source_ended" else []), self._heart_rate(work)]
             case Layout():
                 self._sampling_rate = work.sampling_rate
                 self._finish()
@@ -145,11 +140,30 @@ class _Cleaner:
         stream, self._stream = self._stream, None
         return [*stream.flush()] if stream else []
 
-    def _heart_rate(self, seizure: SeizureEnd) -> HeartRate:
-        return HeartRate(
-            source=seizure.source,
-            time=seizure.time,
-            onset=seizure.onset,
-            before=self._pulse.between(seizure.onset - BEFORE_S, seizure.onset),
-            during=self._pulse.between(seizure.onset, seizure.offset),
-        )
+
+class CleanStream:
+    """Cleans consecutive chunks of ECG leads. Each clean sample keeps the time and the stamp of its raw one."""
+
+    def __init__(self, n_leads: int, sampling_rate: float) -> None:
+        self._denoiser = Denoiser(n_leads, sampling_rate)
+        self._sampling_rate = sampling_rate
+        self._times = np.empty(0)  # of the samples that the denoiser still holds, as are the stamps
+        self._stamps = np.empty(0)
+
+    def push(self, chunk: Chunk) -> list[CleanEcg]:
+        after_gap = len(self._times) and (chunk.start - self._times[-1]) * self._sampling_rate > 1.5
+        blocks = self.flush() if after_gap else []
+        self._times = np.append(self._times, chunk.start + np.arange(chunk.samples.shape[1]) / self._sampling_rate)
+        if chunk.stamps is not None:
+            self._stamps = np.append(self._stamps, chunk.stamps)
+        return blocks + [self._on_clock(samples) for samples in self._denoiser.push(chunk.samples)]
+
+    def flush(self) -> list[CleanEcg]:
+        """Hand over what is held back. What was learnt of the heart is kept for the chunks after a gap."""
+        return [self._on_clock(samples) for samples in self._denoiser.flush()]
+
+    def _on_clock(self, samples: Floats) -> CleanEcg:
+        count = samples.shape[1]
+        chunk = Chunk(samples, float(self._times[0]), self._stamps[:count] if len(self._stamps) else None)
+        self._times, self._stamps = self._times[count:], self._stamps[count:]
+        return CleanEcg(chunk, None)  # the pipeline adds the heart rate

@@ -23,7 +23,7 @@ from ictal.events import (
     SeizureStart,
     Summary,
 )
-from ictal.signals import Beats, Chunk, Floats, Layout
+from ictal.signals import MIN_RATE_HZ, Beats, Chunk, Floats, Layout
 
 FAULT = "ecg_lead"
 STEP_S = 0.5
@@ -36,7 +36,7 @@ class Leads:
     """The ECG rows of one layout: their samples on an unbroken grid of under 400 Hz, and a reader for each."""
 
     def __init__(self, layout: Layout) -> None:
-        self.rows = layout.rows("ecg")
+        self.layout, self.rows = layout, layout.rows("ecg")
         self.labels = [layout.channels[row].label for row in self.rows]
         self.readers: list[LeadReader] = []
         self.end = 0.0
@@ -148,9 +148,13 @@ class HeartWatcher:
     def configure(self, layout: Layout) -> None:
         self._interrupt("signal_lost")
         self._source, self._primary = layout.source, 0
-        self._leads = Leads(layout) if layout.rows("ecg") else None
+        self._leads = Leads(layout) if layout.rows("ecg") and layout.sampling_rate >= MIN_RATE_HZ else None
         if self._leads and self._monitored is None:
             self._monitored = 0.0
+
+    def restart(self) -> None:
+        """Forget what was learnt of the leads, after an error. The beats, the totals and a standing pause are kept."""
+        self._leads = self._leads and Leads(self._leads.layout)
 
     def push(self, chunk: Chunk, seizure_events: Iterable[Event] = ()) -> None:
         """Take a chunk of all the source's channels, and the events that the seizure detector made of it."""

@@ -1,12 +1,54 @@
-"""The ECG sidecar's place among the sinks. Loading it takes a second or more, which no alarm may wait for."""
+"""The ECG's two places in the pipeline, neither of which can fail or delay a seizure alarm."""
 
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, wait
+from heapq import merge
 
-from ictal.events import Event, FaultStart
-from ictal.signals import Chunk, CleanEcg, Layout
+from ictal.ecg.watcher import HeartWatcher
+from ictal.events import Event, FaultEnd, FaultStart
+from ictal.signals import Beats, Chunk, CleanEcg, Layout
 from ictal.sink import Sink
 from ictal.threads import start
+
+FAULT = "heart"
+
+logger = logging.getLogger(__name__)
+
+
+class GuardedWatcher:
+    """Runs the heart's watcher beside the detector. An error in it is a fault, after which it starts afresh."""
+
+    def __init__(self) -> None:
+        self.watcher = HeartWatcher()
+        self.heart_rate: float | None = None
+        self._failed_at: float | None = None
+
+    def step(
+        self, work: Callable[[HeartWatcher], None], seizure_events: Sequence[Event], source: str, time: float
+    ) -> tuple[Iterable[Event], Beats | None]:
+        """Do `work`, and give its beats, and its events among the detector's in order of time."""
+        try:
+            work(self.watcher)
+            events, beats = self.watcher.hand_over()
+        except Exception as error:
+            logger.exception("%s: watching the heart failed at %.1f s", source, time)
+            self.watcher.restart()
+            known, self._failed_at, self.heart_rate = self._failed_at is not None, time, None
+            message = f"watching the heart failed with {error!r}; seizure detection is not affected"
+            fault = FaultStart(source=source, time=time, kind=FAULT, message=message)
+            return [*seizure_events, *([] if known else [fault])], None
+        if beats:
+            self.heart_rate = beats.heart_rate
+            if self._failed_at is not None and beats.heart_rate:
+                self._failed_at = None
+                events.append(FaultEnd(source=source, time=time, kind=FAULT, message="the heart is watched again"))
+        return merge(seizure_events, events, key=lambda event: event.time) if events else seizure_events, beats
+
+
+def wants_clean_ecg(sink: Sink) -> bool:
+    """Cleaning costs more than all else that is done with an ECG, so it is done only for a sink that takes it."""
+    return getattr(sink.on_clean_ecg, "__func__", None) is not Sink.on_clean_ecg
 
 
 def load_sidecar(realtime: bool) -> Sink:
@@ -15,11 +57,12 @@ def load_sidecar(realtime: bool) -> Sink:
     return Sidecar(realtime=realtime)
 
 
-class Heart(Sink):
+class SidecarLoader(Sink):
     """Loads the sidecar in the background when an ECG channel first appears, and keeps for it what comes meanwhile.
 
-    It lets the detector's `warming` finish first: two threads that import SciPy slow each other, and can deadlock.
-    Without that, the source is not in real time and waits for the sidecar, so that every run gives the same output.
+    Loading takes a second or more. It lets the detector's `warming` finish first: two threads that import SciPy
+    slow each other, and can deadlock. Without that, the source is not in real time and waits for the sidecar, so
+    that every run gives the same output.
     """
 
     def __init__(self, warming: Future[None] | None) -> None:
@@ -41,14 +84,12 @@ class Heart(Sink):
         self._time = chunk.start
         self._pass_on(lambda sidecar: sidecar.on_chunk(chunk))
 
-    def on_event(self, event: Event) -> None:
-        self._pass_on(lambda sidecar: sidecar.on_event(event))
-
     def poll(self) -> list[Event | CleanEcg]:
         self._hand_over(wait_for_it=False)
         if self._loading and self._loading.done() and (error := self._loading.exception()):
+            logger.error("the ECG sidecar did not start", exc_info=error)
             self._loading, self._kept = None, []
-            message = f"the ECG sidecar did not start: {error!r}; seizure detection is not affected"
+            message = f"the ECG sidecar did not start: {error!r}; alarms are not affected"
             return [FaultStart(source=self._source, time=self._time, kind="ecg", message=message)]
         return self._sidecar.poll()
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -15,13 +15,14 @@ from ictal.channels.montage import not_watched_note
 from ictal.console import complain
 from ictal.detector.detector import Detector
 from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
+from ictal.ecg.watcher import HeartWatcher
 from ictal.errors import InputError
 from ictal.events import Event, FaultStart, Note, Summary, Verdict
 from ictal.model.recipe import Model
-from ictal.signals import Chunk, CleanEcg, Layout, Tick
+from ictal.signals import MIN_RATE_HZ, Chunk, CleanEcg, Layout, Tick
 from ictal.sink import Sink
 from ictal.stream.failures import Failures, failure_of
-from ictal.stream.heart import Heart
+from ictal.stream.heart import GuardedWatcher, SidecarLoader, wants_clean_ecg
 from ictal.threads import start
 
 AnyEvent = TypeVar("AnyEvent", bound=Event)
@@ -86,11 +87,14 @@ class Pipeline:
         realtime: bool = False,
     ) -> None:
         self.warming = start(lambda: warm_up(model)) if realtime else None
-        self.sinks = [*sinks, Heart(self.warming)]
+        self.sinks = [*sinks]
+        if any(map(wants_clean_ecg, self.sinks)):
+            self.sinks.append(SidecarLoader(self.warming))
         self.summary: Summary | None = None
         self._model, self._name, self._detection = model, name, detection
         self._live = live
         self._detector: Detector | None = None
+        self._heart = GuardedWatcher()
         self._layout: Layout | None = None
         self._now = 0.0
         self._begun = False
@@ -131,31 +135,52 @@ class Pipeline:
             self._judge(item)
         elif isinstance(item, Tick):
             self._now = item.time
+            self._report((), self._with_heart(lambda heart: heart.idle(self._now)))
         else:
             self._emit(item)
         self._begun = True
 
     def _configure(self, layout: Layout) -> None:
         rate, channels, earlier = layout.sampling_rate, layout.channels, self._layout
-        if self._detector is None or earlier is None:
-            self._detector = Detector(self._model, rate, channels, source=layout.source, **vars(self._detection))
-        elif (rate, channels) == (earlier.sampling_rate, earlier.channels):
+        if earlier and (rate, channels) == (earlier.sampling_rate, earlier.channels):
             return  # The amplifier is back as it was, so nothing has to begin anew.
-        else:
+        if self._detector:
             self._detector.reconfigure(rate, channels)
+        elif layout.rows("eeg") or not layout.rows("ecg") or rate < MIN_RATE_HZ:  # It refuses what cannot be watched.
+            self._detector = Detector(self._model, rate, channels, source=layout.source, **vars(self._detection))
+        self._report((), self._with_heart(lambda heart: heart.configure(layout)))
         self._layout, self._name = layout, layout.source
-        logger.debug("%s: %s watches %s at %g Hz", self._name, self._model.name, self._detector.derivations, rate)
-        self._broadcast("on_layout", layout, tuple(self._detector.derivations))
+        derivations = tuple(self._detector.derivations) if self._detector else ()
+        logger.debug("%s: %s watches %s at %g Hz", self._name, self._model.name, derivations, rate)
+        self._broadcast("on_layout", layout, derivations)
+        if not self._detector:
+            others = f"; if any of {', '.join(labels)} is EEG, name it with --eeg" if (labels := self._others()) else ""
+            message = f"no EEG is watched, only the heart, so seizures are not detected{others}"
+            self._emit(Note(source=self._name, time=self._now, message=message))
         # A live run prints a table of its channels instead.
-        if not self._live and (left_out := not_watched_note(channels, self._detection.montage)):
+        elif not self._live and (left_out := not_watched_note(channels, self._detection.montage)):
             self._emit(Note(source=self._name, time=self._now, message=left_out))
 
+    def _others(self) -> tuple[str, ...]:
+        """The labels of the channels that are neither EEG nor ECG."""
+        return (
+            tuple(channel.label for channel in self._layout.channels if channel.role == "other") if self._layout else ()
+        )
+
     def _judge(self, chunk: Chunk) -> None:
-        assert self._detector and self._layout, "a source sends its layout first"
+        assert self._layout, "a source sends its layout first"
         self._now = chunk.start + chunk.samples.shape[1] / self._layout.sampling_rate
         self._broadcast("on_chunk", chunk)
-        events = self._detector.push(chunk.samples, chunk.start)
-        self._report(self._detector.verdicts, events)
+        events = self._detector.push(chunk.samples, chunk.start) if self._detector else []
+        verdicts = self._detector.verdicts if self._detector else []
+        self._report(verdicts, self._with_heart(lambda heart: heart.push(chunk, events), events))
+
+    def _with_heart(self, work: Callable[[HeartWatcher], None], events: Sequence[Event] = ()) -> Iterable[Event]:
+        """The detector's `events`, and among them those of the heart's `work`. Its beats go to the sinks at once."""
+        merged, beats = self._heart.step(work, events, self._name, self._now)
+        if beats:
+            self._broadcast("on_beats", beats)
+        return merged
 
     def _report(self, verdicts: Iterable[Verdict], events: Iterable[Event]) -> None:
         """Pass on both in order of time, each verdict ahead of the events that it caused."""
@@ -171,14 +196,15 @@ class Pipeline:
         for sink in self.sinks:
             for news in self._call(sink, "poll") or ():
                 if isinstance(news, CleanEcg):
-                    self._broadcast("on_clean_ecg", news)
+                    self._broadcast("on_clean_ecg", replace(news, heart_rate=self._heart.heart_rate))
                 else:
                     self._emit(news)
         for fault in self._failures.news(self._name, self._now):
             self._emit(fault)
 
     def _finish(self) -> Summary:
-        self._report((), self._end_detection())
+        events = self._end_detection()
+        self._report((), self._with_heart(lambda heart: heart.finish(self._now, events), events))
         self._broadcast("drain")
         self._poll()
         return self._conclude()
@@ -193,9 +219,17 @@ class Pipeline:
     def _conclude(self, *last_events: Event) -> Summary:
         if self.summary is None:
             totals = self._totals or Summary(
-                source=self._name, time=self._now, duration=self._now, monitored=0.0, seizures=0, channels=()
+                source=self._name,
+                time=self._now,
+                duration=self._now,
+                monitored=0.0,
+                seizures=0,
+                channels=(),
+                alarms=0,
+                not_monitored=((0.0, self._now),) if self._now else (),
+                not_watched=self._others(),
             )
-            self.summary = self._stamped(totals)
+            self.summary = self._stamped(self._heart.watcher.add_totals(totals))
             for sink in self.sinks:  # One after another gets all, so that a stuck sink costs those ahead of it nothing.
                 try:
                     for event in (*map(self._stamped, last_events), self.summary):

@@ -8,15 +8,14 @@ from ictal import denoise_ecg
 from ictal.ecg import sidecar as module
 from ictal.ecg.denoise import Denoiser
 from ictal.ecg.sidecar import Sidecar
-from ictal.events import FaultEnd, FaultStart, HeartRate, SeizureEnd
+from ictal.events import FaultEnd, FaultStart
 from ictal.signals import Channel, Chunk, CleanEcg, Layout
-from tests.ecg.hearts import RATE, heart, record, sinus, white
+from tests.ecg.hearts import RATE, heart, sinus, white
 
 LAYOUT = Layout("bed 1", RATE, (Channel("Cz", "eeg"), Channel("ECG", "ecg")))
 BEATS = np.concatenate([sinus(38, 1.0), np.arange(40.3, 70, 0.5)])
 CLEAN = heart(BEATS, 70)
 LEAD = 1000 * (CLEAN + white(CLEAN, 6))
-END = SeizureEnd(source="bed 1", time=70, reason="source_ended", onset=40, offset=70)
 
 
 def chunks(lead=LEAD, seconds=1.0):
@@ -32,7 +31,7 @@ def feed(sidecar, items):
         if isinstance(item, Layout):
             sidecar.on_layout(item, ())
         else:
-            (sidecar.on_chunk if isinstance(item, Chunk) else sidecar.on_event)(item)
+            sidecar.on_chunk(item)
         output += sidecar.poll()
     return output
 
@@ -48,25 +47,12 @@ def run(*items):
 
 
 @pytest.mark.parametrize("seconds", [0.1, 30])
-def test_it_gives_what_denoise_ecg_gives_with_the_inputs_stamps_and_the_heart_rates(seconds):
-    blocks, events = run(*chunks(seconds=seconds), END)
+def test_it_gives_what_denoise_ecg_gives_with_the_inputs_stamps(seconds):
+    blocks, events = run(*chunks(seconds=seconds))
     np.testing.assert_array_equal(np.hstack([block.chunk.samples[0] for block in blocks]), denoise_ecg(LEAD, RATE))
     np.testing.assert_array_equal(np.hstack([b.chunk.stamps for b in blocks]), 5000 + np.arange(len(LEAD)) / RATE)
     assert [block.chunk.start for block in blocks] == pytest.approx([b.chunk.stamps[0] - 5000 for b in blocks])
-    before, during = pytest.approx(60, abs=2), pytest.approx(120, abs=2)
-    assert events == [HeartRate(source="bed 1", time=70, onset=40, before=before, during=during)]
-    assert (blocks[25].heart_rate, blocks[-1].heart_rate) == (before, during)
-
-
-@pytest.mark.parametrize("lead", [np.zeros_like(LEAD), np.full_like(LEAD, np.nan), white(LEAD, 0)])
-def test_a_lead_without_beats_has_no_heart_rate(lead):
-    blocks, (event,) = run(*chunks(lead), END)
-    assert {event.before, event.during, *(block.heart_rate for block in blocks)} == {None}
-
-
-def test_muscle_noise_alone_gives_no_heart_rate(data):
-    blocks, _ = run(*chunks(record(data, "noise/ma", 400, 50)[0][0]))
-    assert np.mean([block.heart_rate is None for block in blocks]) > 0.7
+    assert not events
 
 
 def test_no_block_spans_a_gap():
@@ -87,8 +73,8 @@ def test_blocks_follow_a_change_of_amplifier():
 def test_a_failure_is_one_fault_that_ends_by_itself(monkeypatch):
     push, calls = Denoiser.push, iter(range(999))
     monkeypatch.setattr(Denoiser, "push", lambda *given: 1 / 0 if 10 <= next(calls) < 15 else push(*given))
-    blocks, events = run(*chunks(), END)
-    assert [type(event) for event in events] == [FaultStart, FaultEnd, HeartRate]
+    blocks, events = run(*chunks())
+    assert [type(event) for event in events] == [FaultStart, FaultEnd]
     assert (events[0].kind, events[0].time) == ("ecg", 11)
     assert "ZeroDivisionError" in events[0].message
     assert blocks[-1].chunk.start > 67

@@ -128,7 +128,7 @@ def test_a_sink_that_fails_to_close_costs_a_live_run_nothing(tmp_path, capsys):
 
 def test_a_run_that_never_began_leaves_no_folder(tmp_path):
     with pytest.raises(InputError, match="no EEG"):
-        watch([Layout("bed", 256, (Channel("ECG", "ecg"),))], WatchOptions(out=tmp_path), name="bed", model=LOUD)
+        watch([Layout("bed", 256, (Channel("Resp", "other"),))], WatchOptions(out=tmp_path), name="bed", model=LOUD)
     assert not list(tmp_path.iterdir())
 
 

@@ -35,6 +35,8 @@ class Finder:
         if not all(inlet.ask() for inlet in possible):
             return None
         amplifiers = [inlet for inlet in possible if self._has_eeg(inlet.description)]
+        if not amplifiers and (name or self._options.ecg):  # ECG alone is watched only when it is asked for
+            amplifiers = [inlet for inlet in possible if self._options.ecg or "ecg" in inlet.description.roles()]
         amplifiers = [inlet for inlet in amplifiers if inlet.description.typed_as_amplifier()] or amplifiers
         if len(amplifiers) > 1:
             listed = "; ".join(str(inlet.description) for inlet in amplifiers)
@@ -44,7 +46,7 @@ class Finder:
             )
         if not amplifiers and name and found and earlier is not None:
             unfit = (possible or found)[0].description
-            reason = unfit.obstacle() or "it has no EEG channel (--eeg names them)"
+            reason = unfit.obstacle() or "it has no EEG channel (--eeg names them), nor any ECG"
             raise InputError(f"{unfit.name!r} cannot be watched: {reason}; `ictal streams` lists the others")
         return amplifiers[0] if amplifiers else None
 

@@ -46,9 +46,9 @@ class Delivery:
 
 
 def roles_of(description: Description, options: SourceOptions) -> list[Role]:
-    """The role of each of a stream's channels. Raises InputError if none is EEG."""
+    """The role of each of a stream's channels. Raises InputError if none is EEG or ECG."""
     roles = description.roles(options.eeg, options.ecg)
-    if "eeg" not in roles:
+    if "eeg" not in roles and "ecg" not in roles:
         labels = ", ".join(description.labels)
         raise InputError(f"{description.name!r} has no EEG channel among {labels}; name them with --eeg")
     return roles
