@@ -141,7 +141,8 @@ class LeadReader:
             return
         if since < 0.4 and self._heights and peak.height < 0.7 * self._heights[-1]:
             return  # a tall T wave
-        if contrast > 4 and relative > 0.3 and self._learn_new_shape(peak, relative):
+        stands_out = contrast > 4 if relative > 0.5 else contrast > 10 and relative > 0.3
+        if stands_out and self._learn_new_shape(peak, relative):
             return
         if self.condition != "off" and self._height and contrast > 6 and (0.5 if since < 2 else 0.7) < relative < 4:
             self._add(peak.time, known=False)  # an ectopic beat
@@ -200,6 +201,8 @@ class LeadReader:
         self._backgrounds.append(peak.background)
         offset = shift + _vertex(fit.products, shift) - self._qrs.play
         self._add(peak.time + offset / self._qrs.sampling_rate, known=True)
+        if fit.likeness > 0.9 and self.condition == "beating":  # the heart shows, even if noise hides other beats
+            self._rhythm_seen = self.last_seen
 
     def _add(self, time: float, *, known: bool) -> None:
         interval = time - self.last_seen
@@ -218,7 +221,7 @@ class LeadReader:
         self.beats.append(Beat(time, interval))
         self.last_seen = time
         # Three beats in a row are a rhythm. A lead that was off needs more, since its noise has many tries.
-        if self._streak >= (8 if self.condition == "off" else 3) or self.condition == "pause":
+        if self._streak >= (6 if self.condition == "off" else 3) or self.condition == "pause":
             self.condition, self._rhythm_seen = "beating", time
 
     def _learn_new_shape(self, peak: Peak, relative: float) -> bool:
@@ -229,7 +232,7 @@ class LeadReader:
         self._strangers.append(peak)
         fits = [(other, shape.fit(other)) for other in recent]
         twins = [(other, fit) for other, fit in fits if fit.likeness > 0.9 and 0.7 < fit.size < 1.4]
-        if relative < 0.45:  # small peaks between the beats are P or T waves
+        if relative <= 0.5:  # small peaks between the beats are P or T waves
             twins = [(other, fit) for other, fit in twins if other.time > self.last_seen]
         if len(twins) < 2 or (not self._height and peak.height < 0.5 * median(other.height for other in recent)):
             return False

@@ -124,7 +124,7 @@ def test_a_layout_that_cannot_be_watched_gives_no_events_but_closes_the_sinks():
     closed, collector = [], Collector()
     collector.close = lambda: closed.append(True)
     with pytest.raises(InputError, match="no EEG"):
-        run([Layout("bed", 256, (Channel("ECG", "ecg"),))], LOUD, [collector], name="bed")
+        run([Layout("bed", 256, (Channel("Resp", "other"),))], LOUD, [collector], name="bed")
     assert closed and not collector.events
 
 
@@ -153,21 +153,25 @@ def test_the_sidecar_joins_only_for_an_ecg_and_its_last_word_comes_before_the_su
     monkeypatch.setattr(heart, "load_sidecar", lambda realtime: Echo())
     assert kinds(events_of(source(patient(duration=30)))) == ["summary"]
     assert events_of(source(patient(duration=30, ecg=True)), reader)[:-1] == [note]
-    assert blocks == [block]
+    assert [(got.chunk, got.heart_rate) for got in blocks] == [(block.chunk, pytest.approx(68, abs=4))]
 
 
 @pytest.mark.parametrize("realtime", [True, False])
 def test_a_sidecar_that_cannot_start_is_only_a_fault(monkeypatch, realtime):
     monkeypatch.setattr(heart, "load_sidecar", lambda realtime: 1 / 0)
-    events = watched(source(patient(duration=100, ecg=True)), realtime=realtime)
-    assert sorted(kinds(events)) == ["fault_start:ecg", "seizure_end", "seizure_start", "summary"]
+    reader, items = Sink(), source(patient(duration=100, ecg=True))
+    assert "fault_start:ecg" not in kinds(watched(items, reader)), "it is not loaded unless a sink takes clean ECG"
+    reader.on_clean_ecg = lambda block: None
+    events = watched(items, reader, realtime=realtime)
+    assert sorted(kinds(events)) == ["fault_start:ecg", "heart_rate", "seizure_end", "seizure_start", "summary"]
 
 
 def test_no_alarm_waits_for_the_sidecar_to_load_and_the_sidecar_misses_nothing(monkeypatch):
     alarmed, starts, sidecar, route = Flag(), [], Sink(), Sink()
     sidecar.on_chunk = lambda chunk: starts.append(chunk.start)
     route.on_event = lambda event: event.event == "seizure_start" and alarmed.set()
+    route.on_clean_ecg = lambda block: None
     monkeypatch.setattr(heart, "load_sidecar", lambda realtime: alarmed.wait(20) and sidecar)
     events = watched(source(patient(duration=150, ecg=True)), route, realtime=True)
-    assert kinds(events) == ["seizure_start", "seizure_end", "summary"]
+    assert kinds(events) == ["seizure_start", "seizure_end", "heart_rate", "summary"]
     assert starts == list(range(0, 150, 10))
