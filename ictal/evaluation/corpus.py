@@ -2,11 +2,10 @@
 
 import hashlib
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
 
 import numpy as np
 
@@ -14,19 +13,19 @@ from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
 from ictal.console import say
 from ictal.errors import InputError
 from ictal.io.annotations.finder import AnnotationFinder
+from ictal.io.annotations.options import DEFAULT_ANNOTATIONS, AnnotationOptions
 from ictal.io.annotations.seizures import UnannotatedError
 from ictal.io.finding import Refuse, Tell, find_recordings, find_runs, give_up
-from ictal.io.recording import Recording, RecordingFile, blaming
+from ictal.io.people import people_of, person_in
+from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.model.recipe import BONN_WINDOW
 from ictal.runs.folder import RunFolder
 from ictal.runs.marks import reviewed_clips
+from ictal.signals import Channel
 from ictal.spans import Span
 
 _FINGERPRINT_SAMPLES = 16384
 _BONN_BYTES = 1 << 16
-_PERSON = re.compile(r"(?:^|_)sub-([a-zA-Z0-9]+)|^(chb\d\d|PN\d\d)")
-_SAME_PERSON = {"chb21": "chb01"}
-"""CHB-MIT recorded one child twice."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,14 +33,21 @@ class Annotated:
     file: RecordingFile
     options: SourceOptions = DEFAULT_OPTIONS
     person: str
+    """What folds keep together. Where nothing names the person, this is the recording's own name, or its run's."""
+    person_known: bool = True
     dataset: str
     seizures: tuple[Span, ...]
     """Onset and end in seconds: in order, and none overlapping."""
     reviewed: tuple[Span, ...] | None = None
     """The spans that someone judged; None for the whole recording."""
+    channels: tuple[Channel, ...] = ()
+    """The first channels as a run watched them, where the file cannot say all of that."""
 
     def open(self) -> Recording:
-        return self.file.open(self.options)
+        recording = self.file.open(self.options)
+        layout = recording.layout
+        recording.layout = replace(layout, channels=self.channels + layout.channels[len(self.channels) :])
+        return recording
 
 
 def load_corpus(
@@ -49,45 +55,74 @@ def load_corpus(
     options: SourceOptions = DEFAULT_OPTIONS,
     tell: Tell = say,
     refuse: Refuse = give_up,
+    annotations: AnnotationOptions = DEFAULT_ANNOTATIONS,
+    leave_out: Refuse | None = None,
 ) -> list[Annotated]:
-    """The annotated recordings under `paths`. `tell` hears of each one that is left out, and of what was assumed.
+    """The annotated recordings under `paths`. `tell` hears of what was assumed, and of which labels were taken.
 
     `refuse` gets the error for each file that cannot be used; by default that is raised. So it is if none is left.
+    `leave_out` gets the reason for each recording whose seizures are unknown; by default `tell` does. A label that
+    may or may not be a seizure is always raised, since it would bend every figure.
     """
     paths = list(paths)
     corpus: list[Annotated] = []
-    left_out: list[str] = []
+    left_out: list[InputError] = []
     unusable: list[InputError] = []
     runs = {path: find_runs(path) for path in paths}
-    for run in dict.fromkeys(run for found in runs.values() for run in found):
-        clips = list(_reviewed(run))
+    files = [path for path in paths if _has_more(path, runs[path])]
+    recordings = _without_copies(find_recordings(files, tell, unusable.append))
+    run_names = {run: _names_of(run) for found in runs.values() for run in found}
+    people = people_of([*recordings, *(name for names in run_names.values() for name in names)], annotations.people)
+
+    for run, names in run_names.items():
+        person = next(filter(None, map(people.get, names)), None)
+        clips = [replace(clip, person=person or run.name, person_known=bool(person)) for clip in _reviewed(run)]
         corpus += clips
         if not clips:
-            left_out.append(
-                f"{run}: nobody has reviewed this run; mark its alarms as real or false on the monitor page"
-            )
+            remedy = "mark its alarms as real or false on the monitor page"
+            left_out.append(UnannotatedError(f"{run}: nobody has reviewed this run; {remedy}"))
 
-    others = [path for path in paths if _has_more(path, runs[path])]
-    files = _without_copies(find_recordings(others, tell, unusable.append))
-    root = Path(os.path.commonpath([file.path.parent for file in files] or [Path()]))
-    annotations = AnnotationFinder(tell)
-    for file in files:
+    root = _common_folder(recordings)
+    finder = AnnotationFinder(tell, annotations)
+    for file in recordings:
         try:
-            seizures = annotations.seizures_of(file, options)
+            seizures = finder.seizures_of(file, options)
         except UnannotatedError as error:
-            left_out.append(str(error))
+            left_out.append(error)
         except InputError as error:
             unusable.append(error)
         else:
-            person, dataset = _origin(file, root)
-            corpus.append(Annotated(file=file, options=options, person=person, dataset=dataset, seizures=seizures))
+            path, person = PurePath(file.path, *file.members), None if file.bonn_set else people[file]
+            own_name = (path.relative_to(root) if path.is_relative_to(root) else path).with_suffix("").as_posix()
+            corpus.append(
+                Annotated(
+                    file=file,
+                    options=options,
+                    person=person or own_name,
+                    person_known=bool(person),
+                    dataset="bonn" if file.bonn_set else _dataset(path, person, root),
+                    seizures=seizures,
+                )
+            )
+    finder.require_settled()
     for failure in unusable:
         (refuse if corpus else give_up)(failure)
     if not corpus:
-        raise InputError(left_out[0] + (f" (likewise {len(left_out) - 1} more)" if len(left_out) > 1 else ""))
+        raise InputError(str(left_out[0]) + (f" (likewise {len(left_out) - 1} more)" if len(left_out) > 1 else ""))
     for reason in left_out:
-        tell(f"left out {reason}")
+        leave_out(reason) if leave_out else tell(f"left out {reason}")
+    for line in finder.report():
+        tell(line)
+    unknown = list(dict.fromkeys(recording.person for recording in corpus if not recording.person_known))
+    if unknown and (annotations.people or any(recording.person_known for recording in corpus)):
+        more = f" or {len(unknown) - 1} more" if len(unknown) > 1 else ""
+        tell(f"Nothing names the person of {unknown[0]}{more}; a table given with --people can")
     return corpus
+
+
+def people_known(corpus: Iterable[Annotated]) -> bool:
+    """Whether figures may be called "by person". If not, two recordings may be one patient's without its showing."""
+    return all(recording.person_known for recording in corpus)
 
 
 def fingerprint(recording: Recording) -> str:
@@ -108,6 +143,7 @@ def _reviewed(run: Path) -> Iterator[Annotated]:
         yield Annotated(
             file=RecordingFile(str(clip.path), clip.path),
             options=SourceOptions(eeg=eeg, unit="uV"),
+            channels=channels[clip.path],
             person=run.name,
             dataset="reviewed",
             seizures=clip.seizures,
@@ -128,23 +164,28 @@ def _without_copies(files: list[RecordingFile]) -> list[RecordingFile]:
     for file in files:
         key: object = file
         if file.bonn_set:
-            with suppress(InputError), blaming(file.name), file.open_bytes() as stream:
+            with suppress(InputError), named_errors(file.name), file.open_bytes() as stream:
                 key = file.bonn_set, file.filename.stem[1:4], hash(stream.read(_BONN_BYTES))
         kept.setdefault(key, file)
     return list(kept.values())
 
 
-def _origin(file: RecordingFile, root: Path) -> tuple[str, str]:
-    """Who was recorded, and for which data set, as far as the path tells. `root` holds all the recordings."""
-    if file.bonn_set:
-        return file.filename.stem, "bonn"
-    for named in (file.path, *file.path.parents[:3]):
-        if match := _PERSON.search(named.name):
-            person = match[1] or match[2]
-            outermost = next((folder for folder in reversed(named.parents[:3]) if _PERSON.match(folder.name)), named)
-            return _SAME_PERSON.get(person, person), outermost.parent.name
-    below = file.path.relative_to(root)
-    return below.parts[0] if len(below.parts) > 1 else below.stem, root.name
+def _names_of(run: Path) -> list[RecordingFile]:
+    """What may name a run's person: its folder, the recording or stream that it watched, and its --label."""
+    about = RunFolder(run).about()
+    return [RecordingFile(name, Path(name)) for name in (str(run), about.source, about.label) if Path(name).name]
+
+
+def _common_folder(files: list[RecordingFile]) -> PurePath:
+    """The folder that holds them all. Those on another drive than the first have none in common with it."""
+    folders = [file.path.parent for file in files if file.path.anchor == files[0].path.anchor]
+    return PurePath(os.path.commonpath(folders or [Path()]))
+
+
+def _dataset(path: PurePath, person: str | None, root: PurePath) -> str:
+    """The folder that holds the person's own, or else `root`, which holds all the recordings."""
+    named = [folder for folder in path.parents[:4] if person_in(folder.name) or folder.name == person]
+    return named[-1].parent.name if named else path.parent.name if person_in(path.name) else root.name
 
 
 def is_bonn(corpus: Sequence[Annotated]) -> bool:
