@@ -1,6 +1,7 @@
 """What a file holds, as its format stores it: before roles, units and rates are settled."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +12,7 @@ from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, Floats
 
 MAX_DAYS = 366
 MAX_SPOOLED_BYTES = 128 << 30
-"""For the formats that cannot be read from the middle, and so pass through a temporary file: text and XDF."""
+"""For what cannot be read from the middle, and so passes through a temporary file: text, XDF and packed files."""
 
 
 class Scale(NamedTuple):
@@ -70,6 +71,8 @@ class Contents:
     notes: Sequence[str] = ()
     bonn: bool = False
     """Whether this is a segment of the Bonn data set."""
+    spliced: bool = False
+    """Whether the format stores its segments end to end, so that other programs' times leave out the pauses."""
     settled: bool = False
     """Whether each signal's kind is its role and its unit is beyond doubt, so that nothing is left to guess."""
 
@@ -80,6 +83,12 @@ class Contents:
 
     def rate_of(self, signal: Signal) -> float:
         return round(signal.per_frame * self.frame_rate, 9)  # so that 64 Hz is never 63.99...
+
+    def time_of(self, stored: float) -> float:
+        """The time of the sample that lies so many seconds into the stored ones, which know no gaps."""
+        index = bisect_right(self.segments, stored * self.frame_rate + 1e-6, key=lambda segment: segment.first)
+        start, first, _ = self.segments[max(index - 1, 0)]
+        return start + stored - first / self.frame_rate
 
     @property
     def duration(self) -> float:
@@ -103,4 +112,4 @@ def check_limits(channels: int = 1, rate: float = 1, duration: float = 0, spoole
     if not duration <= MAX_DAYS * 86400:
         raise InputError(f"it claims {duration / 86400:.4g} days and the limit is {MAX_DAYS}; export it in parts")
     if spooled_bytes > MAX_SPOOLED_BYTES:
-        raise InputError(f"it is over this format's limit of {MAX_SPOOLED_BYTES >> 30} GiB; convert it to EDF")
+        raise InputError(f"it is over the limit of {MAX_SPOOLED_BYTES >> 30} GiB for its kind; give it as a plain EDF")

@@ -1,31 +1,42 @@
-"""Finding recordings among the paths that a user gives."""
+"""Finding recordings among the paths that a user gives. A file that might be one is never passed over in silence."""
 
 import glob
+import logging
 import os
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
 from ictal.errors import InputError
-from ictal.io.formats import bonn_set_of, reader_of
+from ictal.io.formats import FOLDER_FORMATS, reader_of, why_unread
 from ictal.io.formats.columns import holds_samples
-from ictal.io.recording import Recording, RecordingFile, archive, blaming
+from ictal.io.parts import Folder, has_parts
+from ictal.io.recording import Recording, RecordingFile, named_errors
 
 Tell = Callable[[str], object]
 Refuse = Callable[[InputError], object]
 
-_HEADERS = {".eeg": [".vhdr"], ".vmrk": [".vhdr"], ".fdt": [".set"], ".dat": [".hea", ".lay", ".vhdr"]}
-"""The files that are read through a header beside them."""
-_COMPANION = re.compile(
-    r"(readme|licen[cs]e|changes|sha\d+sums|records|participants).*\.(txt|tsv)"
-    r"|(.*[-_. ])?(events|annotations?|seizures|labels|summary|channels|electrodes|scans|sessions)\.(tsv|csv|txt)"
-    r"|seizures-list-.*|.*[-_](ave|epo|cov|fwd|inv|ica|trans|eve|proj|annot|src|bem)\.fif(\.gz)?",
+_NO_RECORDING = re.compile(
+    r".*\.(json|jsonl|ya?ml|toml|ini|cfg|xml|html?|css|js|md|rst|pdf|docx?|odt|rtf|pptx?|bib|cff|log|bak|lock|part|db"
+    r"|py|pyc|ipynb|m|r|sh|bat|exe|dll|lnk|url|png|jpe?g|gif|bmp|tiff?|svg|fig|mp4|avi|mov|mkv|wmv|mpe?g|m2t|mp3"
+    r"|nii|mgz|dcm|elc|elp|sfp|bvef|locs?|ced|xyz|tse|tse_bi|lbl|lbl_bi|csv_bi|seizures|md5|sha\d+)"
+    r"|(readme|licen[cs]e|changes|sha\d+sums|md5sums|annotators)(\.txt)?|records[-a-z]*|subject-info"
+    r"|participants\.tsv|.*_(channels|electrodes|scans|sessions|physio|stim)\.tsv"
+    r"|.*[-_](ave|epo|cov|fwd|inv|ica|trans|eve|proj|annot|src|bem)\.fif(\.gz)?",
     re.IGNORECASE,
 )
-_LATER_PART = re.compile(r"(.*)-\d+(\.fif)|(.*_split-)(?!0*1_)\d+_.*\.fif")
+"""Documents, programs, pictures, and the side files of PhysioNet, TUH, BIDS and MNE."""
+_MAY_BE_NOTES = re.compile(
+    r"(readme|licen[cs]e|records|participants|seizures-list-).*"
+    r"|(.*[-_. ])?(events|annotations?|seizures|labels|summary|channels|electrodes|recordings|people|scores)\.\w+",
+    re.IGNORECASE,
+)
+"""Text of such a name is expected to hold no samples, so that needs no remark."""
 _BIDS_EXTRAS = {"code", "derivatives", "sourcedata", "stimuli"}
+
+_log = logging.getLogger(__name__)
 
 
 def give_up(error: InputError) -> None:
@@ -37,15 +48,16 @@ def find_recordings(
 ) -> list[RecordingFile]:
     """The recordings in these files, folders and zips, each once: in the order given, and by name within each.
 
-    `tell` hears of text files in a folder that were passed over, though they might have been meant as recordings.
+    A file that may well be a recording, in a format that ictal does not read, is among them: opening it says so.
+    `tell` hears of the others that were passed over, unless they plainly are no recordings.
     `refuse` gets the error for a path that is missing or holds no recording; by default that is raised.
     """
     files: dict[object, RecordingFile] = {}
     for path in paths:
         try:
-            with blaming(path):
+            with named_errors(path):
                 if not (found := list(_given(os.fspath(path), tell))):
-                    raise InputError("it holds no recording; give EEG files, a folder of them, or a zip of Bonn files")
+                    raise InputError("it holds no recording; give EEG files, or a folder or zip of them")
         except InputError as error:
             refuse(error)
             continue
@@ -75,73 +87,102 @@ def find_runs(path: str | Path) -> list[Path]:
 
 
 def parts_of(file: RecordingFile) -> list[Path]:
-    """The file, and those of its name that a header may point to."""
-    if reader_of(file.path.name) not in ("mne", "wfdb"):
+    """All the files on disk that a recording is read from: its own and its side files, or the zip that holds them."""
+    if file.members:
         return [file.path]
-    return sorted({file.path, *file.path.parent.glob(f"{glob.escape(file.path.stem)}.*")})
+    if file.is_dir():
+        return sorted(path for path in file.path.rglob("*") if path.is_file())
+    return sorted(part.path for part in file.parts())
 
 
 def _given(name: str, tell: Tell) -> Iterable[RecordingFile]:
-    path = Path(name).absolute()
-    if path.is_dir():
-        return _walk(name, set(), tell)
-    file = RecordingFile(name, _header_of(path) or path)
-    if not file.path.is_file():
-        file.path.stat()
+    file = RecordingFile(name, Path(name).absolute())
+    if not os.path.exists(name):  # noqa: PTH110 - Path.exists may raise on the * that Windows forbids in a name
+        return _not_on_disk(file, tell)
+    if _is_searched(file):
+        return _walk(file, set(), tell)
+    if not (file.path.is_file() or file.is_dir()):
         raise InputError("it is not a regular file; save it to one first")
-    return _unzip(file) if path.suffix.lower() == ".zip" else [file]
+    if file.plain_name.suffix.lower() in (".eeg", ".mat") or not reader_of(file.plain_name.name):
+        beside = file.siblings()
+        folder = Folder(beside)
+        for header in filter(has_parts, beside):
+            if any(part.path == file.path for part in folder.parts_of(header)[1:]):
+                return [RecordingFile(name, header.path)]
+    return [file]
 
 
-def _header_of(path: Path) -> Path | None:
-    headers = [path.with_suffix(suffix) for suffix in _HEADERS.get(path.suffix.lower(), [])]
-    if not path.exists():  # WFDB records go by their name without a suffix.
-        headers = [path.with_name(f"{path.name}.hea")]
-    return next((header for header in headers if header.is_file()), None)
+def _not_on_disk(file: RecordingFile, tell: Tell) -> Iterable[RecordingFile]:
+    """A WFDB record's name, a pattern that the shell has not expanded, as none on Windows does, or a path into a zip."""
+    if re.search(r"[*?]", file.name):
+        pattern = re.sub(r"\[", "[[]", file.name)  # Brackets are part of a name.
+        if not (matches := sorted(glob.glob(pattern, recursive=True))):  # noqa: PTH207 - it may be absolute
+            raise InputError("no file matches it; check the pattern")
+        return [found for match in matches for found in _given(match, tell)]
+    if (header := file.path.with_name(f"{file.path.name}.hea")).is_file():
+        return [RecordingFile(file.name, header)]
+    if holder := next((path for path in file.path.parents if path.is_file() and zipfile.is_zipfile(path)), None):
+        name = file.name[: -len(str(file.path.relative_to(holder)))]
+        inside = _walk(RecordingFile(name, holder), set(), lambda _: None)
+        return [member for member in inside if member.location.is_relative_to(file.path)]
+    file.path.stat()
+    return []
 
 
-def _walk(folder: str, seen: set[Path], tell: Tell) -> Iterator[RecordingFile]:
-    root = Path(folder).absolute()
-    if root.resolve() in seen:
+def _is_searched(file: RecordingFile) -> bool:
+    if file.is_dir():
+        return file.filename.suffix.lower() not in FOLDER_FORMATS
+    return file.is_zip() and len(file.members) < 3  # A zip can be made to hold itself.
+
+
+def _walk(folder: RecordingFile, seen: set[Path], tell: Tell, top: bool = True) -> Iterator[RecordingFile]:
+    if not folder.members:
+        if folder.path.resolve() in seen:
+            return
+        seen.add(folder.path.resolve())
+    children = folder.children()
+    listing = Folder(children)
+    if listing.named("run.json") and listing.named("scores.tsv"):  # A run's clips are no recordings of their own.
+        yield from (child for child in children if top and reader_of(child.plain_name.name) == "xdf")
         return
-    seen.add(root.resolve())
-    children = sorted(child.name for child in root.iterdir() if not child.name.startswith((".", "__MACOSX", "~$")))
-    extras = _BIDS_EXTRAS if "dataset_description.json" in children else ()
-    is_run = holds_run(root)
+    extras = _BIDS_EXTRAS if listing.named("dataset_description.json") else ()
+    parts = {part for child in filter(has_parts, children) for part in listing.parts_of(child)[1:]}
+    stems = {child.plain_name.stem.lower() for child in children if reader_of(child.plain_name.name)}
     for child in children:
-        file = RecordingFile(os.path.join(folder, child), root / child)  # noqa: PTH118 - Path would drop a leading ./
         try:
-            if file.path.is_dir():
-                if not (is_run or child in extras or holds_run(file.path)):
-                    yield from _walk(file.name, seen, tell)
-            elif child.lower().endswith(".zip"):
-                yield from _unzip(file)
-            elif reader_of(child) == "xdf" if is_run else _is_recording(file, tell):
-                yield file
-        except (OSError, InputError, zipfile.BadZipFile):
-            yield file  # Opening it fails too, so it is reported in its turn and the others still run.
+            with named_errors(child.name):
+                if child.filename.name in extras:
+                    tell(f"{child.name}: passed over, as BIDS keeps its recordings elsewhere")
+                elif _is_searched(child):
+                    yield from _walk(child, seen, tell, top=False)
+                elif child not in parts and _may_be_recording(child, stems, tell):
+                    yield child
+        except InputError:
+            _log.debug("cannot look into %s", child.name, exc_info=True)
+            yield child  # Opening it fails too, so it is reported in its turn and the others still run.
 
 
-def _is_recording(file: RecordingFile, tell: Tell) -> bool:
-    name = file.path.name
-    if file.bonn_set:
-        return True
-    if not (reader := reader_of(name)) or _COMPANION.fullmatch(name) or _header_of(file.path):
+def _may_be_recording(file: RecordingFile, stems: set[str], tell: Tell) -> bool:
+    """`stems` are those of the recordings beside it."""
+    name, suffix = file.plain_name.name.lower(), file.plain_name.suffix.lower()
+    if _NO_RECORDING.fullmatch(name):
         return False
-    if part := _LATER_PART.fullmatch(name):  # MNE follows a split FIF from its first part.
-        return not (part[3] or file.path.with_name(part[1] + part[2]).exists())
-    if reader != "text":
+    if not (file.members or file.is_dir() or file.path.is_file()):
+        file.path.stat()  # A link to nowhere is an error, as with a data set that was never fetched.
+        return False
+    if file.reader == "text" and not file.bonn_set:
+        expected = bool(_MAY_BE_NOTES.fullmatch(name))
+        verdict = holds_samples(file, least_rows=256 if expected else 32)
+        if verdict is None and not expected:
+            tell(f"{file.name}: passed over, as it does not look like a table of samples")
+        return bool(verdict)
+    if file.reader or file.is_zip():
         return True
-    verdict = holds_samples(file)
-    if verdict is None:
-        tell(f"{file.name}: passed over, as it does not look like a table of samples")
-    return bool(verdict)
-
-
-def _unzip(file: RecordingFile) -> Iterator[RecordingFile]:
-    for member in sorted(archive(file).namelist()):
-        inner = RecordingFile(f"{file.name}/{member}", file.path, (*file.members, member))
-        filename = PurePosixPath(member).name
-        if bonn_set_of(filename):
-            yield inner
-        elif filename.lower().endswith(".zip") and not file.members and not filename.startswith("."):
-            yield from _unzip(inner)
+    is_side_file = any(name[: dot.start()] in stems for dot in re.finditer(r"\.", name))
+    if is_side_file and not why_unread(suffix):
+        return False
+    # Under 16 KiB, a file could not hold a minute of one channel.
+    if is_side_file or not (why_unread(suffix) or (file.size() >= 16 << 10 and suffix not in (".xls", ".xlsx"))):
+        tell(f"{file.name}: passed over, as it is in no format that ictal reads")
+        return False
+    return True

@@ -1,34 +1,33 @@
 """A recording as the detector wants it: channels with roles, in microvolts, at one rate, in chunks."""
 
 import errno
-import io
 import logging
 import math
 import re
 import traceback
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from importlib import import_module
 from itertools import takewhile
-from pathlib import Path, PurePath
-from typing import IO
+from pathlib import Path
 
 import numpy as np
 
 from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
 from ictal.errors import InputError
 from ictal.io.contents import Annotation, Contents
-from ictal.io.formats import READERS, bonn_set_of, reader_of
+from ictal.io.formats import READERS, reader_by_content, reader_of, why_unread
+from ictal.io.formats.bids import with_declared_types
+from ictal.io.formats.bonn import bonn_set_of
+from ictal.io.parts import Folder, has_parts
+from ictal.io.stored import StoredFile, Unpacked
 from ictal.io.rows import Rows
 from ictal.signals import Chunk, Layout
 
 _LEAST_READ_S = 10
-_MAX_MEMBER_BYTES = 64 << 20
 _PARSERS = re.compile(
-    r"(edfio|mne|wfdb|pyxdf|pymatreader|scipy\.io|numpy\.lib\._?(format|npyio)|zipfile|gzip|bz2|lzma)"
+    r"edfio|mne|wfdb|pyxdf|pymatreader|scipy\.io|numpy\.lib\._?(format|npyio)|pandas\.io|zipfile|gzip|bz2|lzma"
 )
 """The modules that parse files for us. They raise anything at all on a damaged one."""
 
@@ -63,9 +62,10 @@ def _explain(error: Exception, path: Path) -> str | None:
     cause = " ".join(str(error).split())[:200] or type(error).__name__
     if isinstance(error, MemoryError):
         return f"there is not enough memory to read it ({cause}); export it as EDF, or in parts"
-    if any(isinstance(link, ImportError) for link in (error, error.__cause__, error.__context__)):
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, ImportError) or frames[-1].f_code.co_name == "_soft_import":  # MNE's raises RuntimeError.
         return f"a package that reads it is missing or broken ({cause}); install that, or ictal again"
-    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    modules = [frame.f_globals.get("__name__", "") for frame in frames]
     below_us = takewhile(lambda module: not module.startswith("ictal."), reversed(modules))
     if any(_PARSERS.match(module) for module in below_us):
         return f"it is damaged, or not what its name says ({cause}); copy or export it again"
@@ -117,60 +117,54 @@ class Recording:
                 yield Chunk(block[:, offset : offset + size], segment.start + (begin + offset) / rows.sampling_rate)
 
 
-@dataclass(frozen=True)
-class RecordingFile:
+class RecordingFile(StoredFile):
     """Where a recording is. It can be sent to another process."""
-
-    name: str
-    """The path as given or found."""
-    path: Path
-    """The absolute path of the file, or of the zip that holds it."""
-    members: tuple[str, ...] = ()
-    """Its name inside that zip; or an inner zip's name, and then its name in there."""
-
-    @cached_property
-    def filename(self) -> PurePath:
-        return PurePath(PurePath(self.members[-1]).name if self.members else self.path.name)
 
     @property
     def stem(self) -> str:
         """The name with no suffix and, as BIDS names the files that go with a recording, no `_eeg`."""
-        return re.sub(r"(?i)(_i?eeg)?\.[^.]+(\.gz)?$", "", self.filename.name)
+        return re.sub(r"(?i)(_i?eeg)?\.[^.]+(\.gz)?$", "", self.plain_name.name)
 
     @cached_property
     def bonn_set(self) -> str | None:
         """Z, O, N, F or S, for a file named as those of the Bonn data set are."""
-        return bonn_set_of(self.filename.name)
+        return bonn_set_of(self.plain_name.name)
 
-    def open_bytes(self) -> IO[bytes]:
-        if not self.members:
-            return self.path.open("rb")
-        holder = archive(RecordingFile(self.name, self.path, self.members[:-1]))
-        if holder.getinfo(self.members[-1]).file_size > _MAX_MEMBER_BYTES:
-            raise InputError(f"it is over the limit of {_MAX_MEMBER_BYTES >> 20} MiB for a file in a zip; unzip it")
-        return io.BytesIO(holder.read(self.members[-1]))
+    @cached_property
+    def reader(self) -> str | None:
+        """The module that reads it: by its suffix or, where that says little, by how it begins."""
+        by_name = reader_of(self.plain_name.name)
+        if self.is_dir() or (by_name and self.plain_name.suffix.lower() not in (".eeg", ".raw", ".data")):
+            return by_name
+        return reader_by_content(self.head(256)) or by_name
 
-    def size(self) -> int:
-        with self.open_bytes() as stream:
-            return stream.seek(0, io.SEEK_END)
+    def is_bonn(self, options: SourceOptions = DEFAULT_OPTIONS) -> bool:
+        return bool(self.bonn_set) and self.open(options).contents.bonn
+
+    def parts(self) -> "list[RecordingFile]":
+        """This file, and then those beside it that it needs."""
+        return Folder(self.siblings()).parts_of(self) if has_parts(self) else [self]
+
+    def on_disk(self) -> tuple[Path, object]:
+        """A path with all its parts beside it, and an object to hold on to for as long as that is needed."""
+        parts = self.parts()
+        if not any(part.packed for part in parts):
+            return self.path, None
+        unpacked = Unpacked(parts)
+        return unpacked.folder / self.plain_name, unpacked
 
     def open(self, options: SourceOptions = DEFAULT_OPTIONS) -> Recording:
         with named_errors(self.name):
-            if not self.size():
+            if self.is_zip() or (self.is_dir() and not self.reader):
+                self.children()  # Finding recordings gives one of these only if it could not look inside.
+                raise InputError("it lies too deep among zips; unzip it")
+            if not self.is_dir() and not self.size():
                 raise InputError("the file is empty; copy or export it again")
-            if not (reader := reader_of(self.filename.name)):
-                raise InputError(
-                    f"it is in no format that ictal reads; give {' '.join(READERS)} or a zip of Bonn files"
-                )
-            contents = import_module(f"ictal.io.formats.{reader}").read(self, options)
+            if not self.reader:
+                unknown = f"it is in no format that ictal reads; give one of {' '.join(READERS)}, or move it away"
+                raise InputError(why_unread(self.plain_name.suffix.lower()) or unknown)
+            contents = import_module(f"ictal.io.formats.{self.reader}").read(self, options)
+            if re.search(r"(?i)_i?eeg\.", self.filename.name):
+                for table in Folder(self.siblings()).named(f"{self.stem}_channels.tsv"):
+                    contents = with_declared_types(contents, table)
             return Recording(self.name, contents, options)
-
-
-def archive(file: RecordingFile) -> zipfile.ZipFile:
-    """The zip at `file`. The last few stay open, since their files are read one after another."""
-    return _archive(file.path, file.members, file.path.stat().st_mtime_ns)
-
-
-@lru_cache(maxsize=4)
-def _archive(path: Path, members: tuple[str, ...], version: int) -> zipfile.ZipFile:
-    return zipfile.ZipFile(RecordingFile("", path, members).open_bytes() if members else path)

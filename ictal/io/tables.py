@@ -4,8 +4,10 @@ import csv
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import IO, TextIO
 
 from ictal.errors import InputError
@@ -17,6 +19,11 @@ _GROUPERS = "' ’\u00a0\u202f"
 NUMBER = re.compile(
     rf"[-+−]?(\d+([.,]\d*)?|[.,]\d+|\d{{1,3}}([.,{_GROUPERS[0] + _GROUPERS[2:]}]\d{{3}})+([.,]\d*)?)([eE][-+]?\d+)?"
 )
+TIME = re.compile(
+    r"(?i)(?=.*[-./:])(\d{1,4}([-./])(\d\d?|[a-z]{3})\2\d{1,4}|\d\d? [a-z]{3,9} \d{4}|[a-z]{3,9} \d\d?, \d{4})?"
+    r"([ T_]*\d+:\d\d(:\d\d)?([.,:]\d+)? ?([ap]m)? ?(Z|UTC|[-+]\d\d(:?\d\d)?)?)?"
+)
+"""A date, a time of day, or both."""
 _MISSING = {"", "-", "na", "n/a", "nan", "-nan", "null", "none", "inf", "-inf"}
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _MAY_BE_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
@@ -36,6 +43,53 @@ _SECONDS = {
 def as_text(stream: IO[bytes]) -> Iterator[TextIO]:
     with io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace") as text:
         yield text
+
+
+def read_text(stream: IO[bytes], limit: int = -1) -> str:
+    """Up to `limit` characters of a stream, which is then closed."""
+    with as_text(stream) as text:
+        content = text.read(limit)
+    require_text(content)
+    return content
+
+
+@dataclass(frozen=True)
+class Cells:
+    rows: dict[int, list[str]]
+    """By the number of the line on which each ends, from 1. Blank rows are left out, and titles are not."""
+    delimiter: str
+
+    @property
+    def decimal_mark(self) -> str:
+        return decimal_mark((cell for cells in self.rows.values() for cell in cells), self.delimiter)
+
+
+def read_cells(text: str) -> Cells:
+    """The cells of a table that fits in memory."""
+    lines = text.splitlines(keepends=True)
+    delimiter = delimiter_of(lines[-200:])
+    if delimiter == " ":
+        lines = [line.strip().replace("\t", " ") + "\n" for line in lines]
+    try:
+        return Cells({number: cells for number, cells in split_all(lines, delimiter) if cells}, delimiter)
+    except csv.Error as error:
+        raise InputError(f"its quotes do not pair up ({error}); save it again from a spreadsheet") from error
+
+
+def delimiter_of(lines: Iterable[str]) -> str:
+    """The one that gives most lines the same number of cells, and most cells a number. `csv.Sniffer` trips on titles."""
+    content = [line for line in lines if line.strip() and not is_comment(line)]
+
+    def merit(delimiter: str) -> float:
+        widths = Counter(line.count(delimiter) if delimiter != " " else len(line.split()) - 1 for line in content)
+        cells = [cell for line in content for cell in split(line, delimiter) if cell]
+        values = sum(bool(NUMBER.fullmatch(cell) or TIME.fullmatch(cell)) or is_missing(cell) for cell in cells)
+        usual = max((count for width, count in widths.items() if width), default=0)
+        # Any line of words has spaces, and quoted or sparse rows differ in width, so evenness counts for less.
+        evenness = (usual + len(content) - widths[0]) * (0.6 if delimiter == " " else 1)
+        return evenness * (0.1 + values / max(len(cells), 1))
+
+    return best if merit(best := max(DELIMITERS, key=merit)) else ";"
 
 
 def require_text(text: str) -> None:

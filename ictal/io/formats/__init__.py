@@ -3,26 +3,35 @@
 import re
 
 READERS = {
-    ".edf": "edf",
-    ".bdf": "edf",
-    ".rec": "edf",
+    **dict.fromkeys([".edf", ".bdf", ".rec"], "edf"),
     ".xdf": "xdf",
-    ".xdfz": "xdf",
-    ".xdf.gz": "xdf",
     ".hea": "wfdb",
-    ".vhdr": "mne",
-    ".set": "mne",
-    ".fif": "mne",
-    ".fif.gz": "mne",
-    ".eeg": "mne",
-    ".lay": "mne",
-    ".csv": "text",
-    ".tsv": "text",
-    ".txt": "text",
+    **dict.fromkeys([".vhdr", ".ahdr", ".set", ".fif", ".fif.gz", ".eeg", ".lay", ".mff", ".raw", ".cdt", ".dap"], "mne"),
+    **dict.fromkeys([".cnt", ".nedf", ".gdf", ".nxe", ".data", ".ns2", ".ns3", ".ns4", ".ns5", ".ns6", ".mefd"], "mne"),
+    **dict.fromkeys([".mat", ".npy", ".npz"], "arrays"),
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".asc"], "text"),
 }
+FOLDER_FORMATS = (".mff", ".mefd")
+"""Such a recording is a folder."""
 
-_BONN_NAME = re.compile(r"([ZONFSA-E])\d{3}( ?\(\d+\))?\.(txt|csv)", re.IGNORECASE)
-_BONN_LETTERS = str.maketrans("ABCDE", "ZONFS")
+_UNREAD = {
+    "Micromed": ".trc .vwr",
+    "Natus or Nicolet": ".e .erd .ent .stc",
+    "Cadwell": ".ezdata .arc",
+    "Compumedics": ".rda .sdy",
+    "Neuralynx": ".ncs",
+    "Spike2": ".smr .smrx",
+    "Enobio": ".easy",
+    "MEF 2": ".mef",
+    "NWB or HDF5": ".nwb .h5 .hdf5",
+    "Axon": ".abf",
+    "BIOPAC": ".acq",
+    "LabChart": ".adicht",
+    "Intan": ".rhd .rhs",
+    "Parquet": ".parquet",
+    "MEG": ".meg4 .sqd .con",
+}
+_ARCHIVES = ".7z .rar .tar .tgz .zst"
 
 
 def reader_of(filename: str) -> str | None:
@@ -31,7 +40,18 @@ def reader_of(filename: str) -> str | None:
     return next((reader for suffix, reader in READERS.items() if name.endswith(suffix)), None)
 
 
-def bonn_set_of(filename: str) -> str | None:
-    """The set that a Bonn file's name tells. Sets A to E are Z, O, N, F and S."""
-    match = _BONN_NAME.fullmatch(filename)
-    return match[1].upper().translate(_BONN_LETTERS) if match else None
+def reader_by_content(head: bytes) -> str | None:
+    """The module that reads a file that begins with these bytes, for the formats that sign their files."""
+    if re.match(rb"(?s)(0 {7}|\xffBIOSEMI).{160}\d\d.\d\d.\d{4}.\d\d.\d\d", head):
+        return "edf"
+    return "xdf" if head.startswith(b"XDF:") else None
+
+
+def why_unread(suffix: str) -> str | None:
+    """The cause and the remedy, for a suffix under which EEG is often kept but which ictal does not read."""
+    if suffix in _ARCHIVES.split():
+        return f"ictal does not open {suffix} archives; unpack it, or make it a zip"
+    if suffix in (".dat", ".fdt", ".vmrk"):
+        return "no header that ictal reads goes with it; put its .vhdr, .hea, .lay, .set or .dap beside it"
+    maker = next((maker for maker, suffixes in _UNREAD.items() if suffix in suffixes.split()), None)
+    return maker and f"ictal does not read {maker} files; export it as EDF"

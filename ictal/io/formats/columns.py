@@ -17,7 +17,7 @@ from ictal.io.contents import Signal
 from ictal.io.recording import RecordingFile
 from ictal.signals import MAX_CHANNELS, Floats
 
-_HEAD_CHARACTERS, _HEAD_LINES = 1 << 19, 200
+_HEAD_CHARACTERS, _HEAD_LINES = 1 << 19, 600
 _LEAST_ROWS = 32
 _LONGEST_LABEL = 16
 _BARE_NUMBERS = re.compile(r"(-?\d+(\.\d+)?\n)+")
@@ -47,12 +47,12 @@ class Columns:
     """The rate that the lines above the table state."""
 
 
-def holds_samples(file: RecordingFile) -> bool | None:
+def holds_samples(file: RecordingFile, least_rows: int = _LEAST_ROWS) -> bool | None:
     """True for a table of samples, False for one of annotations, and None for any other text."""
     lines = _head(file)
     if find_header(lines[:_LEAST_ROWS]):
         return False
-    return sum(_is_numeric(re.split(r'[\s;|,"]+', line)) for line in lines) >= _LEAST_ROWS or None
+    return sum(_is_numeric(re.split(r'[\s;|,"]+', line)) for line in lines) >= least_rows or None
 
 
 def find_columns(file: RecordingFile) -> Columns:

@@ -40,6 +40,7 @@ _STARTED, _HEADER_BYTES, _RECORD_COUNT, _SIGNAL_COUNT = (
     slice(252, 256),
 )
 _ANNOTATIONS = "(annotations)"
+_DECIMAL = re.compile(rb" *[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)? *")
 _TAL = re.compile(rb"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?\x14([^\x00]*)")
 
 _Signal = edfio.EdfSignal | edfio.BdfSignal
@@ -49,7 +50,6 @@ class _Records:
     """The data records of a file."""
 
     def __init__(self, file: RecordingFile) -> None:
-        self._file = file
         self.header = _corrected_header(file)
         self._width = 3 if self.header[0] == 0xFF else 2
         self.claimed = int(self.header[_RECORD_COUNT].strip() or -1)
@@ -58,7 +58,8 @@ class _Records:
         self.size = self._width * sum(s.samples_per_data_record for s in self.edf.signals)
         if not 0 < self.size <= MAX_RECORD_BYTES or any(s.samples_per_data_record < 0 for s in self.edf.signals):
             raise InputError(f"its header claims data records of {self.size} bytes (limit: 1 GiB); export it again")
-        self.count, self.left_over = divmod(file.size() - len(self.header), self.size)
+        length, self._bytes = file.random_access()
+        self.count, self.left_over = divmod(length - len(self.header), self.size)
 
     def _parse(self, records: bytes, count: int) -> edfio.Edf | edfio.Bdf:
         header = self.header.copy()
@@ -67,9 +68,7 @@ class _Records:
         return read(bytes(header) + records, header_encoding="latin-1")
 
     def _load(self, first: int, stop: int) -> tuple[_Signal, ...]:
-        with self._file.open_bytes() as stream:
-            stream.seek(len(self.header) + first * self.size)
-            records = stream.read((stop - first) * self.size)
+        records = self._bytes(len(self.header) + first * self.size, len(self.header) + stop * self.size)
         if len(records) < (stop - first) * self.size:
             raise InputError("it became shorter while it was being read; try again once it is complete")
         return self._parse(records, stop - first).signals
@@ -144,6 +143,8 @@ def _corrected_header(file: RecordingFile) -> bytearray:
     for numbers in (duration, ranges):
         header[numbers] = header[numbers].replace(b",", b".")
     header[labels] = re.sub(rb"(?i)[EB]DF Annotations", _ANNOTATIONS.encode().ljust(15), header[labels])
+    if not re.fullmatch(rb" *(-?\d+)? *", header[_RECORD_COUNT]) or not _DECIMAL.fullmatch(header[duration]):
+        raise InputError("its header is damaged where it gives the data records; copy or export it again")
     if not float(header[duration]) > 0:
         raise InputError("it holds no signal: its data records last no time; give a recording that has samples")
     return header

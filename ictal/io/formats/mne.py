@@ -1,72 +1,243 @@
-"""BrainVision, EEGLAB, FIF, Nihon Kohden and Persyst files, and any `Raw` that MNE has opened."""
+"""The formats that MNE reads for us, and any `Raw` that it has opened.
 
+Several of them store what came before and after a pause end to end, and MNE leaves it so. Here a pause is a gap.
+"""
+
+import io
+import math
 import re
+import struct
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import mne
+import numpy as np
 from mne.io.constants import FIFF
 
-from ictal.channels.montage import electrode
 from ictal.channels.options import SourceOptions
+from ictal.channels.sites import electrode
+from ictal.errors import require_package
 from ictal.io.contents import Annotation, Contents, Segment, Signal, check_limits
 from ictal.io.recording import RecordingFile
+from ictal.signals import Floats
+from ictal.spans import within, without
 
-_KINDS = {"eeg": "eeg", "seeg": "eeg", "ecog": "eeg", "dbs": "eeg", "ecg": "ecg"}
+_KINDS = {"eeg", "seeg", "ecog", "dbs", "ecg", "eog", "emg"}
 _CHANNEL_CLAIM = re.compile(rb"(?im)^\s*(?:NumberOfChannels|WaveformCount)\s*=\s*(\d+)")
+_SEAM = re.compile(r"(?i)(bad |edge )?boundary|-99|new segment/.*")
+"""How EEGLAB, MNE and BrainVision mark where two stretches were joined."""
+_FILLED = ("BAD_ACQ_SKIP", "BAD_disconnection")
+"""How MNE marks time for which it has only made-up samples."""
+
+_redirecting = threading.Lock()
+
+
+class _Pause(NamedTuple):
+    sample: int
+    """The first one after it."""
+    seconds: float
+    """NaN where the file does not say."""
 
 
 def read(file: RecordingFile, options: SourceOptions) -> Contents:
-    suffix = file.path.suffix.lower()
-    if suffix in (".vhdr", ".lay"):  # MNE allocates for as many channels as these text headers claim.
-        with file.open_bytes() as header:
-            check_limits(max(map(int, _CHANNEL_CLAIM.findall(header.read(1 << 20))), default=1))
+    suffix = file.plain_name.suffix.lower()
+    if suffix in (".vhdr", ".ahdr", ".lay"):  # MNE allocates for as many channels as these text headers claim.
+        check_limits(max(map(int, _CHANNEL_CLAIM.findall(file.head(1 << 20))), default=1))
+    path, unpacked = file.on_disk()
+    with _silenced():
+        raw = _open(path, suffix)
+        find_pauses = _PAUSES.get(suffix)
+        pauses = find_pauses(path, raw) if find_pauses else None
+    contents = contents_of(raw, pauses)
+    # MNE fails on a read that crosses from one Nihon Kohden block into the next.
+    edges = [sample for sample, _ in pauses or ()] if suffix == ".eeg" else []
+
+    def samples(first: int, stop: int, _keep: object = unpacked) -> Floats:
+        cuts = [first, *(edge for edge in edges if first < edge < stop), stop]
+        return np.hstack([contents.read(begin, end) for begin, end in pairwise(cuts)])
+
+    # MNE calls every clock UTC, though only FIF's is known to be.
+    return replace(contents, read=samples, started=_started(raw) if suffix in (".fif", ".gz") else contents.started)
+
+
+def _open(path: Path, suffix: str) -> mne.io.BaseRaw:
     if suffix == ".eeg":
-        raw = mne.io.read_raw_nihon(file.path, verbose="error")
+        raw = mne.io.read_raw_nihon(path, verbose="error")
         # MNE takes a label with a Z in it for a spare input, and so loses FZ, CZ and PZ.
-        raw.set_channel_types({label: "eeg" for label in raw.ch_names if electrode(label)}, verbose="error")
-    else:
-        raw = mne.io.read_raw(file.path, verbose="error")
-    contents = contents_of(raw)
-    return replace(contents, started=raw.info["meas_date"] and _started(raw)) if suffix in (".fif", ".gz") else contents
+        return raw.set_channel_types({label: "eeg" for label in raw.ch_names if electrode(label)}, verbose="error")
+    if suffix == ".data":
+        return mne.io.read_raw_nicolet(path, "eeg", verbose="error")
+    if suffix == ".mefd":
+        require_package("pymef", "MEF3 recordings", extra="mef")
+    head = b""
+    if suffix in (".cnt", ".set"):
+        with path.open("rb") as stream:
+            head = stream.read(10)
+    if head == b"MATLAB 7.3":
+        require_package("pymatreader", "EEGLAB files in MATLAB's version 7.3", extra="hdf5")
+    readers: dict[str, Callable[..., mne.io.BaseRaw]] = {
+        ".raw": mne.io.read_raw_egi,
+        ".cnt": mne.io.read_raw_ant if head.startswith((b"RIFF", b"RF64")) else mne.io.read_raw_cnt,  # or Neuroscan
+        **dict.fromkeys([".ns2", ".ns3", ".ns4", ".ns5", ".ns6"], mne.io.read_raw_nsx),
+    }
+    return readers.get(suffix, mne.io.read_raw)(path, verbose="error")
 
 
-def contents_of(raw: mne.io.BaseRaw) -> Contents:
-    rate = float(raw.info["sfreq"])
+def contents_of(raw: mne.io.BaseRaw, pauses: Sequence[_Pause] | None = None) -> Contents:
+    """Without `pauses`, times are the `Raw`'s own."""
+    rate, length = float(raw.info["sfreq"]), int(raw.n_times)
     signals = [
         Signal(
             channel["ch_name"],
             "V" if channel["unit"] == FIFF.FIFF_UNIT_V else "",
-            _KINDS.get(kind, "misc"),
+            kind if kind in _KINDS else "misc",
             unusable="it is marked as bad" if channel["ch_name"] in raw.info["bads"] else "",
         )
         for channel, kind in zip(raw.info["chs"], raw.get_channel_types(), strict=True)
     ]
-    annotations = [
+    marks = [
         Annotation(float(mark["onset"] - raw.first_time), float(mark["duration"]), str(mark["description"]))
         for mark in raw.annotations
     ]
-    return Contents(
+    if pauses is None:
+        pauses = [_Pause(_sample_after(onset, rate), math.nan) for onset, _, text in marks if _SEAM.fullmatch(text)]
+    lengths = {sample: seconds for sample, seconds in pauses if 0 < sample < length}
+    filled = [(round(onset * rate), round((onset + span) * rate)) for onset, span, text in marks if text in _FILLED]
+    # Where a pause is of unknown length, the clock goes on and one sample is left out, so that it is still a gap.
+    seams = [(sample, sample + 1) for sample, seconds in lengths.items() if math.isnan(seconds)]
+    timed = {sample: seconds for sample, seconds in lengths.items() if seconds > 0}
+    started = _started(raw)
+    contents = Contents(
         signals=signals,
         frame_rate=rate,
-        segments=_segments(annotations, rate, int(raw.n_times)),
+        segments=list(_segments(rate, length, filled + seams, timed)),
         read=lambda first, stop: raw.get_data(start=first, stop=stop, verbose="error"),
-        annotations=lambda: annotations,
-        # MNE calls every clock UTC, though only FIF's is known to be.
-        started=raw.info["meas_date"] and _started(raw).replace(tzinfo=None),
+        started=started and started.replace(tzinfo=None),
+        notes=[f"it was cut or paused in {len(seams)} place(s), and does not say for how long"] if seams else [],
+        spliced=bool(timed),
     )
+    spans = [(contents.time_of(onset), contents.time_of(onset + span), text) for onset, span, text in marks]
+    annotations = [Annotation(start, end - start, text) for start, end, text in spans] if timed else marks
+    return replace(contents, annotations=lambda: annotations)
 
 
-def _started(raw: mne.io.BaseRaw) -> datetime:
-    started: datetime = raw.info["meas_date"] + timedelta(seconds=raw.first_time)
-    return started
+def _started(raw: mne.io.BaseRaw) -> datetime | None:
+    started: datetime | None = raw.info["meas_date"]
+    return started and started + timedelta(seconds=raw.first_time)
 
 
-def _segments(annotations: list[Annotation], rate: float, length: int) -> list[Segment]:
-    """MNE fills a pause in the acquisition with zeros, and marks it."""
-    edges = [0]
-    for onset, duration, text in sorted(annotations):
-        if text == "BAD_ACQ_SKIP":
-            edges += [round(onset * rate), round((onset + duration) * rate)]
-    spans = zip(edges[::2], [*edges[1::2], length], strict=True)
-    return [Segment(first / rate, first, stop) for first, stop in spans if stop > first]
+def _sample_after(onset: float, rate: float) -> int:
+    """A seam is marked on the first sample after it, or half a sample before that."""
+    return math.ceil(onset * rate - 0.25)
+
+
+def _segments(rate: float, length: int, missing: list[tuple[int, int]], pauses: dict[int, float]) -> Iterator[Segment]:
+    paused = 0.0
+    kept = without([(0, length)], missing)
+    edges = sorted({*pauses, *(int(edge) for span in kept for edge in span)})
+    for (first, stop), is_kept in zip(pairwise(edges), within(np.array(edges[:-1]) + 0.5, kept), strict=True):
+        paused += pauses.get(first, 0.0)
+        if is_kept:
+            yield Segment(first / rate + paused, first, stop)
+
+
+def _pauses_between(starts: Sequence[tuple[int, float]], rate: float, tolerance: float) -> list[_Pause]:
+    """From the first sample of each stretch and its clock, in seconds. A clock that went back tells nothing."""
+    late = [(b, later - earlier - (b - a) / rate) for (a, earlier), (b, later) in pairwise(starts)]
+    return [_Pause(b, 0.0 if abs(s) <= tolerance else s if s > 0 else math.nan) for b, s in late]
+
+
+def _seconds(digits: str, form: str) -> float:
+    with suppress(ValueError):
+        return (datetime.strptime(digits, form) - datetime(2000, 1, 1)).total_seconds()
+    return math.nan
+
+
+def _brainvision_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause] | None:
+    """Each `New Segment` marker has its date."""
+    named = re.search(r"(?im)^MarkerFile=(?:.*[/\\])?(.*?)\s*$", path.read_text("utf-8", "replace"))
+    candidates = [path.with_name(named[1])] if named and named[1] else []
+    if not (markers := next(filter(Path.is_file, [*candidates, path.with_suffix(".vmrk")]), None)):
+        return None
+    found = re.findall(r"(?m)^Mk\d+=New Segment,[^,]*,(\d+),[^,\n]*,[^,\n]*,?(\d*)", markers.read_text("latin-1"))
+    starts = [(int(position) - 1, _seconds(date, "%Y%m%d%H%M%S%f")) for position, date in found]
+    return _pauses_between([(0, math.nan), *starts], raw.info["sfreq"], tolerance=0.05)
+
+
+def _eeglab_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause]:
+    """A `boundary` event lasts as long as what was cut out. In the `Raw`, MNE has shortened it to fit the rest."""
+    rate = raw.info["sfreq"]
+    marks = mne.read_annotations(path) if any(map(_SEAM.fullmatch, raw.annotations.description)) else ()
+    return [
+        _Pause(_sample_after(mark["onset"], rate), float(mark["duration"]) if mark["duration"] > 1.5 / rate else math.nan)
+        for mark in marks
+        if _SEAM.fullmatch(mark["description"])
+    ]
+
+
+def _persyst_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause]:
+    """`[SampleTimes]` gives the seconds since midnight of some samples."""
+    section = re.search(r"(?is)\[SampleTimes\]([^\[]*)", path.read_text("latin-1"))
+    pairs = re.findall(r"(?m)^\s*(\d+)\s*=\s*(\d+\.?\d*)", section[1]) if section else []
+    starts: list[tuple[int, float]] = []
+    for sample, seconds in ((int(sample), float(seconds)) for sample, seconds in pairs):
+        due = starts[-1][1] + (sample - starts[-1][0]) / raw.info["sfreq"] if starts else 0.0
+        starts.append((sample, seconds + 86400 * max(math.ceil((due - seconds - 3601) / 86400), 0)))  # past midnight
+    exact = any(seconds % 1 for _, seconds in starts)
+    return _pauses_between(starts, raw.info["sfreq"], tolerance=0.25 if exact else 1.0)
+
+
+def _nihon_kohden_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause]:
+    """Each block of samples begins with its date, to the second. Blocks with none are taken to follow each other."""
+    starts, sample = [], 0
+    with path.open("rb") as stream:
+
+        def fields(offset: int, form: str) -> tuple[Any, ...]:
+            stream.seek(offset)
+            return struct.unpack(form, stream.read(struct.calcsize(form)))
+
+        (control,) = fields(0x92, "<I")
+        for block in range(fields(control + 17, "B")[0]):
+            date, rate, tenths = fields(fields(control + 18 + 20 * block, "<I")[0] + 0x14, "<6sHI")
+            starts.append((sample, _seconds(date.hex(), "%y%m%d%H%M%S")))
+            sample += tenths * (rate & 0x3FFF) // 10
+    if all(math.isnan(seconds) for _, seconds in starts):
+        return [_Pause(sample, 0.0) for sample, _ in starts]
+    return _pauses_between(starts, raw.info["sfreq"], tolerance=1.0)
+
+
+_PAUSES: dict[str, Callable[[Path, mne.io.BaseRaw], list[_Pause] | None]] = {
+    ".vhdr": _brainvision_pauses,
+    ".ahdr": _brainvision_pauses,
+    ".set": _eeglab_pauses,
+    ".lay": _persyst_pauses,
+    ".eeg": _nihon_kohden_pauses,
+}
+
+
+class _Diverted(io.TextIOBase):
+    """Standard output, but for what the thread that made it prints, which is dropped."""
+
+    def __init__(self) -> None:
+        self._stdout, self._thread = sys.stdout, threading.get_ident()
+
+    def write(self, text: str) -> int:
+        return len(text) if threading.get_ident() == self._thread else self._stdout.write(text)
+
+    def flush(self) -> None:
+        with suppress(OSError, ValueError):
+            self._stdout.flush()
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Some readers print as they go, which would break `--json`. It may be a date of birth, so it is not logged."""
+    with _redirecting, redirect_stdout(_Diverted()), mne.use_log_level("error"):
+        yield

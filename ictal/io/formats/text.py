@@ -12,6 +12,7 @@ from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
 from ictal.io import tables
 from ictal.io.contents import Contents, Segment, Signal, check_limits
+from ictal.io.formats.bonn import is_bonn
 from ictal.io.formats.columns import Columns, find_columns, written_time
 from ictal.io.formats.spool import Spool
 from ictal.io.formats.stamps import measure_rate, place, refine
@@ -39,10 +40,8 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
 
     signals = list(columns.signals.values())
     rate, segments, started = options.rate or columns.rate, [Segment(0.0, 0, spool.length)], None
-    bonn = _is_bonn(file, columns, spool.length, rate)
+    bonn = is_bonn(file.plain_name.name, columns.width, spool.length, rate)
     if bonn:
-        if not file.bonn_set:
-            notes.append(f"taken for a Bonn file at {BONN_RATE_HZ} Hz, as it is one column of {BONN_WINDOW} samples")
         signals, rate = [Signal("EEG", "uV", "eeg")], BONN_RATE_HZ
     elif columns.time is not None:
         stamps, rate = _timed(np.concatenate(times), columns, rate, notes)
@@ -65,12 +64,6 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
         bonn=bonn,
         settled=bonn and _is_whole(spool.read(0, spool.length)),  # Any other Bonn file was rescaled.
     )
-
-
-def _is_bonn(file: RecordingFile, columns: Columns, length: int, rate: float | None) -> bool:
-    """Name and length each tell a Bonn file, even a cut one. Against a rate that someone gave, it takes both."""
-    signs = bool(file.bonn_set and length <= BONN_WINDOW) + (length == BONN_WINDOW)
-    return columns.width == 1 and signs >= (1 if rate in (None, BONN_RATE_HZ) else 2)
 
 
 def _is_whole(samples: Floats) -> bool:

@@ -4,7 +4,6 @@ pyxdf fails on a file that ends inside a chunk's head, makes up the last sample 
 allocates for as many channels as a header claims. So the chunks are walked first, by their lengths alone.
 """
 
-import gzip
 import io
 import logging
 import re
@@ -46,7 +45,7 @@ class _Prefix(io.RawIOBase):
 def whole_chunks(file: RecordingFile, notes: list[str]) -> Iterator[io.BufferedIOBase]:
     """The file without any last chunk that is cut. Damage, also what pyxdf logs and skips, goes into `notes`."""
     logger, log = logging.getLogger("pyxdf"), BufferingHandler(capacity=1 << 30)
-    with gzip.open(file.path) if file.path.suffix.lower() in (".xdfz", ".gz") else file.path.open("rb") as stream:
+    with file.open_bytes() as stream:
         cut_at = _find_cut(stream)
         stream.seek(0)
         logger.addHandler(log)

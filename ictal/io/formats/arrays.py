@@ -1,0 +1,177 @@
+"""Arrays that MATLAB and NumPy saved, with whatever rate, labels and unit were saved beside them."""
+
+import io
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from ictal.channels.options import SourceOptions
+from ictal.errors import InputError, require_package
+from ictal.io.contents import Contents, Segment, Signal, check_limits
+from ictal.io.formats.stamps import measure_rate, nominal_rate, place
+from ictal.io.recording import RecordingFile
+from ictal.signals import Floats
+
+MAX_LOADED_BYTES = 4 << 30
+"""Of a `.mat` or `.npz`, which can only be loaded whole."""
+
+# Variables go by the last part of their name, in lower case and without underscores.
+_RATE = re.compile(r"(eeg)?(fs|sf|sr|srate|sfreq|fsample|fsamp|rate|freq|hz|sampl(e|ing)?(rate|freq|frequency))(hz)?")
+_LABELS = re.compile(r"(ch|chan|channel|electrode)?(labels?|names?)|channels|electrodes|chans|clab")
+_UNIT = re.compile(r"units?")
+_TIMES = re.compile(r"t|times?|timestamps?")
+_SAMPLES = re.compile(r"(i?eeg|raw)?(data|signals?|samples)?|x|trial|val")
+
+Variables = dict[str, NDArray[Any]]
+
+
+def read(file: RecordingFile, options: SourceOptions) -> Contents:
+    if file.plain_name.suffix.lower() == ".npy":
+        variables: Variables = {}
+        channels, length, samples = _open_npy(file)
+    else:
+        variables = dict(_flattened("", _load(file)))
+        array = _choose(variables, options.stream)
+        channels, length = _shape(array.shape)
+        rows = np.squeeze(array).reshape(1, -1) if channels == 1 else np.squeeze(array)
+        rows = rows if len(rows) == channels else rows.T
+
+        def samples(first: int, stop: int) -> Floats:
+            return rows[:, first:stop].astype(np.float64)
+
+    def saved(pattern: re.Pattern[str], kinds: str, *sizes: int) -> list[Any]:
+        fitting = (value for name, value in variables.items() if pattern.fullmatch(_key(name)))
+        return [value.ravel() for value in fitting if value.dtype.kind in kinds and value.size in sizes]
+
+    notes: list[str] = []
+    rates = {float(rate[0]) for rate in saved(_RATE, "iuf", 1)}
+    rate, segments = rates.pop() if len(rates) == 1 else options.rate, [Segment(0.0, 0, length)]
+    times = next(iter(saved(_TIMES, "f", length)), np.empty(0)).astype(np.float64)
+    measured = measure_rate(times) or 0.0
+    if measured >= 20 and math.isclose(rate or measured, measured, rel_tol=0.02):  # Only seconds make so high a rate.
+        rate, segments = place(times, rate or nominal_rate(measured), notes)
+    if rate is None:
+        raise InputError("it states no one sampling rate; give it with --rate")
+    if options.rate and not math.isclose(rate, options.rate, rel_tol=1e-3):
+        notes.append(f"--rate {options.rate:g} is not used, as this file's rate is known to be {rate:g} Hz")
+    # A lone `name` or `label` is more likely the patient's or the class's than a channel's.
+    labels = next(iter(saved(_LABELS, "US", channels) if channels > 1 else ()), np.full(channels, "")).astype(str)
+    units = np.broadcast_to(next(iter(saved(_UNIT, "US", 1, channels)), np.array("")).astype(str), channels)
+    return Contents(
+        signals=[Signal(label.strip(), unit.strip()) for label, unit in zip(labels, units, strict=True)],
+        frame_rate=rate,
+        segments=segments,
+        read=samples,
+        notes=notes,
+    )
+
+
+def _open_npy(file: RecordingFile) -> tuple[int, int, Callable[[int, int], Floats]]:
+    """The count of channels, that of samples, and a function that reads some. Mapping the file would grow in memory."""
+    with file.open_bytes() as stream:
+        read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
+        shape, fortran_order, dtype = read_header(stream)
+        offset = stream.tell()
+    if dtype.kind not in "iuf":
+        raise InputError(f"it holds {dtype.name} values, not plain numbers; save one array of channels by samples")
+    channels, length = _shape(shape)
+    size, content = file.random_access()
+    if size < offset + channels * length * dtype.itemsize:
+        raise InputError("it ends before its array does; copy or save it again")
+    by_channel = (next(n for n in (*shape, 1) if n > 1 or length == 1) == channels) != fortran_order
+
+    def values(first: int, stop: int) -> Floats:
+        return np.frombuffer(content(offset + first * dtype.itemsize, offset + stop * dtype.itemsize), dtype).astype(float)
+
+    def samples(first: int, stop: int) -> Floats:
+        if by_channel:
+            return np.array([values(row * length + first, row * length + stop) for row in range(channels)])
+        return values(first * channels, stop * channels).reshape(-1, channels).T
+
+    return channels, length, samples
+
+
+def _load(file: RecordingFile) -> Mapping[str, Any]:
+    _check_size(file.size())
+    if file.head(10) == b"MATLAB 7.3":
+        require_package("pymatreader", "MATLAB files of version 7.3", extra="hdf5")
+        from pymatreader import read_mat
+
+        path, _keep = file.on_disk()
+        return dict(read_mat(path))
+    with io.BytesIO(file.head(MAX_LOADED_BYTES if file.packed else file.size())) as content:
+        if file.plain_name.suffix.lower() == ".mat":
+            from scipy.io import loadmat
+
+            return dict(loadmat(content, simplify_cells=True))
+        with np.load(content) as archive:
+            _check_size(sum(entry.file_size for entry in archive.zip.infolist()))
+            return {name: archive[name] for name in archive.files if not _is_pickled(archive, name)}
+
+
+def _is_pickled(archive: Any, name: str) -> bool:
+    """Loading such an entry could run code."""
+    with archive.zip.open(f"{name}.npy") as entry:
+        return b"'|O'" in entry.read(128)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_LOADED_BYTES:
+        raise InputError(f"it is over the limit of {MAX_LOADED_BYTES >> 30} GiB for its kind; save it as .npy or EDF")
+
+
+def _flattened(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:
+    """Each array by its name, which for a field of a struct is as MATLAB spells it: `EEG.data`."""
+    if isinstance(value, Mapping):
+        for field, inner in value.items():
+            if not field.startswith("__"):
+                yield from _flattened(f"{name}.{field}".lstrip("."), inner)
+    elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
+        cells = value if isinstance(value, list) else list(value.ravel())
+        if all(isinstance(cell, str | float | int) for cell in cells):
+            yield name, np.array(cells)
+        elif all(isinstance(cell, Mapping) and "labels" in cell for cell in cells):  # EEGLAB's chanlocs
+            yield f"{name}.labels", np.array([str(cell["labels"]) for cell in cells])
+        else:
+            for number, cell in enumerate(cells, 1):
+                yield from _flattened(f"{name}{{{number}}}", cell)
+    else:
+        yield name, np.asarray(value)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"_|\{\d+\}", "", name.rpartition(".")[2].lower())
+
+
+def _choose(variables: Variables, wanted: str | None) -> NDArray[Any]:
+    """The array of that name or number, or else the one that plainly holds the samples."""
+    arrays = {
+        name: value
+        for name, value in variables.items()
+        if value.dtype.kind in "iuf" and max(value.shape, default=0) >= 64 and not _TIMES.fullmatch(_key(name))
+    }
+    if not arrays:
+        raise InputError("it holds no array of samples; give a recording, or move it away")
+    if wanted is not None and len(arrays) > 1:
+        chosen = [name for number, name in enumerate(arrays, 1) if wanted in (name, str(number))]
+    else:
+        chosen = [name for name in arrays if _SAMPLES.fullmatch(_key(name))] or list(arrays)
+    if len(chosen) == 1:
+        return arrays[chosen[0]]
+    listing = "; ".join(f"{n}: {name!r} {value.shape}" for n, (name, value) in enumerate(arrays.items(), 1))
+    cause = "no one array is plainly the EEG" if wanted is None else f"no array is named {wanted!r}"
+    raise InputError(f"{cause}; give --stream a name or a number from these: {listing:.600}")
+
+
+def _shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    """Channels and samples. Time is the longer side."""
+    *others, channels, length = sorted((1, 1, *shape))
+    if others and max(others) > 1:
+        raise InputError(f"its array has the shape {shape}, as epochs have; save one of channels by samples")
+    check_limits(channels=channels)
+    return channels, length

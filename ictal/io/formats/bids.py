@@ -1,0 +1,26 @@
+"""What BIDS says of a recording's channels, in the `_channels.tsv` beside it."""
+
+import csv
+from dataclasses import replace
+
+from ictal.io import tables
+from ictal.io.contents import Contents, Signal
+from ictal.io.stored import StoredFile
+
+_KINDS = {"eeg", "seeg", "ecog", "dbs", "ecg", "eog", "emg"}
+
+
+def with_declared_types(contents: Contents, table: StoredFile) -> Contents:
+    """An EDF or a BrainVision file has no field for a channel's type, or for its being bad."""
+    lines = tables.read_text(table.open_bytes(), 1 << 22).splitlines()
+    rows = {row.get("name"): row for row in csv.DictReader(lines, delimiter="\t", restval="", quoting=csv.QUOTE_NONE)}
+
+    def declared(signal: Signal) -> Signal:
+        row = rows.get(signal.label, {})
+        if not tables.is_missing(kind := row.get("type", "").strip().lower()):
+            signal = replace(signal, kind=kind if kind in _KINDS else "misc")
+        if row.get("status", "").strip().lower() == "bad":
+            signal = replace(signal, unusable=f"{table.filename} marks it as bad")
+        return signal
+
+    return replace(contents, signals=list(map(declared, contents.signals)))
