@@ -113,7 +113,7 @@ def _given(name: str, tell: Tell) -> Iterable[RecordingFile]:
 
 
 def _not_on_disk(file: RecordingFile, tell: Tell) -> Iterable[RecordingFile]:
-    """A WFDB record's name, a pattern that the shell has not expanded, as none on Windows does, or a path into a zip."""
+    """A WFDB record's name, a pattern that the shell left as it was (as on Windows), or a path into a zip."""
     if re.search(r"[*?]", file.name):
         pattern = re.sub(r"\[", "[[]", file.name)  # Brackets are part of a name.
         if not (matches := sorted(glob.glob(pattern, recursive=True))):  # noqa: PTH207 - it may be absolute

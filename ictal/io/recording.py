@@ -21,8 +21,8 @@ from ictal.io.formats import READERS, reader_by_content, reader_of, why_unread
 from ictal.io.formats.bids import with_declared_types
 from ictal.io.formats.bonn import bonn_set_of
 from ictal.io.parts import Folder, has_parts
-from ictal.io.stored import StoredFile, Unpacked
 from ictal.io.rows import Rows
+from ictal.io.stored import StoredFile, Unpacked
 from ictal.signals import Chunk, Layout
 
 _LEAST_READ_S = 10

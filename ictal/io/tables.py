@@ -77,7 +77,7 @@ def read_cells(text: str) -> Cells:
 
 
 def delimiter_of(lines: Iterable[str]) -> str:
-    """The one that gives most lines the same number of cells, and most cells a number. `csv.Sniffer` trips on titles."""
+    """The one that gives most lines one number of cells, and most cells a value. `csv.Sniffer` trips on titles."""
     content = [line for line in lines if line.strip() and not is_comment(line)]
 
     def merit(delimiter: str) -> float:

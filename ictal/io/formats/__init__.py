@@ -1,12 +1,17 @@
 """A module for each format, with a function `read(file, options) -> Contents`. Each is imported on first use."""
 
 import re
+from importlib.util import find_spec
+
+from ictal.errors import InputError
 
 READERS = {
     **dict.fromkeys([".edf", ".bdf", ".rec"], "edf"),
     ".xdf": "xdf",
     ".hea": "wfdb",
-    **dict.fromkeys([".vhdr", ".ahdr", ".set", ".fif", ".fif.gz", ".eeg", ".lay", ".mff", ".raw", ".cdt", ".dap"], "mne"),
+    **dict.fromkeys(
+        [".vhdr", ".ahdr", ".set", ".fif", ".fif.gz", ".eeg", ".lay", ".mff", ".raw", ".cdt", ".dap"], "mne"
+    ),
     **dict.fromkeys([".cnt", ".nedf", ".gdf", ".nxe", ".data", ".ns2", ".ns3", ".ns4", ".ns5", ".ns6", ".mefd"], "mne"),
     **dict.fromkeys([".mat", ".npy", ".npz"], "arrays"),
     **dict.fromkeys([".csv", ".tsv", ".txt", ".asc"], "text"),
@@ -55,3 +60,9 @@ def why_unread(suffix: str) -> str | None:
         return "no header that ictal reads goes with it; put its .vhdr, .hea, .lay, .set or .dap beside it"
     maker = next((maker for maker, suffixes in _UNREAD.items() if suffix in suffixes.split()), None)
     return maker and f"ictal does not read {maker} files; export it as EDF"
+
+
+def require_package(package: str, what: str, extra: str) -> None:
+    """Refuse a format whose reader is too heavy, or too seldom wanted, to be installed for everyone."""
+    if not find_spec(package):
+        raise InputError(f'{what} need the package {package}; install it with: pip install "ictal[{extra}]"')

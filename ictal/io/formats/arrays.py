@@ -11,8 +11,9 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from ictal.channels.options import SourceOptions
-from ictal.errors import InputError, require_package
+from ictal.errors import InputError
 from ictal.io.contents import Contents, Segment, Signal, check_limits
+from ictal.io.formats import require_package
 from ictal.io.formats.stamps import measure_rate, nominal_rate, place
 from ictal.io.recording import RecordingFile
 from ictal.signals import Floats
@@ -86,7 +87,9 @@ def _open_npy(file: RecordingFile) -> tuple[int, int, Callable[[int, int], Float
     by_channel = (next(n for n in (*shape, 1) if n > 1 or length == 1) == channels) != fortran_order
 
     def values(first: int, stop: int) -> Floats:
-        return np.frombuffer(content(offset + first * dtype.itemsize, offset + stop * dtype.itemsize), dtype).astype(float)
+        return np.frombuffer(content(offset + first * dtype.itemsize, offset + stop * dtype.itemsize), dtype).astype(
+            float
+        )
 
     def samples(first: int, stop: int) -> Floats:
         if by_channel:

@@ -3,7 +3,7 @@
 Several of them store what came before and after a pause end to end, and MNE leaves it so. Here a pause is a gap.
 """
 
-import io
+import logging
 import math
 import re
 import struct
@@ -15,7 +15,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO, cast
 
 import mne
 import numpy as np
@@ -23,8 +23,8 @@ from mne.io.constants import FIFF
 
 from ictal.channels.options import SourceOptions
 from ictal.channels.sites import electrode
-from ictal.errors import require_package
 from ictal.io.contents import Annotation, Contents, Segment, Signal, check_limits
+from ictal.io.formats import require_package
 from ictal.io.recording import RecordingFile
 from ictal.signals import Floats
 from ictal.spans import within, without
@@ -114,11 +114,16 @@ def contents_of(raw: mne.io.BaseRaw, pauses: Sequence[_Pause] | None = None) -> 
     seams = [(sample, sample + 1) for sample, seconds in lengths.items() if math.isnan(seconds)]
     timed = {sample: seconds for sample, seconds in lengths.items() if seconds > 0}
     started = _started(raw)
+
+    def samples(first: int, stop: int) -> Floats:
+        with _silenced():
+            return np.asarray(raw.get_data(start=first, stop=stop))
+
     contents = Contents(
         signals=signals,
         frame_rate=rate,
         segments=list(_segments(rate, length, filled + seams, timed)),
-        read=lambda first, stop: raw.get_data(start=first, stop=stop, verbose="error"),
+        read=samples,
         started=started and started.replace(tzinfo=None),
         notes=[f"it was cut or paused in {len(seams)} place(s), and does not say for how long"] if seams else [],
         spliced=bool(timed),
@@ -176,7 +181,9 @@ def _eeglab_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause]:
     rate = raw.info["sfreq"]
     marks = mne.read_annotations(path) if any(map(_SEAM.fullmatch, raw.annotations.description)) else ()
     return [
-        _Pause(_sample_after(mark["onset"], rate), float(mark["duration"]) if mark["duration"] > 1.5 / rate else math.nan)
+        _Pause(
+            _sample_after(mark["onset"], rate), float(mark["duration"]) if mark["duration"] > 1.5 / rate else math.nan
+        )
         for mark in marks
         if _SEAM.fullmatch(mark["description"])
     ]
@@ -222,8 +229,8 @@ _PAUSES: dict[str, Callable[[Path, mne.io.BaseRaw], list[_Pause] | None]] = {
 }
 
 
-class _Diverted(io.TextIOBase):
-    """Standard output, but for what the thread that made it prints, which is dropped."""
+class _Muted:
+    """Standard output, less what the thread that made this prints."""
 
     def __init__(self) -> None:
         self._stdout, self._thread = sys.stdout, threading.get_ident()
@@ -231,13 +238,16 @@ class _Diverted(io.TextIOBase):
     def write(self, text: str) -> int:
         return len(text) if threading.get_ident() == self._thread else self._stdout.write(text)
 
-    def flush(self) -> None:
-        with suppress(OSError, ValueError):
-            self._stdout.flush()
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stdout, name)
 
 
 @contextmanager
 def _silenced() -> Iterator[None]:
     """Some readers print as they go, which would break `--json`. It may be a date of birth, so it is not logged."""
-    with _redirecting, redirect_stdout(_Diverted()), mne.use_log_level("error"):
-        yield
+    with _redirecting, redirect_stdout(cast(TextIO, _Muted())), mne.use_log_level("error"):
+        logging.root.addHandler(placeholder := logging.NullHandler())  # Else Curry's sets up logging for everyone.
+        try:
+            yield
+        finally:
+            logging.root.removeHandler(placeholder)

@@ -3,6 +3,7 @@
 import threading
 import weakref
 from collections.abc import Iterator
+from itertools import pairwise
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -61,7 +62,7 @@ class SpooledColumn(Spool):
     def blocks(self) -> Iterator[Floats]:
         """All the values, in blocks of about one size that take a megabyte at most."""
         edges = np.linspace(0, self.length, (self.length >> 17) + 2, dtype=int).tolist()
-        return (self[first:stop] for first, stop in zip(edges, edges[1:], strict=False))
+        return (self[first:stop] for first, stop in pairwise(edges))
 
 
 def spool_bytes(stream: IO[bytes]) -> Spool:

@@ -60,7 +60,7 @@ def place(stamps: Column, declared: float, notes: list[str], *, fixed: bool = Fa
     measured = measure_rate(stamps)
     # The live clock takes so fast a stream for a recording that is being played, and keeps its declared rate.
     far_faster = measured and MAX_SPEED_UP * declared < measured <= MAX_RATE_HZ
-    first_guess = _rounded(measured) if measured and far_faster and not fixed else declared
+    first_guess = nominal_rate(measured) if measured and far_faster and not fixed else declared
     rate, segments = _follow(stamps, first_guess)
     if fixed:
         rate = declared
@@ -84,11 +84,14 @@ def _rate_between_gaps(stamps: Column, segments: list[Segment], rate: float) -> 
     count, seconds = sum(count for count, _ in runs), sum(seconds for _, seconds in runs)
     if 2 * count < len(stamps) or abs(count / rate - seconds) <= max(_NOTABLE_DRIFT * seconds, SLIP_S):
         return rate
-    return _rounded(count / seconds)
+    return nominal_rate(count / seconds)
 
 
-def _rounded(rate: float) -> float:
-    """Amplifiers sample at whole rates, by clocks that are good to a thousandth."""
+def nominal_rate(rate: float) -> float:
+    """Amplifiers sample at whole rates, by clocks that are good to a thousandth or, at the usual rates, two."""
+    usual = [base * 2**doublings for base in (50, 62.5, 64, 75, 80) for doublings in range(10)]
+    if math.isclose(nearest := min(usual, key=lambda other: abs(other - rate)), rate, rel_tol=2e-3):
+        return float(nearest)
     return float(round(rate) if math.isclose(round(rate), rate, rel_tol=1e-3) else round(rate, 2))
 
 

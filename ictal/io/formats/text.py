@@ -15,7 +15,7 @@ from ictal.io.contents import Contents, Segment, Signal, check_limits
 from ictal.io.formats.bonn import is_bonn
 from ictal.io.formats.columns import Columns, find_columns, written_time
 from ictal.io.formats.spool import Spool
-from ictal.io.formats.stamps import measure_rate, place, refine
+from ictal.io.formats.stamps import measure_rate, nominal_rate, place, refine
 from ictal.io.recording import RecordingFile
 from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
 from ictal.signals import Floats
@@ -151,11 +151,4 @@ def _timed(times: Floats, columns: Columns, stated: float | None, notes: list[st
     measured = per_unit / unit
     if stated and (stated == columns.rate or math.isclose(stated, measured, rel_tol=_RATE_TOLERANCE)):
         return times * unit, stated
-    return times * unit, _nominal(measured)
-
-
-def _nominal(measured: float) -> float:
-    """The rate that an amplifier was set to, where its clock is only a little off."""
-    usual = [base * 2**doublings for base in (50, 62.5, 64, 75, 80) for doublings in range(10)]
-    nearest = min(usual, key=lambda rate: abs(rate - measured))
-    return float(nearest) if math.isclose(nearest, measured, rel_tol=2e-3) else round(measured, 2)
+    return times * unit, nominal_rate(measured)

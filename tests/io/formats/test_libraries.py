@@ -6,6 +6,7 @@ import mne
 import numpy as np
 import pytest
 import wfdb
+from scipy.io import loadmat, savemat
 
 from ictal.errors import InputError
 from ictal.io.finding import find_recordings
@@ -43,32 +44,87 @@ def test_a_cropped_fif_counts_from_its_first_sample_and_keeps_its_pause(tmp_path
     assert roles(recording) == ["eeg", "other", "ecg"]
 
 
-def test_reads_persyst(tmp_path):
+def stretches(recording):
+    return [(pytest.approx(start, abs=0.01), stop - first) for start, first, stop in recording.contents.segments]
+
+
+@pytest.mark.parametrize(
+    ("date", "expected"),
+    [
+        ("20260301230000000000", [(0, 512), (3600, 768)]),
+        ("20260301220004000000", [(0, 1280)]),
+        ("", [(0, 512), (4 + 1 / 128, 767)]),
+    ],
+)
+def test_a_brainvision_pause_is_a_gap(tmp_path, raw, date, expected):
+    raw.export(tmp_path / "a.vhdr", verbose="error")
+    (tmp_path / "a.vmrk").write_text(
+        "Brain Vision Data Exchange Marker File, Version 1.0\n[Marker Infos]\n"
+        f"Mk1=New Segment,,1,1,0,20260301220000000000\nMk2=New Segment,,513,1,0,{date}\nMk3=Comment,sz,769,256,0\n"
+    )
+    recording, _ = read(tmp_path / "a.vhdr")
+    assert stretches(recording) == expected
+    onset = recording.duration - 4
+    assert recording.annotations()[-1] == (pytest.approx(onset), pytest.approx(2), "Comment/sz")
+    np.testing.assert_allclose(recording.read(onset, onset + 2).samples, SAMPLES[:, 768:1024], atol=0.01)
+    assert np.isnan(recording.read(0, 10).samples[0]).sum() == {3600: 768, 0: 0}.get(expected[-1][0], 1)
+
+
+@pytest.mark.parametrize(("cut", "expected"), [(600, (604, 768)), (np.nan, (4 + 1 / 128, 767))])
+def test_an_eeglab_boundary_is_a_gap(tmp_path, raw, cut, expected):
+    raw.export(tmp_path / "a.set", verbose="error")
+    fields = {name: value for name, value in loadmat(tmp_path / "a.set").items() if not name.startswith("__")}
+    fields["event"] = np.rec.fromrecords(
+        [("boundary", 512.5, cut * 128), ("sz", 769.0, 0.0)], names="type,latency,duration"
+    )
+    savemat(tmp_path / "a.set", fields)
+    recording, _ = read(tmp_path / "a.set")
+    assert stretches(recording) == [(0, 512), expected]
+    assert recording.annotations()[-1].onset == pytest.approx(recording.duration - 4)
+
+
+def test_reads_persyst_in_silence_and_with_a_pause_over_midnight(tmp_path, capsys):
     (tmp_path / "a.lay").write_text(
         "[FileInfo]\nFile=a.dat\nFileType=Interleaved\nSamplingRate=128\nHeaderLength=0\nCalibration=0.5\n"
-        "WaveformCount=2\nDataType=0\n[Patient]\nFirst=Ada\nMiddle=\nLast=Byron\nSex=f\nHand=r\nBirthDate=12/10/15\n"
-        "TestDate=01/23/2020\nTestTime=10:11:12\n[ChannelMap]\nC3-Ref=1\nC4-Ref=2\n[Comments]\n2.0,3.0,0,100,Seizure\n"
+        "WaveformCount=2\nDataType=0\n[Patient]\nFirst=Ada\nMiddle=\nLast=Byron\nSex=f\nHand=r\nBirthDate=10-DEC-181\n"
+        "TestDate=01/23/2020\nTestTime=23:59:50\n[ChannelMap]\nC3-Ref=1\nC4-Ref=2\n[Comments]\n6.0,3.0,0,100,Seizure\n"
+        "[SampleTimes]\n0=86390.25\n256=86392.26\n512=50.25\n"
     )
     digital = np.round(SAMPLES[:2] * 2).astype("<i2")
     digital.T.tofile(tmp_path / "a.dat")
     recording, samples = read(tmp_path / "a.dat")
-    assert recording.annotations() == [(2, 3, "Seizure")]
+    assert stretches(recording) == [(0, 512), (59.995, 768)] and not capsys.readouterr().out
+    assert recording.annotations() == [(pytest.approx(62, abs=0.02), pytest.approx(3), "Seizure")]
     np.testing.assert_allclose(samples, digital / 2, atol=1e-4)
 
 
-def test_reads_nihon_kohden_with_its_midline(tmp_path):
-    header = bytearray(0x1800 + 0x27 + 20)
-    header[:16] = header[0x81:0x91] = b"EEG-1100A V01.00"
-    header[0x91] = header[0x17FE] = header[0x400 + 17] = 1  # one control block, at 0x400, of one data block
-    struct.pack_into("<I", header, 0x92, 0x400)
-    struct.pack_into("<I", header, 0x400 + 18, 0x1800)
-    struct.pack_into("<HI", header, 0x1800 + 0x1A, 128, 100)  # Hz, and tenths of a second
-    header[0x1826], header[0x1827], header[0x1831] = 2, 4, 17  # two channels: C3 and CZ
+@pytest.mark.parametrize(
+    ("dates", "expected"),
+    [(("260301220000", "260301221000"), [(0, 640), (600, 640)]), (("0" * 12, "0" * 12), [(0, 1280)])],
+)
+def test_reads_nihon_kohden_with_its_midline_and_its_blocks(tmp_path, dates, expected):
+    content = bytearray(0x1800)
+    content[:16] = content[0x81:0x91] = b"EEG-1100A V01.00"
+    content[0x91], content[0x17FE], content[0x400 + 17] = 1, 1, 2  # one control block, at 0x400, of two data blocks
+    struct.pack_into("<I", content, 0x92, 0x400)
     digital = np.round(np.vstack([SAMPLES[:2], np.zeros(1280)]) * 65535 / 6399.902 + 0x8000).astype("<u2")
-    (tmp_path / "A.EEG").write_bytes(header + digital.T.tobytes())
+    for number, (date, half) in enumerate(zip(dates, np.hsplit(digital, 2), strict=True)):
+        struct.pack_into("<I", content, 0x400 + 18 + 20 * number, len(content))
+        block = bytearray(0x27 + 20)
+        struct.pack_into("<6sHI", block, 0x14, bytes.fromhex(date), 128, 50)  # Hz, and tenths of a second
+        block[0x26], block[0x27], block[0x31] = 2, 4, 17  # two channels: C3 and CZ
+        content += block + half.T.tobytes()
+    (tmp_path / "A.EEG").write_bytes(content)
     recording, samples = read(tmp_path / "A.EEG")
-    assert (labels(recording), roles(recording)) == (["C3", "CZ"], ["eeg", "eeg"])
+    assert (labels(recording), roles(recording), stretches(recording)) == (["C3", "CZ"], ["eeg", "eeg"], expected)
     np.testing.assert_allclose(samples, SAMPLES[:2], atol=0.1)
+    np.testing.assert_allclose(recording.read(3, 605).samples[:, -256:], SAMPLES[:2, -256:], atol=0.1)
+
+
+def test_a_wfdb_record_has_its_annotations(tmp_path):
+    wfdb.wrsamp("a", 128, ["mV"], ["MLII"], SAMPLES[2:].T / 1000, fmt=["16"], write_dir=tmp_path)
+    wfdb.wrann("a", "atr", np.array([128, 256]), ["+", "V"], aux_note=["(AFIB", ""], write_dir=tmp_path)
+    assert read(tmp_path)[0].annotations() == [(1, 0, "(AFIB"), (2, 0, "V")]
 
 
 def test_a_brainvision_header_that_claims_too_much_is_refused_before_mne_sees_it(tmp_path):

@@ -25,15 +25,20 @@ from tests.io.builders import read, roles
         ("xdf/minimal.xdf", 3, 0, 10, 9),
         ("brainvision/test.vhdr", 26, 0, 1000, 7900),
         ("brainvision/test_old_layout_latin1_software_filter.vhdr", 25, 0, 250, 251),
+        ("nihon-kohden/MB0400FU.EEG", 22, 0, 200, 5800),
+        ("persyst/sub-pt1_ses-02_task-monitor_acq-ecog_run-01_clip2.lay", 62, 2, 200, 847),
+        ("egi/test_egi_pns.mff", 257, 1, 250, 3488),
+        ("curry/test_bdf_stim_channel Curry 8.cdt", 3, 0, 500, 5000),
         ("openbci/gui-old.txt", 8, 0, 250, 7594),
         ("openbci/gui-v6.txt", 8, 0, 250, 7595),
         ("muse/muselsl.csv", 4, 0, 256, 30732),
     ],
 )
-def test_the_right_reading(data, name, eeg, ecg, rate, length):
+def test_the_right_reading(data, capsys, name, eeg, ecg, rate, length):
     recording, samples = read(data / "formats" / name)
     assert (roles(recording).count("eeg"), roles(recording).count("ecg")) == (eeg, ecg)
     assert (recording.layout.sampling_rate, samples.shape[1]) == (rate, length)
+    assert not capsys.readouterr().out
     gaps = 273.7 if "clock_resets" in name else 0
     assert recording.duration == pytest.approx(length / rate + gaps, abs=0.1)
 

@@ -135,7 +135,7 @@ def test_what_cannot_be_read_is_named(tmp_path, lines, rate, cause):
 
 @pytest.mark.parametrize(
     ("name", "title", "scale"),
-    [("S001.txt", [], 1), ("e001.TXT", ["Seizure"], 1), ("x.txt", [], 1), ("Z001.txt", [], 1e-6)],
+    [("S001.txt", [], 1), ("e001.TXT", ["Seizure"], 1), ("Z001.txt", [], 1e-6)],
 )
 def test_a_bonn_file_needs_no_rate(tmp_path, name, title, scale):
     values = noise(1, 4097).astype(int)
@@ -147,6 +147,11 @@ def test_a_bonn_file_needs_no_rate(tmp_path, name, title, scale):
 def test_a_file_that_is_only_named_like_a_bonn_file_keeps_the_rate_given(tmp_path):
     recording, _ = read(save(tmp_path / "S001.txt", rows(SAMPLES[0])), rate=250)
     assert not recording.contents.bonn and recording.layout.sampling_rate == 250
+
+
+def test_a_length_alone_does_not_make_a_bonn_file(tmp_path):
+    with pytest.raises(InputError, match="--rate"):
+        read(save(tmp_path / "x.txt", rows(noise(1, 4097).astype(int))))
 
 
 def test_a_bonn_file_that_is_too_long_is_named_as_one(tmp_path):
