@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from scipy.io import savemat
+
+from ictal.errors import InputError
+from tests.io.builders import labels, noise, read
+
+SAMPLES = np.array([noise(4, 200, seed) for seed in range(3)])
+NAMES = ["Fp1", "F7", "T3"]
+
+
+@pytest.mark.parametrize(
+    "array",
+    [SAMPLES, SAMPLES.T, SAMPLES.T.copy(), np.asfortranarray(SAMPLES), SAMPLES[None].astype(">f4"), SAMPLES[0]],
+)
+def test_an_array_is_read_whichever_way_it_lies(tmp_path, array):
+    np.save(tmp_path / "a.npy", array)
+    recording, samples = read(tmp_path / "a.npy", rate=200)
+    np.testing.assert_allclose(samples, SAMPLES[: len(samples)], rtol=1e-6)
+    np.testing.assert_array_equal(recording.read(1, 2).samples, samples[:, 200:400])
+    assert samples.size == array.size
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"night": SAMPLES.T, "Fs": 200, "labels": NAMES},
+        {"segment_1": {"data": SAMPLES, "sampling_frequency": 200.0, "channels": np.array(NAMES, object)}},
+        {
+            "EEG": {
+                "data": SAMPLES,
+                "srate": 200,
+                "times": np.arange(800) * 5.0,
+                "chanlocs": [{"labels": n} for n in NAMES],
+            }
+        },
+        {"eeg": SAMPLES / 1000, "unit": "mV", "t": np.arange(800) / 200, "ch_names": NAMES, "y": np.zeros(800)},
+    ],
+)
+def test_a_matlab_file_tells_its_rate_and_labels(tmp_path, variables):
+    savemat(tmp_path / "a.mat", variables)
+    recording, samples = read(tmp_path / "a.mat")
+    assert (recording.layout.sampling_rate, labels(recording)) == (200, NAMES)
+    np.testing.assert_allclose(samples, SAMPLES)
+
+
+def test_two_arrays_need_stream_and_nothing_is_unpickled(tmp_path):
+    np.savez(tmp_path / "a.npz", before=SAMPLES, after=-SAMPLES, sfreq=200, more=np.array([print], object))
+    with pytest.raises(InputError, match=r"--stream.*'before'.*'after'"):
+        read(tmp_path / "a.npz")
+    np.testing.assert_array_equal(read(tmp_path / "a.npz", stream="after")[1], -SAMPLES)
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [(SAMPLES, "--rate"), (np.zeros((5, 3, 800)), "epochs"), (np.array([print]), "not plain numbers")],
+)
+def test_what_is_no_recording_is_named(tmp_path, array, cause):
+    np.save(tmp_path / "a.npy", array)
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path / "a.npy")
+
+
+def test_a_format_that_needs_an_extra_names_it(tmp_path, monkeypatch):
+    (tmp_path / "a.mat").write_bytes(b"MATLAB 7.3 MAT-file")
+    monkeypatch.setattr("ictal.io.formats.find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"ictal\[hdf5\]"):
+        read(tmp_path / "a.mat")
