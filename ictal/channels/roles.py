@@ -35,16 +35,17 @@ _OTHER_WHOLE = re.compile(
 )
 _EXTERNAL = re.compile(r"exg? ?\d")  # BioSemi's sockets for loose electrodes, which mostly hold eyes, chin or heart
 _INTRACRANIAL = re.compile(r"\b(seeg|ieeg|ecog|dbs|depth|lfp)\b", re.IGNORECASE)
+_OTHER_TYPES = re.compile(r"other|adc|dac|sysclock|pd|chpi|exci|ias|syst|gof|dipole|fnirs.*")  # of BIDS and MNE
 _VAGUE_TYPES = {"", "misc", "aux", "other", "bio", "exg"}
 # Shafts that are named like sensors (lateral occipital, anterior cingulate, temporal, anterior insula, right
 # hippocampus, precentral gyrus, or just V), and how many channels such a sensor has at the most.
-_SHAFT_OR_SENSOR = {"[LR]OC": 1, "[A-Z]{0,2}ACC": 3, "TEMP": 3, "AIN": 16, "HR": 1, "[LR]?PRECG|.*GYRUS": 0, "M?V": 6}
-_EYE_PAIRS = (
-    "E",
-    "LO",
-    "IO",
-    "SO",
-)  # each numbered 1 and 2: a sleep study's, and lateral, inferior and superior ocular
+_SHAFT_OR_SENSOR = {"[LR]OC": 1, ".{0,2}ACC": 3, ".{0,6}TEMP": 3, "AIN": 16, "HR": 1, ".?PRECG|.*GYRUS": 0, "M?V": 6}
+# Inputs that come in rows of four and more, beside shafts too.
+_NEVER_A_SHAFT = re.compile(
+    r"E[CKOM]G|^(DC|BIO|STI|MK|MEG)$|AUX|TRIG|STIM|MARK|EVENT|MISC|RESP|DIG|ANALOG|CHIN|LEG|DELT|UNUSED|NOISE|IMPED|CQ"
+)
+# Numbered 1 and 2 at most: a sleep study's eyes and legs, and the lateral, inferior and superior ocular sites.
+_SENSOR_PAIRS = ("E", "LAT", "RAT", "LO", "IO", "SO")
 _NO_UNIT = re.compile(r"[ ?.-]*|n/?a|none|unknown|.*v|.*volt.*")  # A garbled µV is still a voltage.
 _COUNTS = re.compile(r"ad[uc].*|counts?|a\.?u\.?|arb.*|raw|lsb|bits?|digital|units?")
 _OTHER_QUANTITY = re.compile(r"%|bpm|m?g|m/s.*|deg.*|°.*|mmhg|cmh2o|mbar|l/(min|s)|[uμ]s|k?ohms?|hz|db|bool.*")
@@ -59,7 +60,7 @@ def role_of(label: str, kind: str = "") -> Role:
     """
     label, kind = label.strip().lower(), kind.strip().lower()
     by_label = "other" if _OTHER_WHOLE.fullmatch(label) else _role_in(label)
-    by_type = _role_in(kind)
+    by_type = "other" if _OTHER_TYPES.fullmatch(kind) else _role_in(kind)
     return by_label if by_type == "eeg" or (kind in _VAGUE_TYPES and by_label != "eeg") else by_type
 
 
@@ -133,6 +134,8 @@ def _contacts_named_like_sensors(labels: Sequence[str], roles: Sequence[Role], d
         if most is not None and not (name == "V" and twelve_lead):
             is_shaft = len(numbers) > most or (implanted and len(numbers) >= 2)
             rows += [row for row in numbers if is_shaft or row in declared]
+        elif most is None and not _NEVER_A_SHAFT.search(name) and not any("$" in labels[row] for row in numbers):
+            rows += [row for row in numbers if (implanted and len(numbers) >= 4) or row in declared]
     return rows
 
 
@@ -150,7 +153,7 @@ def _odd_ones_out(labels: Sequence[str], units: Sequence[str], rows: list[int], 
             return False
         return some_in_volts or bool(_OTHER_QUANTITY.fullmatch(unit))
 
-    eyes = _eye_leads(own) - declared
+    eyes = _eye_and_leg_leads(own) - declared
     odd = [
         row
         for row in rows
@@ -162,10 +165,10 @@ def _odd_ones_out(labels: Sequence[str], units: Sequence[str], rows: list[int], 
     return odd if len(odd) < len(rows) or len(eyes) == len(rows) else []
 
 
-def _eye_leads(labels: Sequence[str]) -> set[int]:
+def _eye_and_leg_leads(labels: Sequence[str]) -> set[int]:
     """E1 and E2 are the eyes beside scalp sites or against a mastoid, and EEG where the numbers go on."""
     series = series_in([re.sub(r"(?i)^E([12])(?=[AM][12]|Fpz)", r"E\1-", label) for label in labels])
-    eyes = {row for name in _EYE_PAIRS for row in series.get(name, {}) if set(series[name].values()) <= {1, 2}}
+    eyes = {row for name in _SENSOR_PAIRS for row in series.get(name, {}) if set(series[name].values()) <= {1, 2}}
     others = ["" if row in eyes else label for row, label in enumerate(labels)]
     contacts = contacts_in(others)
     if any(electrode(label) for row, label in enumerate(others) if row not in contacts):

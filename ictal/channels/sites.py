@@ -25,8 +25,8 @@ _SCALP_NUMBERS = {
 # The 10-05 system's sites between those of the 10-10 grid, and the grid's lowest edge.
 _FINE_SITE = re.compile(rf"({'|'.join(_FINE_ROWS)}|I|N|CB)(Z|10|[1-9])H?|({'|'.join(_SPELLING)})\d+H")
 _INPUT_NAMES = {"", "E", "X", "EX", "EXG", "CH", "CHAN", "CHANNEL", "IN", "INPUT", "BIP", "BP", "COL", "COLUMN"}
-_TYPE_WORDS = {"EEG", "SEEG", "IEEG", "ECOG", "POL", "RAW"}
-_NUMBERED = re.compile(r"([A-Z']*) ?(\d{1,4})(?![A-Z\d])")
+_TYPE_WORDS = {"EEG", "SEEG", "IEEG", "ECOG", "POL"}
+_NUMBERED = re.compile(r"((?:(?:[LR]|LEFT|RIGHT) (?=[A-Z]))?[A-Z']*) ?(\d{1,4})(?![A-Z\d])")
 _MOST_ON_A_SHAFT = 20
 
 
@@ -106,7 +106,8 @@ def contacts_in(labels: Sequence[str]) -> set[int]:
         if name in _SCALP_NUMBERS:
             # A 10-10 cap has such runs, and so has a 10-20 cap with T1 and T2.
             on_a_cap = landmarks >= 4 and (dense_cap or name == "T") if implanted else landmarks > 0 or dense_cap
-            shafts |= set() if on_a_cap else {name}
+            if not on_a_cap or len(series[name]) > len(numbers[name]):  # A second C3 is no scalp site.
+                shafts.add(name)
         elif (name == "X" and implanted) or (name == "E" and (implanted or max(numbers[name]) <= _MOST_ON_A_SHAFT)):
             shafts.add(name)
     return {row for name in shafts for row in series[name]}

@@ -174,6 +174,10 @@ def test_electrodes_beyond_a_full_cap_are_watched(further, derivations):
     assert derive([*OLD, *further]).names == (*BANANA, *derivations)
 
 
+def test_a_shaft_named_like_a_row_of_the_cap_is_watched_beside_it():
+    assert derive([*OLD, *shafts("C", 6)]).unused == ()
+
+
 def test_the_standard_caps_of_mne_are_on_the_scalp():
     import mne
 
