@@ -8,12 +8,12 @@ import numpy as np
 
 from ictal.channels.montage import CHAINS, electrode
 from ictal.detector.measurer import Setup
-from ictal.detector.timing import Moment
+from ictal.detector.timing import Moment, median_of
 from ictal.features.bands import EDGES_HZ, band_powers
 from ictal.signals import Floats
 
 _USUAL_HOPS, _FEWEST_USUAL_HOPS, _PRESENT_HOPS = 240, 5, 3
-_RHYTHMIC = 0.35  # the autocorrelation one period on
+_RHYTHMIC = 0.3  # the autocorrelation one period on
 _LOWEST_HZ, _HIGHEST_HZ = 1.0, 30.0
 _TIMES = ("twice", "three times", "four times", "five times", "six times", "seven times", "eight times", "nine times")
 _BAND_NAMES = ("delta", "delta", "theta", "alpha", "alpha", "beta", "beta", "fast")
@@ -28,7 +28,7 @@ def describe(
         return ""
     before = [moment.powers for moment in islice(reversed(history), _USUAL_HOPS) if moment.time < onset]
     present = np.mean([moment.powers for moment in islice(reversed(history), _PRESENT_HOPS)], axis=0)
-    usual = np.ma.median(np.ma.masked_invalid(before), axis=0).filled(np.nan) if before else np.nan * present
+    usual = median_of(np.array(before)) if before else np.nan * present
     if len(before) < _FEWEST_USUAL_HOPS or np.isnan(usual[rows[0]] + present[rows[0]]).any():
         signal = recent[rows[0]]
         size = f"{2 * np.sqrt(2) * signal.std():.0f} µV from peak to peak"

@@ -19,9 +19,7 @@ from ictal.signals import Floats
 
 REMINDER_S = 300
 _REMEMBERED_HOPS = 4000  # of a longer alarm, only the end is timed afresh
-# A standing alarm freezes the baseline, so one that a changed background holds up would hide every later seizure. After
-# five minutes a second scorer takes the present EEG as usual, and once that has seen nothing for seven it can alarm.
-_SECOND_LOOK_S, _SETTLED_S = 300, 420
+_SECOND_LOOK_S = 300
 _EVIDENCE_HOPS = 30  # how long a derivation is remembered for having shown the seizure
 _LOST_SHARE = 1 / 3  # of that evidence, on derivations that cannot be judged, forbids an all-clear
 
@@ -59,21 +57,36 @@ class _StandingAlarm:
 
 
 class _SecondLook:
-    """A scorer whose baseline began during a long alarm."""
+    """Watches for a further seizure while an alarm stands and stands.
+
+    An alarm freezes the baseline, so one that a changed background holds up would hide every later seizure. This
+    scorer begins five minutes into the alarm, and takes the EEG of that time as usual. A long seizure waxes and
+    wanes, so a further one must also score well above anything in the seven minutes before it.
+    """
+
+    _PAST_S, _RISING_S, _ABOVE_ODDS = 420, 30, math.exp(2)
 
     def __init__(self, model: Model, threshold: float, setup: Setup, time: float) -> None:
         self.scorer, self.alarm = Scorer(model, setup.derivations), Alarm(threshold, model.alarm)
         self.scores: Iterator[Scored] | None = None
-        self.settled, self._quiet_since = False, time
+        self.ready_at = time + self._PAST_S
+        self._past: deque[tuple[float, float]] = deque(maxlen=round(self._PAST_S / model.recipe.hop_s))
+        self._threshold, self._raised_at = threshold, -math.inf
 
-    def step(self, time: float, scored: Scored) -> bool:
+    def step(self, time: float, score: float) -> bool:
         """Say whether a further seizure begins."""
-        rose = not math.isnan(scored.score) and self.alarm.step(time, scored.score) and self.alarm.on
-        if self.alarm.on:
-            self._quiet_since = time
-        self.settled |= time - self._quiet_since >= _SETTLED_S
-        self.scorer.frozen = self.settled and self.alarm.on and time - self.alarm.since < _SECOND_LOOK_S
-        return rose and self.settled
+        if math.isnan(score):
+            return False
+        self.alarm.step(time, score)
+        self._past.append((time, odds := score / (1 - score + 1e-15)))
+        seizing = self.alarm.on and self.alarm.since <= self._raised_at
+        self.scorer.frozen = seizing and time - self._raised_at < _SECOND_LOOK_S
+        if seizing or time < self.ready_at or score < self._threshold:
+            return False
+        if odds < self._ABOVE_ODDS * max((old for at, old in self._past if at < time - self._RISING_S), default=0):
+            return False
+        self._raised_at = time
+        return True
 
 
 class Judge:
@@ -155,7 +168,7 @@ class Judge:
         return {name: score for name, score in pairs if score == score}  # NaN alone differs from itself
 
     def _decide(self, time: float, scored: Scored, hops: Hops, hop: int) -> None:
-        self._history.append(timing.Moment(time, scored.score, scored.scores, hops.powers[hop]))
+        self._history.append(timing.Moment(time, scored.score, hops.powers[hop]))
         rose = not math.isnan(scored.score) and self._trigger.step(time, scored.score) and self._trigger.on
         if self._standing and rose and not self._standing.can_be_seen(scored):
             self._close(time, "evidence_lost")
@@ -183,11 +196,11 @@ class Judge:
     def _look_again(self, time: float, hops: Hops, hop: int) -> None:
         look = self._second_look = self._second_look or _SecondLook(self.model, self.threshold, self._setup, time)
         look.scores = look.scores or look.scorer.push(hops, hop)
-        if look.step(time, fresh := next(look.scores)):
-            self._close(time, "evidence_lost", until=time - self.model.recipe.lag_s)
+        if look.step(time, (fresh := next(look.scores)).score):
+            self._close(time, "evidence_lost", until=round(time - self.model.recipe.lag_s, 3))
             self._second_look = look
             self._open(time, fresh, hops, hop)
-        elif look.settled and not look.alarm.on:
+        elif time >= look.ready_at:
             message = "the EEG has not returned to what it was: the seizure goes on, or the background has changed"
             self._faults.start(time, "prolonged", f"{message}. Check the patient, and end the alarm if all is well")
 
@@ -214,9 +227,10 @@ class Judge:
     def _close(self, time: float, reason: events.EndReason, until: float = math.inf) -> None:
         if not (alarm := self._standing):
             return
-        found = timing.seizures(self._history, alarm.start, alarm.last_seen, self.threshold, self.model)
+        found = timing.seizures(self._history, alarm.start.time, self.threshold, self.model.recipe)
+        found = found or [(alarm.start.onset, alarm.last_seen)]
         found = spans.clipped(found, (self._last_offset, min(time, until))) or [(alarm.start.onset, time)]
-        if reason == "source_ended" and time - found[-1][1] < 2 * self.model.recipe.hop_s:
+        if reason == "source_ended" and time - alarm.last_seen < 2 * self.model.recipe.hop_s:
             found[-1] = (found[-1][0], time)
         self._standing, self._second_look = None, None
         self._last_offset, self._seizures = found[-1][1], self._seizures + len(found)
@@ -230,5 +244,7 @@ class Judge:
                 seizures=tuple(found),
             )
         )
-        for kind in ("evidence_lost", "prolonged") if reason != "source_ended" else ():
-            self._faults.end(time, kind, "that alarm has been closed")
+        if reason != "source_ended":
+            self._faults.end(time, "evidence_lost", "that alarm has been closed")
+        if reason in ("ended", "dismissed"):
+            self._faults.end(time, "prolonged", "the alarm is over")
