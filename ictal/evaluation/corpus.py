@@ -92,7 +92,7 @@ def load_corpus(
         except InputError as error:
             unusable.append(error)
         else:
-            path, person = PurePath(file.path, *file.members), None if file.bonn_set else people[file]
+            path, person = file.location, None if file.bonn_set else people[file]
             own_name = (path.relative_to(root) if path.is_relative_to(root) else path).with_suffix("").as_posix()
             corpus.append(
                 Annotated(

@@ -45,7 +45,7 @@ def people_of(files: Sequence[RecordingFile], table: str | Path | None = None) -
     spellings: dict[str, str] = {}
     codes: dict[bytes, str] = {}
     for file in files:
-        if person := listed[file] or _named_person(_location(file)):
+        if person := listed[file] or _named_person(file.location):
             key = person.casefold() if listed[file] else _key(person)
             people[file] = spellings.setdefault(key, person)
     for file in files:
@@ -62,10 +62,6 @@ def person_in(name: str) -> str | None:
     return person and _SAME_PERSON.get(person.lower(), person)
 
 
-def _location(file: RecordingFile) -> PurePath:
-    return PurePath(file.path, *file.members)
-
-
 def _key(person: str) -> str:
     """The same for Patient_07 and patient7."""
     return re.sub(r"[-_ ]|(?<!\d)0+(?=\d)", "", person.casefold())
@@ -78,11 +74,11 @@ def _named_person(path: PurePath) -> str | None:
 
 
 def _patient_code(file: RecordingFile) -> bytes | None:
-    if not re.search(r"(?i)\.[eb]df(\.gz)?$", file.filename.name):
+    if not re.search(r"(?i)\.[eb]df$", file.plain_name.name):
         return None
     try:
-        with named_errors(file.name), file.open_bytes() as stream:
-            match = _EDF_PATIENT.match(stream.read(88)[8:])
+        with named_errors(file.name):
+            match = _EDF_PATIENT.match(file.head(88)[8:])
     except InputError:  # Whoever opens the recording reports this.
         logger.debug("%s has no header to name its patient", file.name, exc_info=True)
         return None
@@ -101,7 +97,10 @@ class _Entry:
         shorter one."""
         parts = [part.casefold() for part in path.parts]
         bare = re.sub(r"\.[^.]+(\.gz)?$", "", parts[-1])
-        names = [[*parts[:-1], name] for name in (parts[-1], bare, re.sub(r"_i?eeg$", "", bare))]
+        names = [
+            [*parts[:-1], name]
+            for name in (parts[-1], parts[-1].removesuffix(".gz"), bare, re.sub(r"_i?eeg$", "", bare))
+        ]
         for candidate in names + [parts[:end] for end in range(len(parts) - 1, 0, -1)]:
             tail = candidate[-len(self.parts) :]
             if len(tail) == len(self.parts) and all(map(_matches, tail, self.parts)):
@@ -114,7 +113,7 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def _listed_person(file: RecordingFile, entries: list[_Entry], table: str | Path | None) -> str | None:
-    path = _location(file)
+    path = file.location
     text = path.as_posix().casefold()
     likely = (entry for entry in entries if entry.parts[-1] in text or "*" in entry.parts[-1])
     found = [(closeness, entry) for entry in likely if (closeness := entry.closeness(path))]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-from ictal.channels.montage import derive, electrode, unique
+from ictal.channels.montage import as_recorded, derive, electrode
+from ictal.signals import Channel
 
 _ACROSS = (
     ("F7", "Fp1", "Fp2", "F8"),
@@ -17,6 +18,7 @@ _SIDES = ("left", "right", "middle")
 _FEWEST_TO_AVERAGE = 4
 
 AVERAGE = "Average"
+AS_RECORDED = "As recorded"
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,10 @@ class Derivation:
 
 
 @lru_cache(maxsize=8)
-def montages(labels: tuple[str, ...]) -> dict[str, tuple[Derivation, ...]]:
-    """The montages that these channels allow, by name. The first is the one that the detector watches."""
-    watched = derive(labels)
-    sites = [electrode(label) for label in labels]
+def montages(channels: tuple[str | Channel, ...]) -> dict[str, tuple[Derivation, ...]]:
+    """The montages that these channels allow, by name. The first is the one that the detector watches by default."""
+    watched, plain = derive(channels), as_recorded(channels)
+    sites = [place and electrode(name) for name, place in zip(plain.names, plain.places, strict=True)]
     links = {(a, b): name for name, (a, b) in zip(watched.names, watched.pairs, strict=True) if b is not None}
 
     def side(rows: tuple[int, ...]) -> str:
@@ -51,7 +53,7 @@ def montages(labels: tuple[str, ...]) -> dict[str, tuple[Derivation, ...]]:
             found.append(Derivation(name, rows, side(rows), found[-1].chain if joined else len(found)))
         return tuple(found)
 
-    recorded = chained(by_side(dict(enumerate(unique(labels)))))
+    recorded = chained(by_side(dict(enumerate(plain.names))))
     offered = {}
     if links:
         single = {a: name for name, (a, b) in zip(watched.names, watched.pairs, strict=True) if b is None}
@@ -65,9 +67,9 @@ def montages(labels: tuple[str, ...]) -> dict[str, tuple[Derivation, ...]]:
         )
         if across:
             offered["Transverse"] = across
-    offered["As recorded"] = recorded
+    offered[AS_RECORDED] = recorded
     already_bipolar = any(sites) and not links
-    if len(labels) >= _FEWEST_TO_AVERAGE and not already_bipolar:
+    if len(channels) >= _FEWEST_TO_AVERAGE and not already_bipolar:
         offered[AVERAGE] = recorded
     return offered
 

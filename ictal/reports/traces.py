@@ -7,9 +7,9 @@ import numpy as np
 
 from ictal.channels.montage import unique
 from ictal.reports.filters import Filters
-from ictal.reports.montages import AVERAGE, montages
+from ictal.reports.montages import AS_RECORDED, AVERAGE, montages
 from ictal.runs.recent import Excerpt
-from ictal.signals import Floats
+from ictal.signals import Channel, Floats
 
 _ECG_FILTERS = Filters(low=0.5, high=150, notches=())
 """Only the offset and the slowest drift go, so that the raw trace shows what the sidecar had to work with."""
@@ -66,10 +66,10 @@ def lay_out(
     settling = min(first // step, math.ceil(max(filters.settling_s, _ECG_FILTERS.settling_s) * rate / step))
     span = slice(first - settling * step, last)
 
-    labels = tuple(layout.channels[row].label for row in layout.rows("eeg"))
-    offered = montages(labels)
+    channels = tuple(layout.channels[row] for row in layout.rows("eeg"))
+    offered = montages(channels)
     montage = montage if montage in offered else next(iter(offered))
-    rows, values = _derive(labels, excerpt.samples[layout.rows("eeg"), span], montage, flags)
+    rows, values = _derive(channels, excerpt.samples[layout.rows("eeg"), span], montage, flags)
     eeg = Traces(rows, filters.apply(values, rate, step)[:, settling:])
 
     ecg = Traces([], eeg.values[:0])
@@ -83,17 +83,19 @@ def lay_out(
     return Paper(excerpt.start + first / rate, rate / step, montage, list(offered), eeg, ecg)
 
 
-def _derive(labels: tuple[str, ...], signals: Floats, montage: str, flags: Flags) -> tuple[list[Row], Floats]:
-    offered = montages(labels)
+def _derive(channels: tuple[Channel, ...], signals: Floats, montage: str, flags: Flags) -> tuple[list[Row], Floats]:
+    offered = montages(channels)
     watched = next(iter(offered.values()))
     left_out = dict(flags.left_out)
-    reasons = [left_out.get(name, "") for name in unique(labels)]
-    alarming = {row for trace in watched if trace.name in flags.alarming for row in trace.rows}
+    reasons = [left_out.get(name, "") for name in unique([channel.label for channel in channels])]
+    alarming = {row for trace in watched + offered[AS_RECORDED] if trace.name in flags.alarming for row in trace.rows}
+
+    by_name = any(trace.name in flags.alarming for trace in offered[montage])
 
     rows = []
     for trace in offered[montage]:
         reason = next((reasons[row] for row in trace.rows if reasons[row]), "")
-        alarm = trace.name in flags.alarming if offered[montage] is watched else not alarming.isdisjoint(trace.rows)
+        alarm = trace.name in flags.alarming if by_name else not alarming.isdisjoint(trace.rows)
         rows.append(Row(trace.name, trace.side, trace.chain, "out" if reason else "alarm" if alarm else "", reason))
 
     if montage == AVERAGE:

@@ -3,8 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache
-from pathlib import Path
+from functools import cache, cached_property
+from io import BytesIO
+from pathlib import PurePath
 
 from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
@@ -16,7 +17,7 @@ from ictal.io.annotations.summaries import ChbEntry, SienaEntry
 from ictal.io.annotations.tables import MAX_TABLE_BYTES, Rows, Table, parse_table
 from ictal.io.annotations.timing import SLACK_S, Timebase, in_seconds
 from ictal.io.contents import Annotation
-from ictal.io.finding import find_recordings
+from ictal.io.formats import reader_of
 from ictal.io.formats.columns import find_columns, holds_samples
 from ictal.io.recording import RecordingFile, named_errors
 from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
@@ -37,9 +38,7 @@ class AnnotationFinder:
         self._note, self._chosen = note, options.seizure_label
         self._met: dict[Meaning, Counter[str]] = defaultdict(Counter)
         self._doubts: dict[str, str] = {}  # each label that must be settled, and where it was first met
-        self._listing = cache(lambda folder: {path.name.lower(): path for path in sorted(folder.iterdir())})
-        self._shared = cache(lambda folder: [p for name, p in self._listing(folder).items() if _is_shared(name, p)])
-        self._holds_one = cache(lambda folder: len(find_recordings([folder])) == 1)
+        self._folders: dict[PurePath, _Folder] = {}
         self._table = cache(_read_table)
 
     def seizures_of(self, file: RecordingFile, options: SourceOptions) -> tuple[Span, ...]:
@@ -51,14 +50,17 @@ class AnnotationFinder:
             return ((0.0, BONN_WINDOW / BONN_RATE_HZ),) if file.bonn_set == "S" else ()
         recording = file.open(options)
         base = Timebase(recording.duration, recording.layout.sampling_rate, recording.layout.started)
-        own, by_ictal = self._own(file), []
-        for path in own + self._shared(file.path.parent):
-            with named_errors(path):
-                table = self._table(path)
-                if table.by_ictal or _is_result(path):
-                    by_ictal.append(path.name)
-                elif (entry := self._entry(table, file, path in own)) is not None:
-                    name = str(path) if path in own else f"{path}: for {file.filename.name}"
+        if file.location.parent not in self._folders:
+            self._folders[file.location.parent] = _Folder(file.siblings())
+        folder, by_ictal = self._folders[file.location.parent], []
+        own = folder.tables_of(file)
+        for source in own + folder.shared_tables:
+            with named_errors(source.name):
+                table = self._table(source)
+                if table.by_ictal or folder.is_result(source):
+                    by_ictal.append(source.filename.name)
+                elif (entry := _entry(table, file, source in own or folder.holds_one)) is not None:
+                    name = source.name if source in own else f"{source.name}: for {file.filename.name}"
                     with named_errors(name):
                         return self._from_table(name, entry, table, base)
         with named_errors(file.name):
@@ -91,28 +93,6 @@ class AnnotationFinder:
 
     def _meaning(self, label: str) -> Meaning:
         return meaning_of(label, self._chosen)
-
-    def _own(self, file: RecordingFile) -> list[Path]:
-        listing = self._listing(file.path.parent)
-        stems = dict.fromkeys(stem.lower() for stem in (file.stem, file.filename.stem, file.filename.name))
-        endings = [separator + word for word in _WORDS for separator in "_.- "]
-        named = [listing.get(stem + ending + suffix) for stem in stems for ending in endings for suffix in _SUFFIXES]
-        # One that differs only in its suffix may as well be the same samples, exported.
-        alike = filter(None, (listing.get(stem + suffix) for stem in stems for suffix in _SUFFIXES))
-        return [*filter(None, named), *filter(_has_headings, alike)]
-
-    def _entry(self, table: Table, file: RecordingFile, own: bool) -> Rows | ChbEntry | SienaEntry | None:
-        names = dict.fromkeys(name.lower() for name in (file.filename.name, file.filename.stem, file.stem))
-        entries = [table.entries[name] for name in names if name in table.entries]
-        if len(entries) > 1 and isinstance(entries[0], Rows):
-            rows = [row for entry in entries if isinstance(entry, Rows) for row in entry.rows]
-            return Rows(rows, entries[0].in_samples)
-        if entries or not (own or self._holds_one(file.path.parent)):
-            return next(iter(entries), None)
-        # Where a patient has one recording, Siena's list may call PN01-1.edf just PN01.edf.
-        (name, only), *more = table.entries.items() or [("", None)]
-        shortened = isinstance(only, SienaEntry) and not more and file.stem.lower().startswith(Path(name).stem)
-        return only if shortened else table.entries.get("")
 
     def _from_table(
         self, name: str, entry: Rows | ChbEntry | SienaEntry, table: Table, base: Timebase
@@ -169,21 +149,64 @@ def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{label[:100]!r} ({counts[label]})" for label in labels) + more
 
 
-def _read_table(path: Path) -> Table:
-    if path.stat().st_size > MAX_TABLE_BYTES:
+class _Folder:
+    """The files beside a recording, on disk or in a zip."""
+
+    def __init__(self, files: list[RecordingFile]) -> None:
+        self._files = {file.plain_name.name.lower(): file for file in files}
+
+    @cached_property
+    def shared_tables(self) -> list[RecordingFile]:
+        named = self._files.items()
+        return [f for name, f in named if _SUMMARY.fullmatch(name) or (_SHARED.fullmatch(name) and _has_headings(f))]
+
+    @cached_property
+    def holds_one(self) -> bool:
+        """Whether a table that names no recording can only be about the one that is here."""
+        files = [file for file in self._files.values() if reader_of(file.plain_name.name)]
+        return len({file.stem for file in files if file.reader != "text" or holds_samples(file)}) <= 1
+
+    def tables_of(self, file: RecordingFile) -> list[RecordingFile]:
+        endings = [separator + word for word in _WORDS for separator in "_.- "]
+        names = [(stem, suffix) for stem in _names_of(file) for suffix in _SUFFIXES]
+        named = (self._files.get(stem + ending + suffix) for ending in endings for stem, suffix in names)
+        # One that differs only in its suffix may as well be the same samples, exported.
+        alike = filter(None, (self._files.get(stem + suffix) for stem, suffix in names))
+        return [*filter(None, named), *filter(_has_headings, alike)]
+
+    def is_result(self, table: RecordingFile) -> bool:
+        """`replay --out` puts night_events.tsv beside the folder night, which holds the rest of that replay."""
+        stem, ending, _ = table.filename.name.lower().partition("_events.tsv")
+        beside = filter(None, (self._files.get(stem + kind) for kind in ("", "_eeg", "_ieeg") if ending))
+        return any(child.filename.name == "replay.json" for run in beside if run.is_dir() for child in run.children())
+
+
+def _names_of(file: RecordingFile) -> list[str]:
+    """What a table, or its own name, may call a recording."""
+    names = (file.stem, file.plain_name.stem, file.plain_name.name, file.filename.name)
+    return list(dict.fromkeys(name.lower() for name in names))
+
+
+def _entry(table: Table, file: RecordingFile, alone: bool) -> Rows | ChbEntry | SienaEntry | None:
+    """What a table says of a recording. `alone` is whether it can be about no other."""
+    entries = [table.entries[name] for name in _names_of(file) if name in table.entries]
+    if len(entries) > 1 and isinstance(entries[0], Rows):
+        return Rows([row for entry in entries if isinstance(entry, Rows) for row in entry.rows], entries[0].in_samples)
+    if entries or not alone:
+        return next(iter(entries), None)
+    # Where a patient has one recording, Siena's list may call PN01-1.edf just PN01.edf.
+    (name, only), *more = table.entries.items() or [("", None)]
+    shortened = isinstance(only, SienaEntry) and not more and file.stem.lower().startswith(PurePath(name).stem)
+    return only if shortened else table.entries.get("")
+
+
+def _read_table(file: RecordingFile) -> Table:
+    if len(content := file.head(MAX_TABLE_BYTES + 1)) > MAX_TABLE_BYTES:
         raise InputError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MiB for annotations; split it by recording")
-    with tables.as_text(path.open("rb")) as stream:
+    with tables.as_text(BytesIO(content)) as stream:
         text = stream.read()
     tables.require_text(text)
-    return parse_table(text, path.name)
-
-
-def _is_result(path: Path) -> bool:
-    """`replay --out` puts night_events.tsv beside the folder night, which holds the rest of that replay."""
-    return path.name.endswith("_events.tsv") and any(
-        (path.with_name(path.name.removesuffix("_events.tsv") + ending) / "replay.json").is_file()
-        for ending in ("", "_eeg", "_ieeg")
-    )
+    return parse_table(text, file.filename.name)
 
 
 def _is_bonn(file: RecordingFile, options: SourceOptions) -> bool:
@@ -195,10 +218,7 @@ def _is_bonn(file: RecordingFile, options: SourceOptions) -> bool:
     return plain or file.open(options).contents.bonn
 
 
-def _is_shared(name: str, path: Path) -> bool:
-    return bool(_SUMMARY.fullmatch(name) or (_SHARED.fullmatch(name) and _has_headings(path)))
-
-
-def _has_headings(path: Path) -> bool:
-    with named_errors(path):
-        return holds_samples(RecordingFile(path.name, path)) is False
+def _has_headings(file: RecordingFile) -> bool:
+    """Whether this is a table of something else than samples."""
+    with named_errors(file.name):
+        return holds_samples(file) is False

@@ -1,4 +1,6 @@
+import gzip
 import shutil
+import zipfile
 from datetime import date, time
 
 import edfio
@@ -333,3 +335,19 @@ def test_a_siena_list_with_one_recording_may_shorten_its_name(tmp_path):
     head = "File name: PN06.edf\nRegistration start time: 19.00.00\nRegistration end time: 19.10.00"
     marks = "Seizure n {0}\nStart time: 19.0{0}.00\nEnd time: 19.0{0}.30".format
     assert siena(tmp_path, {"PN06-1.edf": "00:00:00"}, head, marks(1), marks(2))[0] == [((60, 90), (120, 150))]
+
+
+def test_tables_are_found_in_a_zip_and_beside_a_compressed_recording(tmp_path):
+    content = write_edf(tmp_path / "night.edf", SIGNAL).read_bytes()
+    with zipfile.ZipFile(tmp_path / "study.zip", "w") as study:
+        study.writestr("a/night.edf.gz", gzip.compress(content))
+        study.writestr("a/night_events.csv", "onset,end\n1,9\n")
+        study.writestr("b/night.edf", content)
+        study.writestr("b/seizures.csv", "onset,end\n20,29\n")
+    assert [annotated.seizures for annotated in load_corpus([tmp_path / "study.zip"])] == [((1, 9),), ((20, 29),)]
+
+
+def test_a_table_that_names_no_recording_is_not_given_to_several(tmp_path):
+    write_edf(tmp_path / "day.edf", SIGNAL)
+    with pytest.raises(InputError, match="no annotations"):
+        seizures(tmp_path, "onset,end\n20,29\n", "seizures.csv")
