@@ -16,6 +16,7 @@ from ictal.session import stopping
 COMMANDS = {
     "demo": "Watch simulated EEG with a seizure in it. Start here.",
     "live": "Watch an LSL amplifier.",
+    "ward": "Keep several beds watched, on one page.",
     "replay": "Run recordings through the detector.",
     "review": "Look through a run that is over, and mark its alarms.",
     "play": "Serve a recording as an LSL amplifier.",

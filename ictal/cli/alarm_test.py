@@ -2,49 +2,51 @@
 
 import json
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import wait
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from ictal.console import printable
 from ictal.errors import InputError
 from ictal.events import Note
 from ictal.session.options import WatchOptions
-from ictal.stream.notify.dispatcher import compose
+from ictal.stream.notify.messages import compose
 from ictal.stream.notify.targets import alarm_routes, heartbeat_route
 
 READER_WAIT_S = 5.0
 
 
-class Rehearsal(Note):
+class AlarmTest(Note):
     event = "test_alarm"
 
 
-def rehearse(options: WatchOptions, heartbeat: str | None) -> int:
-    """Try each route once, all at the same time, and print how each did."""
+def send_test_alarm(options: WatchOptions, heartbeat: str | None) -> int:
+    """Try each route once, all at the same time and as loudly as a seizure would, and print how each did."""
     routes = alarm_routes(options.notify, options.on_alarm) + ([heartbeat_route(heartbeat)] if heartbeat else [])
     now = datetime.now(UTC).isoformat(timespec="milliseconds")
-    event = Rehearsal(source="ictal", time=0.0, utc=now, message="This is a test of the alarm. There is no seizure")
+    event = AlarmTest(source="ictal", time=0.0, utc=now, message="This is a test of the alarm. There is no seizure")
+    attempts = [route.begin(replace(compose(event, options.label), alarm=True)) for route in routes]
     results: dict[str, tuple[bool, str]] = {}
-    with ThreadPoolExecutor(len(routes) + 1) as pool:
-        attempts = [pool.submit(route.attempt, compose(event, options.label)) for route in routes]
-        if sys.stderr.isatty():
-            print("\a", end="", file=sys.stderr, flush=True)
-            results["bell"] = True, "the terminal's bell was rung"
-        if options.publish:
-            results["publish"] = True, _publish(event, options.label)
-        for route, attempt in zip(routes, attempts, strict=True):
-            results[route.kind] = not attempt.result(), attempt.result() or f"{route.name} works"
+    if sys.stderr.isatty():
+        print("\a", end="", file=sys.stderr, flush=True)
+        results["bell"] = True, "the terminal's bell was rung"
+    if options.publish:
+        results["publish"] = True, _publish(event, options.label)
+    wait(attempts, max((route.patience for route in routes), default=0))
+    for route, attempt in zip(routes, attempts, strict=True):
+        failure = attempt.result() if attempt.done() else route.overdue
+        results[route.kind] = not failure, failure or f"{route.name} works"
     if not results:
         raise InputError("no alarm would reach anyone: give --notify, --on-alarm or --publish, or run in a terminal")
     for kind, (works, message) in results.items():
         fields = {**event.to_dict(), "route": kind, "ok": works, "message": message}
         print(json.dumps(fields) if options.json else printable(f"{'ok    ' if works else 'FAILED'}  {message}"))
     if failed := [message for works, message in results.values() if not works]:
-        raise InputError(f"{'; '.join(failed)}; mend that before the night")
+        raise InputError(f"{'; '.join(failed)}; put that right before the night")
     return 0
 
 
-def _publish(event: Rehearsal, label: str) -> str:
+def _publish(event: AlarmTest, label: str) -> str:
     from ictal.stream.lsl.outlets import Publisher
 
     publisher = Publisher(label)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def demo(*, speed: Speed = 4.0, options: WatchOptions = DEFAULT_WATCH) -> None:
-    """Watch simulated EEG with a seizure in it. In a terminal, it opens the monitor in your browser.
+    """Watch simulated EEG with a seizure in it. In a terminal, it opens the page in your browser until Ctrl-C.
 
     Parameters
     ----------
@@ -41,4 +41,4 @@ def demo(*, speed: Speed = 4.0, options: WatchOptions = DEFAULT_WATCH) -> None:
         yield from play(simulation, speed)
 
     with suppress(KeyboardInterrupt):  # Having seen enough is no failure.
-        watch(source(), options, name=simulation.layout.source, paced=paced, browser=True)
+        watch(source(), options, name=simulation.layout.source, paced=paced, browser=True, review=True)

@@ -1,9 +1,10 @@
 """`ictal live`"""
 
-import math
 import os
 import tomllib
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from cyclopts import App, ArgumentCollection, CycloptsError
 from cyclopts.config import Dict
@@ -14,15 +15,12 @@ from ictal.cli.reading import DEFAULT_OPTIONS, Reading
 from ictal.console import say
 from ictal.errors import InputError, UsageError
 from ictal.session.options import DEFAULT_WATCH, WatchOptions
-from ictal.session.session import watch
+
+if TYPE_CHECKING:
+    from ictal.session.live import BedSettings
 
 
-def _read_settings(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
-    """Fill in whatever the command line left open from the settings file."""
-    named = arguments["--config"].tokens
-    path = Path(named[0].value) if named else user_config_path("ictal") / "live.toml"
-    if not named and not path.exists():
-        return
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
         settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
@@ -35,6 +33,23 @@ def _read_settings(app: App, commands: tuple[str, ...], arguments: ArgumentColle
     settings = {key.replace("_", "-"): value for key, value in settings.items()}
     for key in settings.keys() & {"out", "model"}:  # No shell has seen them.
         settings[key] = os.path.expanduser(str(settings[key]))  # noqa: PTH111 - a model's name is no path
+    return settings
+
+
+def _read_settings(app: App, commands: tuple[str, ...], arguments: ArgumentCollection) -> None:
+    """Fill in whatever the command line left open from the settings file. No route of the file is dropped unsaid."""
+    named = arguments["--config"].tokens
+    path = Path(named[0].value) if named else user_config_path("ictal", appauthor=False) / "live.toml"
+    if not named and not path.exists():
+        return
+    settings = _read_toml(path)
+    if given := arguments["--notify"].tokens:
+        urls = settings.pop("notify", [])
+        more = dict.fromkeys(map(str, urls if isinstance(urls, list) else [urls]))
+        given += [given[0].evolve(value=url) for url in more if url not in {token.value for token in given}]
+    for key in ("on-alarm", "heartbeat"):
+        if settings.get(key) and any(token.value != settings[key] for token in arguments[f"--{key}"].tokens):
+            say(f"--{key} replaces the one in {path}, which is not used in this run")
     try:
         Dict(settings, source=str(path), use_commands_as_keys=False)(app, commands, arguments)
     except CycloptsError as error:
@@ -72,27 +87,27 @@ def _live(
     test_alarm
         Send a test along every route, say how each did, and stop.
     """
-    if duration is not None and not duration > 0:
-        raise UsageError(f"--duration {duration:g} is no length of time; give seconds above 0")
+    from ictal.session.live import BedSettings, watch_amplifier
+
+    bed = BedSettings(reading, options, duration, record, heartbeat)
     if test_alarm:
-        from ictal.cli.alarm_test import rehearse
+        from ictal.cli.alarm_test import send_test_alarm
 
-        return rehearse(options, heartbeat)
-
-    from ictal.sink import Sink
-    from ictal.stream.lsl.source import LiveSource
-    from ictal.stream.lsl.table import Announcer
-    from ictal.stream.notify.liveness import Heartbeat, Watchdog
-    from ictal.stream.notify.targets import heartbeat_route
-
-    source = LiveSource(reading, duration or math.inf)
-    sinks: list[Sink] = [Announcer(lambda: source.intake.probe, options.detection.montage)]
-    if heartbeat:
-        sinks.append(Heartbeat(heartbeat_route(heartbeat)))
-    if address := os.environ.get("NOTIFY_SOCKET"):
-        sinks.append(Watchdog(address))
-    summary = watch(iter(source), options, name=source.intake.name, live=True, record=record, sinks=sinks)
-    if source.ran_out and not summary.channels:
-        wanted = f"the stream {reading.stream!r}" if reading.stream else "any amplifier"
-        raise InputError(f"no samples came from {wanted} in {duration:g} s; `ictal streams` shows what can be reached")
+        return send_test_alarm(options, heartbeat)
+    watch_amplifier(bed)
     return 0
+
+
+def settings_in(path: Path) -> "BedSettings":
+    """What `ictal live PATH --monitor` would be told. A bed with no label is called after its file."""
+    from ictal.session.live import BedSettings
+
+    try:
+        _, bound, _ = live.parse_args(
+            [f"--config={path}", "--monitor"], print_error=False, exit_on_error=False, help_on_error=False
+        )
+        bound.apply_defaults()
+        bed = BedSettings(**{name: bound.arguments[name] for name in BedSettings.__dataclass_fields__})
+    except (CycloptsError, UsageError) as error:
+        raise InputError(f"{path}: {error}") from None
+    return replace(bed, options=replace(bed.options, label=bed.options.label or path.stem))

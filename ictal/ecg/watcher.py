@@ -158,7 +158,7 @@ class HeartWatcher:
 
     def push(self, chunk: Chunk, seizure_events: Iterable[Event] = ()) -> None:
         """Take a chunk of all the source's channels, and the events that the seizure detector made of it."""
-        self._note(seizure_events)
+        self.note(seizure_events)
         if self._leads:
             if not self._leads.follows(chunk):
                 self._interrupt("signal_lost")
@@ -170,7 +170,7 @@ class HeartWatcher:
         self._sum_up(time, wait=BRIDGED_S + STEP_S + MARGIN_S)
 
     def finish(self, time: float, seizure_events: Iterable[Event] = ()) -> None:
-        self._note(seizure_events)
+        self.note(seizure_events)
         self._interrupt("source_ended")
         self._seizures = deque((min(due, time), seizure) for due, seizure in self._seizures)
         self._sum_up(time)
@@ -279,7 +279,7 @@ class HeartWatcher:
                 self._step(self._leads, now, time)
             self._end_pause(reason, self._pause_seen, self._leads.end)
 
-    def _note(self, events: Iterable[Event]) -> None:
+    def note(self, events: Iterable[Event]) -> None:
         for event in events:
             if isinstance(event, SeizureEnd) and self._monitored is not None:
                 self._seizures.append((max(event.time, event.offset + AFTER_S), event))

@@ -80,7 +80,7 @@ def _seizures(history: History, marks: Marks, when: When) -> Iterator[Entry]:
             f"Seizure, {duration_text(round(end.offset - onset))}" if end else "Seizure, going on",
             alarm_text(alarm),
             mark.verdict if mark else "",
-            getattr(alarm.start, "description", ""),
+            alarm.start.description,
             tuple((driver, meaning(driver.input)) for driver in alarm.start.drivers),
             ((onset, "onset"), (alarm.start.time, "alarm"), *([(end.offset, "end")] if end else [])),
         )

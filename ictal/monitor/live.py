@@ -175,7 +175,7 @@ class Monitor(Server, Sink):
         label: str = "",
         live: bool = False,
         memory: BedMemory | None = None,
-        end_alarm: Callable[[], list[Event]] = list,
+        end_alarm: Callable[[], None] = lambda: None,
         **address: Any,
     ) -> None:
         memory = memory or BedMemory()
@@ -212,7 +212,7 @@ class Monitor(Server, Sink):
         news, self._news = self._news, []
         self.call(self._state.update, news, self._signal_end, time.time())
         if self._onset is not None and self._onset == self._live_site.alarm_to_end:
-            return [*self._end_alarm()]
+            self._end_alarm()
         return []
 
     def close(self) -> None:

@@ -179,6 +179,7 @@ class State:
             "stale": stale,
             "clock": self.clock(now).origin(now),
             "label": self._label,
+            "live": self._live,
             "source": layout and ("Recording: " if layout.origin == "recording" else "") + layout.source,
             "heart_rate": None if stale else self.heart.at(now),
             "score": f"{score_text(verdict.score)}, threshold (dashed) {score_text(verdict.threshold)}"
@@ -232,7 +233,7 @@ class State:
             lost = " The ECG was then lost, with NO BEAT SEEN." if self._unseen_pause() else ""
             return f"No beat since {since}.{lost}"
         start = self.history.alarms[notice.onset].start
-        described = f"{start.description.rstrip('.')}. " if getattr(start, "description", "") else ""
+        described = f"{start.description.rstrip('.')}. " if start.description else ""
         return f"{described}On {names(start.channels)}, since {since}."
 
     def _notice_text(self, notice: Notice) -> str:

@@ -20,11 +20,11 @@ DEFAULT_OUT = Path("ictal-runs")
 @dataclass(frozen=True, kw_only=True)
 class Address:
     port: Annotated[int | None, Parameter(validator=Number(gte=0, lte=65535))] = None
-    """The page's port. The default is 8750, or any free one if that is taken."""
+    """The page's port. The default is the one that this bed last had, or else 8750 or any that is free."""
     host: str = "127.0.0.1"
-    """The address that the page is served on. Any other than this machine's own is guarded by a token."""
+    """The address that the page is served on. With 0.0.0.0, other machines can open it."""
     token: Annotated[str | None, Parameter(env_var="ICTAL_TOKEN")] = None
-    """That token, in place of a random one."""
+    """The token in the page's address, in place of the one that ictal keeps for it."""
 
 
 DEFAULT_ADDRESS = Address()
@@ -46,7 +46,7 @@ class WatchOptions:
     publish: bool = False
     """Send events, status and clean ECG as LSL streams."""
     notify: tuple[str, ...] = ()
-    """An Apprise URL to send alarms and lasting faults to. May be repeated."""
+    """An Apprise URL to send alarms and lasting faults to. May be repeated, and adds to the settings file's."""
     on_alarm: str | None = None
     """A command to run for alarms and lasting faults. It gets the event as JSON on standard input."""
     label: str = ""

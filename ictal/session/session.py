@@ -3,7 +3,6 @@
 The imports are late so that signals are handled while they load, and so that each run loads only what it uses.
 """
 
-import shlex
 import sys
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -12,7 +11,7 @@ from pathlib import Path
 from threading import Event as Flag
 from typing import TYPE_CHECKING
 
-from ictal.console import say
+from ictal.console import command_line, say
 from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
 from ictal.errors import InputError
 from ictal.events import Event, Summary
@@ -27,6 +26,8 @@ if TYPE_CHECKING:
     from ictal.sink import Sink
     from ictal.stream.pipeline import Pipeline, Source
 
+MONITOR_IS_AT = "The monitor is at "
+"""How the line with the page's address begins. A ward finds each bed's page by it."""
 SWITCH_S = 0.0005
 """How long a busy thread, such as the report's, may keep the GIL. The detector waits that long after each kernel."""
 
@@ -39,11 +40,27 @@ LAST_WORD_BY = 1.75
 
 
 class Session:
-    """The main thread only waits, so that it hears a signal even while another compiles or is stuck in a write."""
+    """The main thread only waits, so that it hears a signal even while another compiles or is stuck in a write.
 
-    def __init__(self, options: WatchOptions, *, name: str, live: bool, realtime: bool, stop: Flag) -> None:
-        self._options, self._name, self._live, self._realtime = options, name, live, realtime
-        self._stopper = Stopper(stop)
+    `bed` names a live run, as `BedSettings.name` does. `paced` says that a recording comes at the pace of a clock.
+    Without `terminal`, no event is printed, and a folder is kept only where an option needs one.
+    """
+
+    def __init__(
+        self,
+        options: WatchOptions,
+        *,
+        name: str,
+        stopper: Stopper,
+        bed: str | None = None,
+        paced: bool = False,
+        terminal: bool = True,
+    ) -> None:
+        self.ready = Flag()
+        """Set once a run in real time has compiled or loaded all that detection needs."""
+        self._options, self._name, self._stopper, self._bed, self._terminal = options, name, stopper, bed, terminal
+        self._live = bed is not None
+        self._realtime = self._live or paced
         self._sinks: list[Sink] = []
         self._writer: RunWriter | None = None
         self._pipeline: Pipeline | None = None
@@ -56,12 +73,14 @@ class Session:
         model: "Model | None",
         sinks: "Sequence[Sink]",
         *,
-        folder: Path | None,
-        record: bool,
-        browser: bool,
-        review: bool,
+        folder: Path | None = None,
+        writer: "RunWriter | None" = None,
+        record: bool = False,
+        browser: bool = False,
+        review: bool = False,
     ) -> Summary:
-        at_terminal = self._options.monitor and sys.stderr.isatty()
+        at_terminal, switch_interval = self._options.monitor and sys.stderr.isatty(), sys.getswitchinterval()
+        self._writer = writer
 
         def work() -> Summary:
             chosen = model or self._options.load_model()
@@ -76,6 +95,7 @@ class Session:
                     self._await_review()
             finally:
                 failures = self._close()
+                sys.setswitchinterval(switch_interval)
         if self._live:
             for failure in failures:
                 self._say(f"ictal: {failure}")
@@ -89,9 +109,11 @@ class Session:
 
     def _assemble(self, model: "Model", path: Path | None, *, record: bool, browser: bool) -> None:
         """The journal goes first among the sinks, and the terminal, which may block, last."""
+        from ictal.stream.bed import BedMemory
         from ictal.stream.terminal import LiveTerminal, Terminal
 
         options = self._options
+        memory = BedMemory(self._bed if options.monitor or options.notify else None)
         if options.publish:
             from ictal.stream.lsl.outlets import Publisher
 
@@ -100,23 +122,36 @@ class Session:
             from ictal.stream.notify.dispatcher import Dispatcher
             from ictal.stream.notify.targets import alarm_routes
 
-            self._sinks.append(Dispatcher(alarm_routes(options.notify, options.on_alarm), options.label))
-        if path or options.out or options.monitor or self._live:
+            self._sinks.append(Dispatcher(alarm_routes(options.notify, options.on_alarm), options.label, memory=memory))
+        if not self._writer and (path or options.out or options.monitor or record or (self._live and self._terminal)):
             self._keep(model, path, record=record)
+        self._sinks[:0] = self._writer.sinks if self._writer else []
         if self._writer and options.monitor:
             from ictal.monitor.live import Monitor
 
             monitor = Monitor(
-                self._writer.clips, name=self._name, label=options.label, live=self._live, **vars(options.address)
+                self._writer.clips,
+                name=self._bed or f"playback {options.label}",
+                label=options.label,
+                live=self._live,
+                memory=memory,
+                end_alarm=self._end_alarm,
+                **vars(options.address),
             )
             self._sinks.append(monitor)
-            say(f"The monitor is at {monitor.url}")
+            say(f"{MONITOR_IS_AT}{monitor.url}")
             if browser:
                 start(monitor.open_page)
+        if not self._terminal:
+            return
         if self._live:
             self._sinks.append(LiveTerminal(as_json=options.json, label=options.label))
         else:
             self._sinks.append(Terminal(self._lose_output, as_json=options.json, label=options.label))
+
+    def _end_alarm(self) -> None:
+        assert self._pipeline
+        self._pipeline.end_alarm()
 
     def _keep(self, model: "Model", path: Path | None, *, record: bool) -> None:
         from ictal.runs.folder import About, RunFolder
@@ -128,7 +163,6 @@ class Session:
             source=self._name, label=options.label, model=model.name, sensitivity=options.detection.sensitivity
         )
         self._writer = RunWriter(folder, about, realtime=self._realtime or options.monitor, record=record)
-        self._sinks[:0] = self._writer.sinks
         if self._live:
             say(f"Keeping this run in {folder.path}")
 
@@ -148,6 +182,8 @@ class Session:
             realtime=self._realtime,
         )
         self._sinks = self._pipeline.sinks
+        if warming := self._pipeline.warming:
+            warming.add_done_callback(lambda _: self.ready.set())
         return self._pipeline.run(source, self._stopper.stop)
 
     def _lose_output(self, error: OSError) -> None:
@@ -167,7 +203,8 @@ class Session:
         if pipeline := self._pipeline:
             self._stopper.wait(start(pipeline.abandon), grace=ABANDON_BY)
             return pipeline.summary or nothing
-        self._stopper.wait(start(partial(self._show, nothing)), grace=SINKS_BY)
+        if self._terminal:
+            self._stopper.wait(start(partial(self._show, nothing)), grace=SINKS_BY)
         return nothing
 
     def _show(self, summary: Summary) -> None:
@@ -202,7 +239,7 @@ class Session:
         if writer.write_report(eeg=not hurried):
             say(f"The report is {writer.folder.report}")
             if self._options.monitor:
-                say(f"To see the page again: ictal review {shlex.quote(str(writer.folder.path))}")
+                say(f"To see the run again: {command_line('ictal', 'review', writer.folder.path)}")
             if hurried:
                 writer.write_report()
 
@@ -217,6 +254,7 @@ def watch(
     paced: bool = False,
     record: bool = False,
     folder: Path | None = None,
+    writer: "RunWriter | None" = None,
     sinks: "Sequence[Sink]" = (),
     stop: Flag | None = None,
     browser: bool = False,
@@ -226,11 +264,13 @@ def watch(
 
     A signal ends the run within two seconds, with its summary and its report. That is how a `live` run is meant to
     end; for any other, KeyboardInterrupt is then raised. `paced` says that a recording comes at the pace of a clock.
-    `folder` is used in place of a new one in `--out`. With a monitor and a terminal, `browser` opens the page, and
-    `review` keeps it up after the end until Ctrl-C.
+    `folder`, or a ready `writer`, is used in place of a new one in `--out`. With a monitor and a terminal, `browser`
+    opens the page, and `review` keeps it up after the end until Ctrl-C.
     """
-    session = Session(options, name=name, live=live, realtime=live or paced, stop=stop or Flag())
-    return session.watch(source, model, sinks, folder=folder, record=record, browser=browser, review=review)
+    session = Session(options, name=name, stopper=Stopper(stop or Flag()), bed=name if live else None, paced=paced)
+    return session.watch(
+        source, model, sinks, folder=folder, writer=writer, record=record, browser=browser, review=review
+    )
 
 
 def watch_quietly(

@@ -8,7 +8,8 @@ from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # The last is Windows' Ctrl-Break, and its closed console.
+_SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
 _signalled = threading.Event()
 
 
@@ -43,11 +44,14 @@ class Stopper:
                 return False
         return True
 
+    def hurry(self) -> None:
+        """End the run as quickly as a signal would."""
+        self._signalled_at = self._signalled_at or time.monotonic()
+        self.stop.set()
+
     def _on_signal(self, *_: object) -> None:
-        if self._signalled_at is None:
-            self._signalled_at = time.monotonic()
-            _signalled.set()
-            self.stop.set()
+        _signalled.set()
+        self.hurry()
 
 
 @contextmanager

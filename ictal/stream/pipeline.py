@@ -128,6 +128,11 @@ class Pipeline:
         """End a run that is stuck, from another thread. The sinks get the summary, and nothing after it."""
         return self._conclude(*self._end_detection())
 
+    def end_alarm(self) -> None:
+        """End a standing alarm on a person's word. For a sink to call from its `poll`."""
+        events = self._detector.end_alarm() if self._detector else []
+        self._report((), self._with_heart(lambda heart: heart.note(events), events))
+
     def _take(self, item: Item) -> None:
         if isinstance(item, Layout):
             self._configure(item)

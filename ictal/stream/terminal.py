@@ -13,6 +13,7 @@ from ictal.console import printable, say
 from ictal.events import Event, to_json
 from ictal.signals import CleanEcg
 from ictal.sink import Sink
+from ictal.stream.urgency import is_alarm
 from ictal.threads import Worker
 from ictal.times import duration_text, elapsed_text, time_of_day_text
 
@@ -140,6 +141,11 @@ def show(event: Event, *, as_json: bool, label: str = "") -> None:
     text = to_json(event) if as_json else line(event, label)
     if not as_json and event.event in _STYLES and _in_colour():
         text = f"\x1b[{_STYLES[event.event]}m{text}\x1b[0m"
+    write(text)
+
+
+def write(text: str) -> None:
+    """Print a line, escaping what standard output cannot encode."""
     encoding = sys.stdout.encoding or "utf-8"
     sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding) + "\n")
     sys.stdout.flush()
@@ -154,13 +160,15 @@ def _in_colour() -> bool:
     return bool(console.color_system) and not console.no_color and not console.legacy_windows
 
 
+def ring_bell() -> None:
+    if terminal := next((stream for stream in (sys.stderr, sys.stdout) if stream.isatty()), None):
+        with suppress(OSError):
+            print(_BELL, end="", file=terminal, flush=True)
+
+
 def _ring(event: Event) -> None:
-    if isinstance(event, events.SeizureStart | events.SeizureOngoing | events.HeartPause):
-        for stream in (sys.stderr, sys.stdout):
-            if stream.isatty():
-                with suppress(OSError):
-                    print(_BELL, end="", file=stream, flush=True)
-                return
+    if is_alarm(event):
+        ring_bell()
 
 
 class Terminal(Sink):

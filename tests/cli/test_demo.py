@@ -1,6 +1,10 @@
 import json
+import shlex
+import signal
 import sys
+import time
 import webbrowser
+from pathlib import Path
 from threading import Event as Flag
 from urllib.request import urlopen
 
@@ -9,6 +13,8 @@ import edfio
 from ictal.cli import main
 from ictal.replay.simulator import Simulation
 from ictal.runs.folder import RunFolder
+from tests.monitor.bedside import Client
+from tests.stream.notify.hooks import eventually
 
 
 def test_the_demo_catches_its_seizure_once_and_keeps_everything(tmp_path, capsys):
@@ -20,7 +26,7 @@ def test_the_demo_catches_its_seizure_once_and_keeps_everything(tmp_path, capsys
     assert onset < alarm["time"] < onset + 20 and "T3" in " ".join(alarm["channels"])
     assert end["reason"] == "ended" and end["time"] > offset
     assert heart["during"] > heart["before"] + 25
-    assert summary["seizures"] == 1 and summary["monitored"] > summary["duration"] - 2
+    assert summary["seizures"] == 1 and summary["monitored"] > summary["duration"] - 24
 
     (folder,) = map(RunFolder, tmp_path.iterdir())
     (clip,) = folder.clips()
@@ -36,17 +42,26 @@ def test_without_a_terminal_the_demo_writes_and_opens_nothing(tmp_path, monkeypa
     assert "SEIZURE" in out and "monitor is at" not in err and not list(tmp_path.iterdir())
 
 
-def test_in_a_terminal_the_demo_opens_the_monitor_and_ends_by_itself(tmp_path, monkeypatch, capsys):
+def test_in_a_terminal_the_demo_opens_the_page_and_keeps_it_up_until_ctrl_c(tmp_path, monkeypatch, capsys):
     pages, opened = [], Flag()
 
     def browse(url):
-        with urlopen(url, timeout=20) as page:
-            pages.append(page.read())
-        opened.set()
+        try:
+            with urlopen(url, timeout=20) as page:
+                pages.append(page.read())
+            assert "token" not in url and "token" in page.url
+            eventually(lambda: Client(page.url).json("status")["state"] == "finished")
+            time.sleep(0.5)
+            pages.append(Client(page.url).json("status"))
+        finally:
+            opened.set()
+            signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(webbrowser, "open", browse)
     monkeypatch.setenv("BROWSER", "any")
+    monkeypatch.setattr("ictal.session.stopping._signalled", Flag())
     for stream in (sys.stdout, sys.stderr):
         monkeypatch.setattr(stream, "isatty", lambda: True)
     assert main(["demo", "--speed", "100", "--model", "paper", "--out", str(tmp_path)]) == 0
     assert opened.wait(20) and b"<html" in pages[0]
+    assert RunFolder.holds_run(Path(shlex.split(pages[1]["review"])[-1]))

@@ -7,8 +7,11 @@ import pytest
 from edfio import Edf, EdfSignal
 
 from ictal.cli import main
+from ictal.io.finding import open_recording
 from ictal.model.file import save_model
+from ictal.replay.player import play
 from ictal.replay.simulator import Simulation
+from ictal.stream.lsl.amplifier import serve
 from tests.detector.loud import LOUD
 from tests.stream.lsl.processes import subscribe
 from tests.stream.notify.hooks import eventually, web_hook
@@ -32,9 +35,13 @@ def test_a_played_seizure_reaches_every_route_and_its_record_replays_to_the_same
         live = subprocess.Popen([*ictal, "live", "bed.toml", "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         try:
             markers, marks = subscribe(lsl, "ictal-markers-Bed 3"), []
-            assert main(["play", "night.edf", "--speed", "50"]) == 0
-            while not [mark for mark in marks if mark.get("kind") == "no_data" and mark["time"] > 99]:
-                marks.append(json.loads(markers.pull_sample(60)[0][0]))
+            serve(play(open_recording("night.edf"), 50), "night", wait=120)  # however long `live` takes to start
+
+            def has_seen_the_end():
+                marks.extend(json.loads(text) for (text,) in markers.pull_chunk()[0])
+                return any(mark.get("kind") == "no_data" and mark["time"] > 99 for mark in marks)
+
+            eventually(has_seen_the_end, 120)
             eventually(lambda: len(hook.requests) >= 2 and (home / "alarms").exists())
             live.send_signal(signal.SIGTERM)
             out, err = (text.decode() for text in live.communicate(timeout=30))
@@ -44,8 +51,9 @@ def test_a_played_seizure_reaches_every_route_and_its_record_replays_to_the_same
     assert live.returncode == 0
     [start], [summary] = events(out, "seizure_start"), events(out, "summary")
     assert 30 < start["time"] < 60 and start["source"] == "night" and "utc" in start
-    assert summary["monitored"] > 98, "the start of the recording was lost"
+    assert summary["monitored"] > 99 - LOUD.recipe.shortest_s, "the start of the recording was lost"
     assert not {fault["kind"] for fault in events(out, "fault_start")} & {"wrong_rate", "clock", "gap"}
+    assert err.index("Reading 'night'") < err.index("The report is") and "Watching 'night'" in err
     assert "a recording" in err and "F7-T3" in err
     assert {**start, "label": "Bed 3"} in marks
     assert events((home / "alarms").read_text(), "seizure_start") == [{**start, "label": "Bed 3"}]
@@ -104,6 +112,17 @@ def test_the_usual_settings_file_is_found_and_the_command_line_wins(home, capsys
     assert main(["live", "--test-alarm", "--label", "Bed 4"]) == 0
     assert json.loads((home / "got").read_text())["label"] == "Bed 4"
     assert str(path) in capsys.readouterr().err
+
+
+def test_notify_on_the_command_line_adds_to_the_routes_of_the_file(home, capsys):
+    with web_hook() as filed, web_hook() as typed:
+        (home / "bed.toml").write_text(f'notify = ["json://{filed.address}"]\non-alarm = "cat > filed"')
+        extra = ["--notify", f"json://{typed.address}", "--on-alarm", "cat > typed"]
+        assert main(["live", "bed.toml", "--test-alarm", *extra]) == 0
+        assert (len(filed.requests), len(typed.requests)) == (1, 1)
+        assert "--on-alarm replaces the one in bed.toml" in capsys.readouterr().err
+        assert main(["live", "bed.toml", "--test-alarm", "--notify", f"json://{filed.address}"]) == 0
+        assert len(filed.requests) == 2
 
 
 def test_a_tilde_in_the_settings_is_the_home_folder(home, monkeypatch):

@@ -58,8 +58,9 @@ function belongTo({ bed, ward }) {
 }
 
 function receive(status) {
-  // Without a label, only the amplifier tells one bed from another.
-  const stranger = !status.label && last.source && status.source !== last.source && !(status.ward || status.run === last.run);
+  // But for a bed with a label, only the source tells one run from another. A replay may go on to its next file.
+  const followed = status.run === last.run || last.state === "finished" || (status.live && status.label);
+  const stranger = last.source && status.source !== last.source && !followed;
   if (stranger) return showSilence(status.source ? ANOTHER_BED : "A detector has started, and has not found this bed's amplifier yet.");
   const before = last;
   last = status;

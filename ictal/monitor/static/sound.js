@@ -28,14 +28,15 @@ function render({ seconds, beeps }) {
   return buffer;
 }
 
-/** Plays the most urgent of these tunes until told others. With none, it is silent. */
+/** Plays the most urgent of these tunes until told others, and returns its name. With none, it is silent. */
 export function sound(...names) {
   const name = Object.keys(TUNES).find((tune) => names.includes(tune)) ?? null;
-  if (name === playing.name) return;
+  if (name === playing.name) return name;
   playing.source?.stop();
   playing = { name, source: name && new AudioBufferSourceNode(audio, { buffer: render(TUNES[name]), loop: true }) };
   playing.source?.connect(audio.destination);
   playing.source?.start();
+  return name;
 }
 
 audio.onstatechange = () => ($("#sound").hidden = audio.state === "running");

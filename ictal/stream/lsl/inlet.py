@@ -1,10 +1,11 @@
 """Finding streams and reading one. No call here waits long: liblsl's own time-outs ignore Ctrl-C."""
 
+import logging
 import math
 import time
 from contextlib import suppress
 from queue import Empty, Full, Queue
-from threading import Event, Thread
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,14 @@ from ictal.errors import InputError
 from ictal.io.stream_info import Description, describe
 from ictal.stream.lsl.intake import Delivery
 from ictal.stream.lsl.library import LostError, NoAnswerError, pylsl
+from ictal.threads import start
+
+log = logging.getLogger(__name__)
 
 SEARCH_S = 1.0  # a shorter search hears only the quickest of several streams
 ANSWER_S = 1.0
 _POLL_S = 0.1
 _REBOOT_S = 8.0
-_OVERLAP_S = 1.0
 _GATHER_S = 0.015  # samples that come one by one are gathered this long, since each chunk has a fixed cost
 _QUEUED_BATCHES = 1500
 _BUFFER_S = 120  # liblsl's own queue, behind ours; when that is full too, the oldest samples become a gap
@@ -59,14 +62,13 @@ class Inlet:
         except (LostError, NoAnswerError):
             return False
         self.heard = time.monotonic()
-        self._reader = Thread(target=self._read, name="lsl-inlet", daemon=True)
-        self._reader.start()
+        self._reader = start(self._read)
         return True
 
     def pull(self, timeout: float) -> Delivery | None:
         """About a second of what has arrived, at most; None if nothing comes in time. Raises LostError."""
         parts: list[Delivery] = []
-        ended = not self._reader.is_alive()
+        ended = self._reader.done()
         with suppress(Empty):
             while sum(len(part.stamps) for part in parts) < self.description.rate:
                 parts.append(self._queue.get(block=not parts and not ended, timeout=timeout))
@@ -77,19 +79,18 @@ class Inlet:
         samples, stamps = np.hstack([p.samples for p in parts]), np.concatenate([p.stamps for p in parts])
         return Delivery(samples, stamps, parts[-1].arrived, more=parts[-1].more or not self._queue.empty())
 
-    def ran_beside(self, other: "Inlet") -> bool:
-        """Whether a stream of the same machine was there while this one still sent, and so is not its restart."""
+    def ran_beside(self, other: "Inlet", overlap: float) -> bool:
+        """Whether a stream of the same machine was there for over `overlap` seconds while this one still sent."""
         same_boot = time.monotonic() - self.heard < _REBOOT_S  # `created` counts from the machine's start
         return (
-            same_boot
-            and other.description.uid != self.description.uid
-            and other.created < self._sent_until - _OVERLAP_S
+            same_boot and other.description.uid != self.description.uid and other.created < self._sent_until - overlap
         )
 
     def close(self) -> None:
         """Let go of a stream that was opened."""
         self._closing.set()
-        self._reader.join()
+        if error := self._reader.exception():
+            log.error("Reading %s failed", self.description, exc_info=error)
         self._inlet = None
 
     def _read(self) -> None:
@@ -114,7 +115,7 @@ class Inlet:
                 return self._queue.put(batch, timeout=_POLL_S)
 
 
-class Search:
+class Lookup:
     """One look at the network, which runs in liblsl's own thread."""
 
     def __init__(self) -> None:

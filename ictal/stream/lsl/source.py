@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
 from ictal.stream.lsl.finder import Finder
-from ictal.stream.lsl.inlet import Inlet, Search
+from ictal.stream.lsl.inlet import Inlet, Lookup
 from ictal.stream.lsl.intake import Intake, Items, roles_of
 from ictal.stream.lsl.library import LostError
 
 PULL_S = 0.1
 REOPEN_S = 10.0  # a connection that is silent this long may be dead without either end knowing
+SURVEY_S = 10.0  # how often it looks for look-alikes of an amplifier that is sending
 
 
 class LiveSource:
@@ -24,7 +25,8 @@ class LiveSource:
         self._options, self._duration = options, duration
         self._finder = Finder(options)
         self._inlet: Inlet | None = None
-        self._search: Search | None = None
+        self._search: Lookup | None = None
+        self._survey_due = 0.0
         self._said: set[str] = set()
 
     def __iter__(self) -> Items:
@@ -63,7 +65,6 @@ class LiveSource:
         if batch is None:
             yield from self.intake.idle(now, listening=True)
             return
-        self._search = None
         yield from self.intake.receive(batch, now)
 
     def _drop_inlet(self) -> None:
@@ -72,13 +73,19 @@ class LiveSource:
         self._inlet = None
 
     def _look_for_amplifier(self) -> Items:
-        if self._inlet and not self.intake.silent:
+        sending = self._inlet and not self.intake.silent
+        if sending and time.monotonic() < self._survey_due:
+            self._search = None
             return
-        self._search = self._search or Search()
+        self._search = self._search or Lookup()
         if not self._search.done():
             return
         found, self._search = self._search.found(), None
-        chosen = self._finder.choose(found)
+        self._survey_due = time.monotonic() + SURVEY_S
+        if sending:
+            self._finder.note_rivals(found)
+            return
+        earlier, chosen = self._finder.ours, self._finder.choose(found)
         if chosen is None:
             for remark in self._finder.remarks(found):
                 yield from self._say_once(remark)
@@ -89,6 +96,11 @@ class LiveSource:
                 self._inlet = self._finder.ours = chosen
                 yield from self.intake.flush()
                 self.intake.connected(chosen.description, time.monotonic(), datetime.now(UTC))
+                if earlier and (old := earlier.description).identity != (new := chosen.description).identity:
+                    yield self.intake.note(
+                        f"Rejoined {new.name!r} on {new.host}, whose source_id has changed from {old.source_id!r} to "
+                        f"{new.source_id!r}, since no other amplifier of that name can be meant"
+                    )
 
     def _still_open(self, chosen: Inlet) -> bool:
         if self._inlet is None or self._inlet.description.uid != chosen.description.uid:

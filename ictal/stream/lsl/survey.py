@@ -10,7 +10,7 @@ from ictal.channels.options import SourceOptions
 from ictal.detector.options import MontageChoice
 from ictal.errors import InputError
 from ictal.io.clock import RATE_TOLERANCE, UNIX_TIME
-from ictal.stream.lsl.inlet import SEARCH_S, Inlet, Search
+from ictal.stream.lsl.inlet import SEARCH_S, Inlet, Lookup
 from ictal.stream.lsl.intake import Delivery, UnitProbe
 from ictal.stream.lsl.library import LostError
 from ictal.stream.lsl.table import channel_table
@@ -20,7 +20,7 @@ LISTEN_S = 3.0
 
 def survey(options: SourceOptions, montage: MontageChoice = "auto") -> list[list[str]]:
     """For each stream, the lines that say how it would be read, or why it would not."""
-    search = Search()
+    search = Lookup()
     time.sleep(SEARCH_S)
     found = [inlet for inlet in search.found() if not options.stream or inlet.description.answers_to(options.stream)]
     with ThreadPoolExecutor(len(found) + 1) as pool:

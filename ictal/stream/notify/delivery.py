@@ -1,32 +1,27 @@
-"""Sending on a thread for each route, so that a slow or broken one holds up nothing else."""
+"""Getting one route's messages through, in order, however long that takes, and without holding up anything else."""
 
-import json
+import logging
+import threading
 import time
+import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
-from queue import Queue
-from threading import Thread
-from typing import Literal
+from concurrent.futures import Future
+from dataclasses import dataclass, field
 
-from ictal.events import Event, FaultEnd, FaultStart, to_json
+from ictal.events import Event, FaultEnd, FaultStart
+from ictal.stream.bed import BedMemory
+from ictal.stream.notify.messages import Message
+from ictal.threads import Worker, start
+
+log = logging.getLogger(__name__)
 
 SLOW_S = 5.0
-
-
-def labelled_json(event: Event, label: str) -> str:
-    """The event as `--json` prints it, and the label if there is one."""
-    line = to_json(event)
-    return json.dumps({**json.loads(line), "label": label}) if label else line
-
-
-@dataclass(frozen=True)
-class Message:
-    event: Event
-    label: str
-    title: str
-    body: str
-    urgency: Literal["failure", "warning", "success", "info"]
-    """In Apprise's words: a seizure, a fault, an all-clear, a test."""
+DEADLINE_S = 15.0
+PAUSES_S = (1.0, 2.0, 4.0, *[8.0] * 40, 30.0)
+"""The wait after each failure in a row; the last holds from then on. Services ban a sender that never lets up."""
+_LONGEST_PAUSE_S = 600.0
+_MOST_FAULTS = 20
+_RESENT_WITHIN_S = 86_400
 
 
 class DeliveryError(Exception):
@@ -40,67 +35,155 @@ class Route:
     name: str
     """What to call it; never its URL, which may hold a secret."""
     send: Callable[[Message], None]
-    retries: tuple[float, ...] = ()
-    """The seconds to wait before each further try."""
+    retries: bool = False
     all_clears: bool = False
     """Whether it is also told when a seizure or a fault is over."""
+    key: str = ""
+    """The same for the same destination on any run."""
+    deadline: float | None = None
+    """Seconds after which a try counts as failed, if not `DEADLINE_S`."""
 
-    def attempt(self, message: Message) -> str | None:
-        """Try once, and return what went wrong."""
+    @property
+    def patience(self) -> float:
+        return self.deadline or DEADLINE_S
+
+    @property
+    def overdue(self) -> str:
+        return f"{self.name} failed: it had not answered after {self.patience:g} s"
+
+    def begin(self, message: Message) -> Future[str | None]:
+        """Try once, on a thread that can be left behind. The result is what went wrong, or None."""
+        return start(lambda: self._attempt(message))
+
+    def _attempt(self, message: Message) -> str | None:
         try:
             self.send(message)
-        except Exception as error:  # other libraries' messages quote the URL, so only their names are passed on
-            return f"{self.name} failed: {error if isinstance(error, DeliveryError) else type(error).__name__}"
+        except Exception as error:
+            # Other libraries' messages quote the URL, so only the error's name and its frames are passed on.
+            reason = error if isinstance(error, DeliveryError) else type(error).__name__
+            log.debug("%s failed: %s\n%s", self.name, reason, "".join(traceback.format_tb(error.__traceback__)))
+            return f"{self.name} failed: {reason}"
         return None
 
 
-class Courier:
-    """Delivers one route's messages in order, and tells of that route's trouble as a fault."""
+@dataclass(eq=False)
+class _Letter:
+    """A message on its way."""
 
-    def __init__(self, route: Route) -> None:
+    message: Message
+    tries: list[Future[str | None]] = field(default_factory=list)
+    began: float | None = None
+    """When the try that is being waited for began."""
+    due: float = 0.0
+    failures: int = 0
+    overruns: int = 0
+
+
+class Courier:
+    """Delivers one route's messages, and reports that route's failures as a fault.
+
+    News of the patient goes in order, and ahead of news of the equipment. It is tried until it gets through, and what a
+    run could not deliver is left in `memory` for the next.
+    """
+
+    def __init__(self, route: Route, memory: BedMemory | None = None) -> None:
         self.route = route
-        self._queue: Queue[Message | None] = Queue()
-        self._sending_since: float | None = None
+        self._memory = memory if route.retries else None
+        self._letters: list[_Letter] = []
+        self._lock, self._wake = threading.Lock(), threading.Event()
+        self._worker, self._saver = Worker(route.kind), Worker(f"{route.kind}-outbox")
+        self._closed = self._fault_stands = False
         self._failure: str | None = None
-        self._untold: str | None = None  # keeps a failure that was mended before the next poll
-        self._standing = False
-        Thread(target=self._work, name=route.kind, daemon=True).start()
+        self._unreported: str | None = None  # keeps a failure that was over before the next poll
+        left = self._memory and self._memory.load(f"outbox-{route.key}", list[Message])
+        for message in left or ():
+            if time.time() - message.raised < _RESENT_WITHIN_S:
+                self.post(message)
 
     @property
-    def busy(self) -> bool:
-        return bool(self._queue.unfinished_tasks)
+    def waiting(self) -> list[Message]:
+        with self._lock:
+            return [letter.message for letter in self._letters]
 
     def post(self, message: Message) -> None:
-        self._queue.put(message)
+        with self._lock:
+            patient = [letter for letter in self._letters if letter.message.of_patient]
+            equipment = [letter for letter in self._letters if not letter.message.of_patient]
+            if message.reminder and patient and patient[-1].message.reminder and patient[-1].began is None:
+                del patient[-1]
+            (patient if message.of_patient else equipment).append(_Letter(message))
+            self._letters = patient + equipment[-_MOST_FAULTS:]
+            self._letters[0].due = 0.0  # What is new does not wait out the pause of what is old.
+            self._keep(message)
+        self._wake.set()
+        self._worker.submit(self._deliver)
 
     def close(self) -> None:
-        self._queue.put(None)
+        self._closed = True
+        self._wake.set()
+        self._worker.shutdown()
+        self._saver.shutdown()
 
     def news(self, source: str, now: float) -> list[Event]:
         """The start or end of this route's fault, if either has happened since the last call."""
-        since, trouble = self._sending_since, self._failure
-        if untold := self._untold:
-            trouble, self._untold = untold, None
-        elif since is not None and time.monotonic() - since > SLOW_S:
-            trouble = f"{self.route.name} is slow: it has not finished after {SLOW_S:g} s"
-        if bool(trouble) == self._standing:
+        with self._lock:
+            problem, self._unreported = self._unreported or self._failure, None
+            began = self._letters[0].began if self._letters else None
+        if not problem and began is not None and time.monotonic() - began > SLOW_S:
+            problem = f"{self.route.name} is slow: it has not finished after {SLOW_S:g} s"
+        if bool(problem) == self._fault_stands:
             return []
-        self._standing = bool(trouble)
-        if trouble:
-            return [FaultStart(source=source, time=now, kind=self.route.kind, message=trouble)]
+        self._fault_stands = bool(problem)
+        if problem:
+            return [FaultStart(source=source, time=now, kind=self.route.kind, message=problem)]
         return [FaultEnd(source=source, time=now, kind=self.route.kind, message=f"{self.route.name} works again")]
 
-    def _work(self) -> None:
-        while message := self._queue.get():
-            for pause in (0.0, *self.route.retries):
-                # A newer alarm must not wait out the long pauses of an older message.
-                deadline = time.monotonic() + pause
-                while time.monotonic() < deadline - (max(pause - 2, 0) if self._queue.qsize() else 0):
-                    time.sleep(0.05)
-                self._sending_since = time.monotonic()
-                self._failure = self.route.attempt(message)
-                self._sending_since = None
-                if not self._failure:
-                    break
-                self._untold = self._failure
-            self._queue.task_done()
+    def _deliver(self) -> None:
+        while not self._closed:
+            self._wake.clear()
+            with self._lock:
+                if not self._letters:
+                    return
+                wait = self._advance(self._letters[0], time.monotonic())
+            self._wake.wait(wait)
+
+    def _advance(self, letter: _Letter, now: float) -> float:
+        """Take the first letter one step on. Returns how long nothing more is due."""
+        if any(attempt.done() and not attempt.result() for attempt in letter.tries):  # even one that was given up
+            self._failure = None
+            self._remove(letter)
+        elif letter.began is None:
+            if now < letter.due:
+                return letter.due - now
+            # A service that takes messages but never finishes its answer must still hear of what came after.
+            later = [each.message for each in self._letters[1:]] if letter.overruns else []
+            attempt = self.route.begin(letter.message.as_of_now(later))
+            attempt.add_done_callback(lambda _: self._wake.set())
+            letter.tries = [*(earlier for earlier in letter.tries if not earlier.done()), attempt]
+            letter.began = now
+        elif letter.tries[-1].done():
+            if failure := letter.tries[-1].result():
+                self._failed(letter, failure, now + PAUSES_S[min(letter.failures, len(PAUSES_S) - 1)])
+        elif now < letter.began + self.route.patience:
+            return letter.began + self.route.patience - now
+        else:
+            # Each such try leaves a thread behind, so they grow rare.
+            letter.overruns += 1
+            pause = min(PAUSES_S[0] * 2 ** min(letter.overruns, 20), _LONGEST_PAUSE_S)
+            self._failed(letter, self.route.overdue, now + pause)
+        return 0.0
+
+    def _failed(self, letter: _Letter, failure: str, due: float) -> None:
+        self._failure = self._unreported = failure
+        letter.began, letter.due, letter.failures = None, due, letter.failures + 1
+        if not self.route.retries:
+            self._remove(letter)
+
+    def _remove(self, letter: _Letter) -> None:
+        self._letters.remove(letter)
+        self._keep(letter.message)
+
+    def _keep(self, changed: Message) -> None:
+        if self._memory and changed.of_patient:
+            undelivered = [letter.message for letter in self._letters if letter.message.of_patient]
+            self._saver.submit(self._memory.save, f"outbox-{self.route.key}", undelivered)

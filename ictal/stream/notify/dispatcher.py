@@ -2,85 +2,86 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
 
 from ictal import events
-from ictal.console import complain, printable
+from ictal.console import complain
 from ictal.events import Event, FaultEnd, FaultStart, Verdict
-from ictal.signals import Chunk, CleanEcg, Layout
+from ictal.signals import Beats, Chunk, CleanEcg, Layout
 from ictal.sink import Sink
-from ictal.stream.notify.delivery import Courier, Message, Route
-from ictal.stream.terminal import describe
-from ictal.times import elapsed_text
+from ictal.stream.bed import BedMemory
+from ictal.stream.notify.delivery import Courier, Route
+from ictal.stream.notify.messages import compose
+from ictal.stream.urgency import fault_group, is_alarm
 
-LASTING_S = 30.0  # longer than a window, so that a fault which only costs one refill wakes nobody
-FAREWELL_S = 10.0
-
-
-def compose(event: Event, label: str, origin: str = "live") -> Message:
-    """The event as a message that can be read alone."""
-    where = printable(label or event.source) + ("" if origin == "live" else f" ({origin}, not live)")
-    when = f"{elapsed_text(event.time)} from the start"
-    if event.utc:
-        when = f"at {datetime.fromisoformat(event.utc).astimezone():%H:%M:%S %Z}"
-    body = printable(f"{where}: {describe(event)} ({when})")
-    match event:
-        case events.SeizureStart() | events.SeizureOngoing():
-            return Message(event, label, f"SEIZURE: {where}", body, "failure")
-        case FaultStart() | events.SeizureEnd(reason="source_ended"):
-            return Message(event, label, f"Detector fault: {where}", body, "warning")
-        case FaultEnd() | events.SeizureEnd():
-            return Message(
-                event, label, f"{'Fault' if isinstance(event, FaultEnd) else 'Seizure'} over: {where}", body, "success"
-            )
-    return Message(event, label, f"Test of ictal: {where}", body, "info")
+LASTING_S = 30.0
+"""A fault that is over sooner wakes nobody."""
+FAREWELL_S = 20.0
+"""How long the end of a run waits for messages: enough for a second try after one that hung."""
 
 
 @dataclass
 class _Episode:
-    """A fault and its recurrences until a window is judged again: one that flaps blinds like one that stays."""
+    """Faults of one group, and their recurrences until a window is judged: one that flaps is like one that stays."""
 
-    start: FaultStart
     since: float
     since_signal: float
     """The same moment on the signal's clock, which runs ahead when a recording is played fast."""
-    end: FaultEnd | None = None
-    sent: bool = False
+    standing: dict[str, FaultStart] = field(default_factory=dict)
+    ends: dict[str, FaultEnd] = field(default_factory=dict)
+    sent: str | None = None
+    """The kind of the fault that was sent."""
 
 
 class Dispatcher(Sink):
-    """Sends seizures, and faults that last, along every route."""
+    """Sends alarms, their ends, and faults that last, along every route."""
 
-    def __init__(self, routes: Sequence[Route], label: str = "", now: Callable[[], float] = time.monotonic) -> None:
-        self._couriers = [Courier(route) for route in routes]
+    def __init__(
+        self,
+        routes: Sequence[Route],
+        label: str = "",
+        *,
+        memory: BedMemory | None = None,
+        now: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._couriers = [Courier(route, memory) for route in routes]
         self._label, self._now = label, now
         self._episodes: dict[str, _Episode] = {}
         self._source, self._origin, self._time = "", "live", 0.0
+        self._has_eeg = True
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
-        self._source, self._origin = layout.source, layout.origin
+        self._source, self._origin, self._has_eeg = layout.source, layout.origin, bool(derivations)
 
     def on_chunk(self, chunk: Chunk) -> None:
         self._time = max(self._time, chunk.start)
 
     def on_verdict(self, verdict: Verdict) -> None:
-        for kind, episode in list(self._episodes.items()):
-            if episode.end:
-                del self._episodes[kind]
+        self.working()
+
+    def on_beats(self, beats: Beats) -> None:
+        if not self._has_eeg:
+            self.working()
+
+    def working(self) -> None:
+        """Detection has been seen to work, so the faults that have ended are really over."""
+        for group, episode in list(self._episodes.items()):
+            if not episode.standing:
+                del self._episodes[group]
                 if episode.sent:
-                    self._send(episode.end)
+                    self._send(episode.ends[episode.sent])
 
     def on_event(self, event: Event) -> None:
         self._source, self._time = event.source, max(self._time, event.time)
-        if isinstance(event, events.SeizureStart | events.SeizureOngoing | events.SeizureEnd):
+        if is_alarm(event) or isinstance(event, events.SeizureEnd | events.HeartPauseEnd):
             self._send(event)
         elif isinstance(event, FaultStart):
-            episode = self._episodes.setdefault(event.kind, _Episode(event, self._now(), self._time))
-            episode.start, episode.end = event, None
+            episode = self._episodes.setdefault(fault_group(event.kind), _Episode(self._now(), self._time))
+            episode.standing[event.kind] = event
             self._send_lasting_faults()
-        elif isinstance(event, FaultEnd) and event.kind in self._episodes:
-            self._episodes[event.kind].end = event
+        elif isinstance(event, FaultEnd) and (ending := self._episodes.get(fault_group(event.kind))):
+            ending.standing.pop(event.kind, None)
+            ending.ends[event.kind] = event
 
     def poll(self) -> list[Event | CleanEcg]:
         self._send_lasting_faults()
@@ -88,27 +89,27 @@ class Dispatcher(Sink):
 
     def close(self) -> None:
         deadline = time.monotonic() + FAREWELL_S
-        while any(courier.busy for courier in self._couriers) and time.monotonic() < deadline:
+        while any(courier.waiting for courier in self._couriers) and time.monotonic() < deadline:
             time.sleep(0.02)
         for courier in self._couriers:
+            courier.close()
             for event in courier.news(self._source, self._time):
                 if isinstance(event, FaultStart):
                     complain(event.message)
-            if courier.busy:
-                complain(f"{courier.route.name} had not delivered everything when the run ended")
-            courier.close()
+            if titles := dict.fromkeys(message.title for message in courier.waiting):
+                complain(f"{courier.route.name} had not delivered this when the run ended: {'; '.join(titles)}")
 
     def _send_lasting_faults(self) -> None:
-        for kind, episode in self._episodes.items():
+        for group, episode in self._episodes.items():
             age = max(self._now() - episode.since, self._time - episode.since_signal)
-            if (age >= LASTING_S or kind == "stopped") and not episode.end and not episode.sent:
-                episode.sent = True
-                self._send(episode.start)
+            if (age >= LASTING_S or group == "stopped") and episode.standing and not episode.sent:
+                episode.sent, fault = next(iter(episode.standing.items()))
+                self._send(fault)
 
     def _send(self, event: Event) -> None:
         message = compose(event, self._label, self._origin)
         about = event.kind if isinstance(event, FaultStart | FaultEnd) else None
-        over = isinstance(event, FaultEnd | events.SeizureEnd)
+        calls_someone = is_alarm(event) or isinstance(event, FaultStart)
         for courier in self._couriers:
-            if courier.route.kind != about and (courier.route.all_clears or not over):
+            if courier.route.kind != about and (calls_someone or courier.route.all_clears):
                 courier.post(message)

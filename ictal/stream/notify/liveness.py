@@ -4,12 +4,15 @@ import os
 import socket
 import time
 from contextlib import suppress
+from threading import Event as Flag
 
-from ictal.events import Event, Note
-from ictal.signals import Chunk, CleanEcg
+import psutil
+
+from ictal.events import Event, FaultStart, Note
+from ictal.signals import Chunk, CleanEcg, Layout
 from ictal.sink import Sink
 from ictal.stream.notify.delivery import Courier, Route
-from ictal.stream.notify.dispatcher import compose
+from ictal.stream.notify.messages import compose
 
 HEARTBEAT_S = 15.0
 
@@ -26,7 +29,7 @@ class Heartbeat(Sink):
         self._source = event.source
 
     def poll(self) -> list[Event | CleanEcg]:
-        if time.monotonic() >= self._due and not self._courier.busy:
+        if time.monotonic() >= self._due and not self._courier.waiting:
             self._due = time.monotonic() + self._period
             self._courier.post(compose(Note(source=self._source, time=self._time, message="alive"), ""))
         return [*self._courier.news(self._source, self._time)]
@@ -61,3 +64,28 @@ class Watchdog(Sink):
         with suppress(OSError):  # if systemd hears nothing, its own time-out is the report
             return bool(self._socket.sendto(state.encode(), self._address))
         return False
+
+
+class WardTie(Sink):
+    """Ends a bed's run if its ward has died, and says so on every route. Else a new ward would watch the bed twice."""
+
+    def __init__(self, ward_pid: int, stop: Flag) -> None:
+        self._ward, self._stop = psutil.Process(ward_pid), stop
+        self._due, self._source, self._time = 0.0, "LSL", 0.0
+
+    def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
+        self._source = layout.source
+
+    def on_chunk(self, chunk: Chunk) -> None:
+        self._time = chunk.start
+
+    def poll(self) -> list[Event | CleanEcg]:
+        if time.monotonic() < self._due or self._stop.is_set():
+            return []
+        self._due = time.monotonic() + 1
+        with suppress(psutil.NoSuchProcess):
+            if self._ward.is_running() and self._ward.status() != psutil.STATUS_ZOMBIE:
+                return []
+        self._stop.set()
+        message = "`ictal ward` has died, so this bed is no longer watched; start it again"
+        return [FaultStart(source=self._source, time=self._time, kind="stopped", message=message)]

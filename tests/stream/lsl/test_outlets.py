@@ -4,9 +4,9 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from ictal.events import FaultEnd, FaultStart, SeizureEnd, SeizureStart, Verdict
-from ictal.signals import Channel, Chunk, CleanEcg, Layout
-from ictal.stream.lsl.outlets import Publisher, State
+from ictal.events import FaultEnd, FaultStart, HeartPause, HeartPauseEnd, SeizureEnd, SeizureStart, Verdict
+from ictal.signals import Beats, Channel, Chunk, CleanEcg, Layout
+from ictal.stream.lsl.outlets import BedState, Publisher
 from tests.stream.lsl.processes import subscribe
 from tests.stream.notify.hooks import eventually
 
@@ -29,19 +29,19 @@ def test_mne_lsl_follows_the_state_through_a_fault_in_a_seizure(lsl, monkeypatch
     with closing(Publisher()) as publisher:
         stream = StreamLSL(2.0, name="ictal-status").connect(acquisition_delay=None, timeout=30)
         assert stream.ch_names == ["state", "score", "threshold", "faults"]
-        assert shows(State.WARMING_UP, 0, 0, 0)
+        assert shows(BedState.WARMING_UP, 0, 0, 0)
         publisher.on_verdict(Verdict(24, 0.1, 0.5, False))
         publisher.on_event(FaultStart(source="amp", time=24, kind="disk", message=""))
-        assert shows(State.WATCHING, 0.1, 0.5, 1)
+        assert shows(BedState.WATCHING, 0.1, 0.5, 1)
         with monkeypatch.context() as patch:  # Samples stop under a fault that need not blind, such as `wrong_rate`.
             patch.setattr("ictal.stream.lsl.outlets.STARVED_S", 0)
-            assert shows(State.FAULT, 0, 0, 1)
+            assert shows(BedState.FAULT, 0, 0, 1)
         publisher.on_event(FaultEnd(source="amp", time=25, kind="disk", message=""))
         publisher.on_event(SeizureStart(source="amp", time=40, onset=35, channels=("Cz",), score=0.9))
         publisher.on_event(FaultStart(source="amp", time=41, kind="no_data", message=""))
-        assert shows(State.SEIZURE, 0, 0, 1)
+        assert shows(BedState.SEIZURE, 0, 0, 1)
         publisher.on_event(SeizureEnd(source="amp", time=50, onset=35, offset=41, reason="source_ended"))
-        assert shows(State.FAULT, 0, 0, 1)
+        assert shows(BedState.FAULT, 0, 0, 1)
         stream.disconnect()
 
 
@@ -59,3 +59,23 @@ def test_the_clean_ecg_keeps_the_inputs_stamps_and_a_late_reader_hears_the_state
         assert (info.get_channel_labels(), info.get_channel_units()) == (["EKG"], ["microvolts"])
         assert ecg.pull_chunk(30, max_samples=50) == (samples.T.tolist(), stamps.tolist())
         assert json.loads(markers.pull_sample(30)[0][0])["state"] == "seizure"
+
+
+def test_a_pause_stands_on_the_heart_stream_until_beats_are_seen(lsl, monkeypatch):
+    monkeypatch.setattr("ictal.stream.lsl.outlets.STARVED_S", 600)
+
+    def shows(*expected):
+        return eventually(lambda: publisher.poll() or heart.pull_chunk()[0][-1:] == [list(expected)])
+
+    with closing(Publisher("Bed 5")) as publisher:
+        publisher.on_layout(LAYOUT, ("Cz",))
+        heart, markers = subscribe(lsl, "ictal-heart-Bed 5"), subscribe(lsl, "ictal-markers-Bed 5")
+        publisher.on_beats(Beats(np.empty(0), np.empty(0), 64, None))
+        publisher.on_event(HeartPause(source="amp", time=64, onset=60))
+        assert json.loads(markers.pull_sample(30)[0][0])["event"] == "heart_pause"
+        publisher.on_event(HeartPauseEnd(source="amp", time=70, onset=60, offset=69, reason="signal_lost"))
+        assert shows(0, 1)
+        publisher.on_beats(Beats(np.array([80.0]), np.array([1.0]), 81, 60))
+        assert shows(60, 0)
+        publisher.on_event(FaultStart(source="amp", time=81, kind="no_data", message=""))
+        assert shows(0, 0)

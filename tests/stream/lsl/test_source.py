@@ -185,10 +185,21 @@ def test_it_rejoins_its_own_amplifier_whatever_happened_to_it(amplifiers, brisk)
         with closing(Watcher(stream="twin")) as watcher:
             watcher.until(Chunk)
             amplifiers({"name": "twin", "source_id": "theirs", "count": 2})
+            time.sleep(1)
             first.kill()
             watcher.until(FaultStart, kind="no_data")
             assert "'theirs') is not the amplifier" in watcher.until(Note).message
             assert len(watcher.all(Layout)) == 1
+
+    def renamed():
+        first = amplifiers({"name": "renamed", "source_id": "EGI_250"})
+        with closing(Watcher(stream="renamed")) as watcher:
+            watcher.until(Chunk)
+            first.kill()
+            watcher.until(FaultStart, kind="no_data")
+            amplifiers({"name": "renamed", "source_id": "EGI_500", "rate": 500})
+            assert "from 'EGI_250' to 'EGI_500'" in watcher.until(Note).message
+            assert watcher.until(Layout).sampling_rate == 500
 
     def anonymous():
         first = amplifiers({"name": "anonymous", "source_id": ""})
@@ -218,7 +229,7 @@ def test_it_rejoins_its_own_amplifier_whatever_happened_to_it(amplifiers, brisk)
             stamps = np.concatenate([chunk.stamps for chunk in watcher.all(Chunk)])
             assert np.diff(stamps) == pytest.approx(1 / 250)
 
-    in_parallel(restarted, frozen, replaced, anonymous, halved, outrun)
+    in_parallel(restarted, frozen, replaced, renamed, anonymous, halved, outrun)
 
 
 def test_the_real_player_of_mne_lsl(brisk):

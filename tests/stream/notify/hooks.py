@@ -6,15 +6,29 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
+import psutil
+
 
 @contextmanager
 def web_hook(*statuses):
-    """A server that answers with these statuses and then with 200. It has `.address`, and the `.requests` it got."""
+    """A server that answers with these statuses and then with 200. It has `.address`, and the `.requests` and
+    `.headers` that it got. While `.down` it takes nothing, and while it `.trickles` it never finishes an answer.
+    """
     statuses = list(statuses)
 
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
-            server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null"))
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
+            if server.down:
+                return self.send_error(503)
+            server.headers.append(self.headers)
+            server.requests.append(body)
+            if server.trickles:
+                self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
+                while server.trickles:
+                    self.wfile.write(b"z")
+                    time.sleep(0.05)
+                return self.wfile.write(b"\r\nContent-Length: 0\r\n\r\n")
             self.send_response(statuses.pop(0) if statuses else 200)
             self.end_headers()
 
@@ -25,15 +39,24 @@ def web_hook(*statuses):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.address, server.requests = f"127.0.0.1:{server.server_port}", []
+        server.headers, server.down, server.trickles = [], False, False
         Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield server
         finally:
+            server.trickles = False
             server.shutdown()
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 30
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)

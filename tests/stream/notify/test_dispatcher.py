@@ -1,22 +1,36 @@
 import json
+import subprocess
 from dataclasses import replace
 from threading import Event as Flag
 
+import psutil
 import pytest
 
 from ictal.errors import InputError
-from ictal.events import FaultEnd, FaultStart, SeizureEnd, SeizureOngoing, SeizureStart, Verdict
+from ictal.events import (
+    FaultEnd,
+    FaultStart,
+    HeartPause,
+    HeartPauseEnd,
+    SeizureEnd,
+    SeizureOngoing,
+    SeizureStart,
+    Verdict,
+    from_json,
+)
 from ictal.signals import Layout
+from ictal.stream.bed import BedMemory
 from ictal.stream.notify import delivery, targets
 from ictal.stream.notify.delivery import Route
 from ictal.stream.notify.dispatcher import Dispatcher
-from tests.stream.notify.hooks import eventually, web_hook
+from tests.stream.notify.hooks import eventually, has_ended, web_hook
 
 START = SeizureStart(source="amp", time=40, onset=35, channels=("F7-T7",), score=0.9)
 ONGOING = SeizureOngoing(source="amp", time=335, onset=35)
 END = SeizureEnd(source="amp", time=400, onset=35, offset=390, reason="ended")
 FAULT = FaultStart(source="amp", time=0, kind="no_data", message="the amplifier is silent")
 MENDED = FaultEnd(source="amp", time=0, kind="no_data", message="it is back")
+PAUSE = HeartPause(source="amp", time=64, onset=60, channels=("ECG",))
 JUDGED = Verdict(0, 0.1, 0.5, False)
 
 
@@ -31,7 +45,7 @@ def sent(script):
             (dispatcher.on_verdict if step is JUDGED else dispatcher.on_event)(step)
         dispatcher.poll()
     dispatcher.close()
-    return [message.event for message in got]
+    return [from_json(message.line.encode()) for message in got]
 
 
 def test_only_a_lasting_fault_is_sent_and_its_all_clear_waits_for_a_judged_window():
@@ -49,8 +63,131 @@ def test_a_detector_that_stops_on_an_error_says_so_at_once():
     assert sent([stopped]) == [stopped]
 
 
-def dispatcher_for(notify=(), on_alarm=None, label=""):
-    return Dispatcher(targets.alarm_routes(notify, on_alarm), label)
+def test_one_loss_of_the_amplifier_is_one_message_and_one_all_clear():
+    gap, bridged = replace(FAULT, kind="gap"), replace(MENDED, kind="gap", time=60)
+    assert sent([FAULT, 31, 60, MENDED, gap, replace(FAULT, kind="bad_signal", time=60), bridged]) == [FAULT]
+    assert sent([FAULT, 31, 60, MENDED, gap, 61, bridged, JUDGED]) == [FAULT, MENDED]
+
+
+@pytest.mark.parametrize("kind", ["electrodes", "dropouts", "ecg_lead"])
+def test_a_fault_under_which_detection_goes_on_is_sent_too(kind):
+    fault = replace(FAULT, kind=kind)
+    assert sent([fault, 10, JUDGED, 31, JUDGED]) == [fault]
+
+
+def dispatcher_for(notify=(), on_alarm=None, label="", **more):
+    return Dispatcher(targets.alarm_routes(notify, on_alarm), label, **more)
+
+
+def titles(hook):
+    return [request["title"].partition(":")[0] for request in hook.requests]
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    monkeypatch.setattr(delivery, "PAUSES_S", (0.01,))
+
+
+def test_however_long_a_route_is_down_a_seizure_arrives_first_and_its_end_after_it(eager):
+    with web_hook(*[503] * 25) as hook:
+        sink = dispatcher_for(notify=[f"json://{hook.address}/"])
+        for event in (replace(FAULT, kind="stopped"), START, ONGOING, replace(ONGOING, time=635), END):
+            sink.on_event(event)
+        sink.close()
+    assert titles(hook)[25:] == ["SEIZURE", "SEIZURE", "Seizure over", "Detector fault"]
+    assert "F7-T7" in hook.requests[25]["message"] and "10 min" in hook.requests[26]["message"]
+
+
+def test_what_a_run_could_not_deliver_is_sent_by_the_next_run_of_that_bed(eager, monkeypatch, capsys):
+    monkeypatch.setattr("ictal.stream.notify.dispatcher.FAREWELL_S", 0)
+    with web_hook() as hook:
+        hook.down, url = True, f"json://{hook.address}/"
+        first = dispatcher_for([url], label="Bed 3", memory=BedMemory("bed 3"))
+        first.on_event(START)
+        eventually(first.poll)
+        first.close()
+        assert "had not delivered this when the run ended: SEIZURE: Bed 3" in capsys.readouterr().err
+        monkeypatch.setattr("ictal.stream.notify.dispatcher.FAREWELL_S", 30)
+        hook.down = False
+        for bed in ("bed 4", "bed 3", "bed 3"):
+            dispatcher_for([url], memory=BedMemory(bed)).close()
+    assert hook.requests and {request["title"] for request in hook.requests} == {"SEIZURE: Bed 3"}
+    assert not BedMemory("bed 3").load(f"outbox-{targets.digest(url)}", list)
+
+
+def test_a_hook_that_trickles_its_answer_is_a_fault_and_still_hears_what_follows(eager, monkeypatch):
+    monkeypatch.setattr(delivery, "DEADLINE_S", 0.2)
+    monkeypatch.setattr("ictal.stream.notify.dispatcher.FAREWELL_S", 0)
+    with web_hook() as hook:
+        hook.trickles = True
+        sink = dispatcher_for(notify=[f"json://{hook.address}/"])
+        sink.on_event(START)
+        assert "had not answered" in eventually(sink.poll)[0].message
+        sink.on_event(END)
+        eventually(lambda: any("Since then: amp: Seizure ended" in request["message"] for request in hook.requests))
+        hook.trickles = False
+        eventually(lambda: "Seizure over" in titles(hook))
+        sink.close()
+    assert titles(hook)[0] == "SEIZURE"
+
+
+def test_an_alarm_does_not_wait_for_a_fault_message_that_hangs():
+    release, got = Flag(), []
+
+    def send(message):
+        got.append(message)
+        if not message.alarm:
+            release.wait()
+
+    dispatcher = Dispatcher([Route("it", "it", send, deadline=600)])
+    dispatcher.on_event(replace(FAULT, kind="stopped"))
+    eventually(lambda: got)
+    dispatcher.on_event(PAUSE)
+    eventually(lambda: len(got) == 2)
+    release.set()
+    dispatcher.close()
+    assert [message.title for message in got] == ["Detector fault: amp", "HEART PAUSE: amp"]
+
+
+@pytest.mark.parametrize(
+    ("url", "priorities"),
+    [("ntfy://{}/bed3", [5, 3, 5, 4]), ("gotify://{}/token", [10, 5, 10, 8]), ("ntfy://{}/bed3?priority=low", [2] * 4)],
+)
+def test_an_alarm_has_the_highest_priority_and_a_fault_is_louder_than_an_all_clear(url, priorities):
+    with web_hook() as hook:
+        sink = dispatcher_for(notify=[url.format(hook.address)])
+        for event in (START, END, PAUSE, replace(FAULT, kind="stopped")):
+            sink.on_event(event)
+        sink.close()
+    ntfy = {"max": 5, "high": 4, "default": 3, "low": 2}  # as its documentation names them
+    asked = zip(hook.requests, hook.headers, strict=True)
+    assert [body.get("priority") or ntfy[head.get("X-Priority", "default")] for body, head in asked] == priorities
+
+
+def test_only_an_end_that_was_seen_is_an_all_clear(home):
+    beats = HeartPauseEnd(source="amp", time=70, onset=60, offset=69, reason="ended")
+    lost = replace(FAULT, kind="evidence_lost")
+    with web_hook() as hook:
+        sink = dispatcher_for(notify=[f"json://{hook.address}/"], on_alarm="cat >> got")
+        for event in (PAUSE, beats, PAUSE, replace(beats, reason="signal_lost"), START, lost):
+            sink.on_event(event)
+        for reason in ("dismissed", "evidence_lost", "source_ended"):
+            sink.on_event(replace(END, reason=reason))
+        sink.close()
+    assert [request["type"] for request in hook.requests] == [
+        *("failure", "success", "failure", "failure", "failure", "failure"),
+        *("info", "warning", "warning"),
+    ]
+    commanded = [json.loads(line)["event"] for line in (home / "got").read_text().splitlines()]
+    assert commanded == ["heart_pause", "heart_pause", "heart_pause_end", "seizure_start", "fault_start"]
+
+
+def test_a_command_that_is_stopped_takes_its_children_even_where_there_are_no_process_groups(home, monkeypatch):
+    monkeypatch.delattr("os.killpg")
+    with subprocess.Popen("sleep 60 & echo $! > pid; wait", shell=True, **targets.apart()) as shell:
+        child = psutil.Process(int(eventually(lambda: (home / "pid").exists() and (home / "pid").read_text())))
+        targets.kill_with_children(shell.pid)
+    assert eventually(lambda: has_ended(child))
 
 
 def test_messages_carry_the_label_and_say_when_it_is_a_recording():
@@ -66,7 +203,7 @@ def test_messages_carry_the_label_and_say_when_it_is_a_recording():
 
 
 def test_a_refused_message_is_retried_and_the_fault_keeps_the_secret(monkeypatch):
-    monkeypatch.setattr(targets, "RETRIES_S", (0.01, 0.01))
+    monkeypatch.setattr(delivery, "PAUSES_S", (0.01,))
     news = []
     with web_hook(500, 503) as hook:
         sink = dispatcher_for(notify=[f"json://user:hunter2@{hook.address}/hunter2"])
