@@ -1,36 +1,31 @@
 """Accuracy on Bonn (seizure against the rest, `envelope` features) in ten repeats of 10-fold cross-validation."""
 
+from typing import NamedTuple
+
 import numpy as np
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.common import data_folder, print_table
+from benchmarks.segments import on_logs, seeded, segments_at
 from ictal import HCMGPClassifier, extract_features
-from ictal.io.finding import find_recordings
 from ictal.model.recipe import BONN_RATE_HZ
 from ictal.training.gp.settings import PAPER
-from ictal.training.segments import correlated_groups, load_segments
+from ictal.training.segments import correlated_groups
 
 SEEDS = range(10)
 """The defaults were chosen with seeds from 1000 on."""
 
 
+class Bonn(NamedTuple):
+    signals: np.ndarray
+    labels: np.ndarray
+
+
 def bonn():
-    return load_segments(find_recordings([data_folder() / "bonn"]))
-
-
-def on_logs(estimator):
-    """A peer, given the standardised logarithms that suit it."""
-    return make_pipeline(FunctionTransformer(np.log), StandardScaler(), estimator)
-
-
-def seeded(estimator, seed):
-    estimator = clone(estimator)
-    return estimator.set_params(**{name: seed for name in estimator.get_params() if name.endswith("random_state")})
+    segments = segments_at(data_folder() / "bonn")
+    return Bonn(np.array([it.samples[0] for it in segments]), np.array([it.is_seizure for it in segments]))
 
 
 def cross_validate(estimator, X, y, groups=None):
@@ -46,7 +41,7 @@ def cross_validate(estimator, X, y, groups=None):
 def main():
     segments = bonn()
     X, y = extract_features(segments.signals, BONN_RATE_HZ, "envelope"), segments.labels
-    groups = correlated_groups(segments.signals)
+    groups = correlated_groups(segments.signals, 0.8)
     estimators = {
         "ictal, defaults": HCMGPClassifier(),
         "ictal, 16 trees": HCMGPClassifier(n_trees=16),

@@ -14,8 +14,8 @@ from benchmarks.common import data_folder, print_table
 from benchmarks.scalp_common import SPLICED, cross_validated_models, figures
 from ictal.channels.montage import derive
 from ictal.evaluation.corpus import load_corpus
-from ictal.evaluation.evaluate import TraceBuilder
 from ictal.evaluation.scoring import Tally, score_alarms
+from ictal.evaluation.tracing import TraceBuilder
 
 
 def resampled(eeg, rate, new_rate):

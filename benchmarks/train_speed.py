@@ -18,11 +18,10 @@ from gplearn.genetic import SymbolicClassifier
 from PyEMD import EMD
 from sklearn.preprocessing import scale
 
+from benchmarks import gp_accuracy
 from benchmarks.common import best_time, data_folder, hardware, print_table
 from ictal.features.emd.features import extract_features
-from ictal.io.finding import find_recordings
 from ictal.model.recipe import BONN_RATE_HZ
-from ictal.training.segments import load_segments
 
 EVERY = 5
 FITS = 11  # ten folds, and the model itself
@@ -42,7 +41,7 @@ def time_ictal(bonn: Path, *options: str) -> tuple[float, float]:
 
 def main() -> None:
     bonn = data_folder() / "bonn"
-    segments = load_segments(find_recordings([bonn]))
+    segments = gp_accuracy.bonn()
     inputs = scale(np.log(extract_features(segments.signals, BONN_RATE_HZ, "envelope") + 1e-6))
     each = [
         best_time(partial(EMD().emd, signal, max_imf=5), repeats=1, warm_up=False)

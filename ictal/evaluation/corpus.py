@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
@@ -17,15 +16,13 @@ from ictal.io.annotations.options import DEFAULT_ANNOTATIONS, AnnotationOptions
 from ictal.io.annotations.seizures import UnannotatedError
 from ictal.io.finding import Refuse, Tell, find_recordings, find_runs, give_up
 from ictal.io.people import people_of, person_in
-from ictal.io.recording import Recording, RecordingFile, named_errors
-from ictal.model.recipe import BONN_WINDOW
+from ictal.io.recording import Recording, RecordingFile
 from ictal.runs.folder import RunFolder
 from ictal.runs.marks import reviewed_clips
 from ictal.signals import Channel
 from ictal.spans import Span
 
 _FINGERPRINT_SAMPLES = 16384
-_BONN_BYTES = 1 << 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +67,7 @@ def load_corpus(
     unusable: list[InputError] = []
     runs = {path: find_runs(path) for path in paths}
     files = [path for path in paths if _has_more(path, runs[path])]
-    recordings = _without_copies(find_recordings(files, tell, unusable.append))
+    recordings = find_recordings(files, tell, unusable.append)
     run_names = {run: _names_of(run) for found in runs.values() for run in found}
     people = people_of([*recordings, *(name for names in run_names.values() for name in names)], annotations.people)
 
@@ -92,7 +89,7 @@ def load_corpus(
         except InputError as error:
             unusable.append(error)
         else:
-            path, person = file.location, None if file.bonn_set else people[file]
+            path, person = file.location, people[file]
             own_name = (path.relative_to(root) if path.is_relative_to(root) else path).with_suffix("").as_posix()
             corpus.append(
                 Annotated(
@@ -100,7 +97,7 @@ def load_corpus(
                     options=options,
                     person=person or own_name,
                     person_known=bool(person),
-                    dataset="bonn" if file.bonn_set else _dataset(path, person, root),
+                    dataset=_dataset(path, person, root),
                     seizures=seizures,
                 )
             )
@@ -158,18 +155,6 @@ def _has_more(path: str | Path, runs: list[Path]) -> bool:
     return not Path(path).absolute().is_relative_to(runs[0]) and bool(find_recordings([path], refuse=lambda _: None))
 
 
-def _without_copies(files: list[RecordingFile]) -> list[RecordingFile]:
-    """A Bonn zip often lies beside what was unzipped from it, and a copy would be tested on what it was trained on."""
-    kept: dict[object, RecordingFile] = {}
-    for file in files:
-        key: object = file
-        if file.bonn_set:
-            with suppress(InputError), named_errors(file.name), file.open_bytes() as stream:
-                key = file.bonn_set, file.filename.stem[1:4], hash(stream.read(_BONN_BYTES))
-        kept.setdefault(key, file)
-    return list(kept.values())
-
-
 def _names_of(run: Path) -> list[RecordingFile]:
     """What may name a run's person: its folder, the recording or stream that it watched, and its --label."""
     about = RunFolder(run).about()
@@ -186,19 +171,3 @@ def _dataset(path: PurePath, person: str | None, root: PurePath) -> str:
     """The folder that holds the person's own, or else `root`, which holds all the recordings."""
     named = [folder for folder in path.parents[:4] if person_in(folder.name) or folder.name == person]
     return named[-1].parent.name if named else path.parent.name if person_in(path.name) else root.name
-
-
-def is_bonn(corpus: Sequence[Annotated]) -> bool:
-    """Whether these are Bonn files, which are judged one by one, and not continuous recordings."""
-    others = [recording for recording in corpus if not _is_segment(recording)]
-    if others and len(others) < len(corpus):
-        raise InputError(f"{others[0].file.name}: a continuous recording among Bonn files; give one kind at a time")
-    return not others
-
-
-def _is_segment(recording: Annotated) -> bool:
-    """A continuous recording may be named S001.txt too. Only one that is large or given a rate is opened to tell."""
-    if not recording.file.bonn_set:
-        return False
-    plain = recording.options.rate is None and recording.file.size() <= 16 * BONN_WINDOW
-    return plain or recording.open().contents.bonn

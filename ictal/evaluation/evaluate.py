@@ -1,104 +1,287 @@
-"""Scoring a finished model, by running the detector itself over annotated recordings."""
+"""`ictal.evaluate`: scoring finished models, and other detectors' tables, on labelled data."""
 
+import os
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-import numpy as np
 from joblib import delayed
 
-from ictal.detector.detector import Detector
-from ictal.detector.options import Sensitivity
-from ictal.errors import InputError
-from ictal.evaluation.corpus import Annotated, fingerprint, is_bonn
-from ictal.evaluation.metrics import assess_alarms, assess_segments, caveats
-from ictal.evaluation.results import Assessment, SegmentResult
+from ictal.channels.options import SourceOptions
+from ictal.console import say
+from ictal.detector.options import DetectorOptions, MontageChoice, Sensitivity
+from ictal.errors import InputError, UsageError
+from ictal.evaluation import metrics
+from ictal.evaluation.corpus import Annotated, fingerprint
+from ictal.evaluation.data import LabelledData, PathLike, Paths, failure, load_data
+from ictal.evaluation.detections import find_tables, trace_of_table
+from ictal.evaluation.differences import Side, alarm_difference, segment_difference
+from ictal.evaluation.figures import LeftOut
+from ictal.evaluation.results import Comparison, Evaluation
 from ictal.evaluation.scoring import Trace
-from ictal.events import Event, SeizureEnd, Summary, Verdict
+from ictal.evaluation.segments import open_segment
+from ictal.evaluation.tables import counted
+from ictal.evaluation.tracing import TraceBuilder as TraceBuilder
+from ictal.evaluation.tracing import trace_models
+from ictal.evaluation.tracing import trace_recording as trace_recording
+from ictal.io.annotations.options import AnnotationOptions
+from ictal.model.file import load_model
 from ictal.model.recipe import Model
-from ictal.progress import Progress, quietly, tracked
-from ictal.spans import Span
+from ictal.progress import progress_bars, quietly, tracked
+from ictal.replay.parallel import workers
+
+AnyModel = Model | PathLike
 
 
-class TraceBuilder:
-    """Gathers what a detector says into a `Trace`, keeping 16 bytes of each verdict."""
+def evaluate(
+    data: Paths,
+    model: AnyModel | Sequence[AnyModel] | None = None,
+    *,
+    detections: PathLike | Sequence[PathLike] | None = None,
+    sensitivity: Sensitivity = "normal",
+    threshold: float | None = None,
+    montage: MontageChoice = "auto",
+    seizure_label: str | Sequence[str] = (),
+    people: PathLike | None = None,
+    rate: float | None = None,
+    unit: str | None = None,
+    eeg: Sequence[str] = (),
+    ecg: Sequence[str] = (),
+    stream: str | None = None,
+    cluster: str | None = None,
+    progress: bool = True,
+) -> Evaluation | Comparison:
+    """Score a detector on annotated recordings or labelled segments, or several side by side.
 
-    def __init__(self) -> None:
-        self._verdicts = [np.empty((0, 2))]
-        self._reported: list[Span] = []
+    The detector itself is run over each recording, on all cores. One that cannot be read is named in `left_out`.
 
-    def add(self, events: Sequence[Event], verdicts: Sequence[Verdict]) -> None:
-        self._verdicts.append(np.reshape([(verdict.time, verdict.score) for verdict in verdicts], (-1, 2)))
-        for event in events:
-            if isinstance(event, SeizureEnd):
-                self._reported.append((event.onset, event.offset))
-            elif isinstance(event, Summary):
-                self._summary = event
+    Parameters
+    ----------
+    data : path or list of paths
+        Files, folders or zips: annotated recordings, reviewed runs, or a folder of segments for each class.
+    model : Model, str, path, or a list of them, optional
+        A model, a shipped one's name, or a model file. Without it or `detections`: `scalp`, and `bonn` for Bonn files.
+    detections : path or list of paths, optional
+        A folder of another detector's SzCORE tables, one `*_events.tsv` for each recording.
+    sensitivity : {"low", "normal", "high"}
+        Which of each model's thresholds to score.
+    threshold : float, optional
+        The score that raises an alarm, in place of the model's own.
+    montage : {"auto", "as-recorded"}
+        Whether referential 10-20 channels are watched as bipolar chains.
+    seizure_label : str or list of str, optional
+        The annotations, or the folders of segments, that are seizures, where their names do not say so plainly.
+    people : path, optional
+        A table with the columns `recording` and `person`, where the recordings' names do not say whose they are.
+    rate, unit, eeg, ecg, stream : optional
+        What the files do not say themselves, as for `ictal.detect`.
+    cluster : str, optional
+        The address of a Dask scheduler, to work there.
+    progress : bool
+        Whether to show progress, and what was assumed of the data, on standard error.
 
-    def trace(self, recording: Annotated, threshold: float) -> Trace:
-        """The trace, once the summary has been added."""
-        times, scores = np.concatenate(self._verdicts).T
-        summary, reported = self._summary, tuple(self._reported)
-        return Trace(
-            recording, times, scores, threshold, summary.duration, summary.monitored, len(summary.channels), reported
+    Returns
+    -------
+    Evaluation or Comparison
+        A `Comparison` for two or more detectors. Both have `errors`, a DataFrame, and `to_dict()`.
+
+    Raises
+    ------
+    InputError
+        If a model or all of the data cannot be used, or nothing in them could be judged.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pathlib import Path
+    >>> from ictal.replay.simulator import Simulation
+    >>> np.savetxt("night.csv", Simulation(channels=2, ecg=False, seizures=((48, 93),)).samples().T, delimiter=",")
+    >>> _ = Path("night_events.csv").write_text("onset,duration,eventType\\n48,45,sz\\n130,10,sz\\n")
+    >>> figures = ictal.evaluate("night.csv", model="scalp", rate=256, progress=False)
+    >>> figures.to_dict()["overall"]["sensitivity"]
+    0.5
+    >>> figures.errors[["kind", "source", "time"]]
+         kind     source   time
+    0  missed  night.csv  130.0
+    """
+    return evaluate_all(
+        data,
+        _listed(model),
+        _listed(detections),
+        DetectorOptions(sensitivity=sensitivity, threshold=threshold, montage=montage),
+        SourceOptions(rate, unit, eeg, ecg, stream),
+        AnnotationOptions(seizure_label=seizure_label, people=None if people is None else Path(people)),
+        cluster=cluster,
+        verbose=progress,
+    )
+
+
+def evaluate_all(
+    data: Paths,
+    models: Sequence[AnyModel],
+    detections: Sequence[PathLike],
+    detection: DetectorOptions,
+    reading: SourceOptions,
+    labels: AnnotationOptions,
+    *,
+    cluster: str | None = None,
+    verbose: bool = True,
+) -> Evaluation | Comparison:
+    """`evaluate`, with its options in their groups."""
+    if not models and detections and detection != DetectorOptions():
+        raise UsageError(
+            "sensitivity, threshold and montage apply to a model, not to tables; add --model, or drop them"
         )
+    loaded = [model if isinstance(model, Model) else load_model(model) for model in models]
+    found = load_data(data, reading, labels, say if verbose else lambda _: None)
+    if not loaded and not detections:
+        models = loaded = [load_model("bonn" if found.bonn else "scalp")]
+    folders = [Path(folder) for folder in detections]
+    tables = [find_tables(folder, found.recordings) for folder in folders]
 
-
-def trace_recording(annotated: Annotated, model: Model, sensitivity: Sensitivity = "normal") -> Trace:
-    """Run the detector over one recording."""
-    recording = annotated.open()
-    layout = recording.layout
-    detector = Detector(model, layout.sampling_rate, layout.channels, source=layout.source, sensitivity=sensitivity)
-    builder = TraceBuilder()
-    for chunk in recording.chunks():
-        builder.add(detector.push(chunk.samples, chunk.start), detector.verdicts)
-    builder.add(detector.finish(recording.duration), [])
-    return builder.trace(annotated, detector.threshold)
-
-
-def evaluate_model(
-    corpus: Sequence[Annotated], model: Model, sensitivity: Sensitivity = "normal", progress: Progress = quietly
-) -> tuple[Assessment, list[InputError]]:
-    """How the model does on the recordings that can be read, and what is wrong with each of the others."""
-    bonn = is_bonn(corpus)
-    jobs = [delayed(_examine)(recording, model, sensitivity) for recording in corpus]
-    outcomes = tracked(jobs, "Detecting", progress, prefer="threads" if bonn or len(jobs) == 1 else "processes")
+    jobs = [
+        delayed(_examine)(recording, found.segments, loaded, [own[number] for own in tables], detection)
+        for number, recording in enumerate(found.recordings)
+    ]
+    small = found.segments or len(jobs) == 1 or not loaded  # Starting processes would take longer than the work.
+    with workers(cluster), progress_bars() if verbose else nullcontext(quietly) as progress:
+        outcomes = tracked(jobs, "Detecting", progress, prefer="threads" if small else "processes")
     errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
     examined = [outcome for outcome in outcomes if not isinstance(outcome, InputError)]
     if not examined:
         raise errors[0]
-    traces = [trace for trace, _ in examined]
-    known = set(model.trained_on.fingerprints)
-    seen = sum(digest in known for _, digest in examined)
+    found = replace(found, left_out=(*found.left_out, *map(failure, errors)))
 
-    notes = []
-    if seen:
-        notes.append(
-            f"{seen} of these {len(traces)} recordings were the model's training data, so the figures flatter it. "
-            "Judge it by cross-validation, or on other people."
-        )
-    if bonn and model.recipe.input_set.baseline_lag_hops:
-        notes.append("This model judges a channel against its own past, which a Bonn file lacks. Use --model bonn.")
-    kind = ("Bonn file" if bonn else "recording") + "s" * (len(traces) > 1)
-    assessment = Assessment(
-        model=model,
-        result=_assess_files(traces) if bonn else assess_alarms(traces, model),
-        method=f"The detector was run over {len(traces)} {kind} at {sensitivity} sensitivity.",
-        notes=(*notes, *caveats(traces)),
-        training_recordings=seen,
+    names = _names(
+        [*models, *folders], [model.name for model in loaded] + [folder.resolve().name for folder in folders]
     )
-    return assessment, errors
+    traces = list(zip(*(own for own, _ in examined), strict=True))
+    digests = [digest for _, digest in examined]
+    evaluations = [
+        _of_model(name, model, own, digests, found, detection)
+        for name, model, own in zip(names, loaded, traces, strict=False)
+    ] + [
+        _of_tables(name, folder, own, paths, found)
+        for name, folder, own, paths in zip(names[len(loaded) :], folders, traces[len(loaded) :], tables, strict=True)
+    ]
+    if len(evaluations) == 1:
+        return evaluations[0]
+    first, *others = (Side(each.name, each.traces, metrics.rule_of(each.model)) for each in evaluations)
+    difference = segment_difference if found.segments else alarm_difference
+    return Comparison(tuple(evaluations), tuple(difference(other, first) for other in others))
 
 
-def _examine(annotated: Annotated, model: Model, sensitivity: Sensitivity) -> tuple[Trace, str] | InputError:
+def assess(
+    name: str, model: Model | None, traces: Sequence[Trace], method: str, notes: Sequence[str], data: LabelledData
+) -> Evaluation:
+    """The figures and errors of these traces. Raises InputError if none of them has a verdict."""
+    if not any(trace.judged for trace in traces):
+        raise InputError(_why_unjudged(name, model, traces))
+    rule = metrics.rule_of(model)
+    return Evaluation(
+        name=name,
+        model=model,
+        result=metrics.assess_segments(traces) if data.segments else metrics.assess_alarms(traces, model),
+        method=method,
+        threshold=traces[0].threshold if model else None,
+        notes=(*notes, *metrics.caveats(traces), *left_out_notes(data.left_out)),
+        mistakes=tuple(metrics.segment_mistakes(traces) if data.segments else metrics.alarm_mistakes(traces, rule)),
+        left_out=data.left_out,
+        traces=tuple(traces),
+    )
+
+
+def left_out_notes(left_out: Sequence[LeftOut]) -> list[str]:
+    counts = Counter("could not be used" if entry.failed else "had no labels" for entry in left_out)
+    return [f"{count} of the inputs {why}, and the figures leave them out." for why, count in counts.items()]
+
+
+def _examine(
+    annotated: Annotated,
+    segment: bool,
+    models: Sequence[Model],
+    tables: Sequence[Path | None],
+    detection: DetectorOptions,
+) -> tuple[list[Trace], str] | InputError:
+    """Each detector's trace of one recording, and its fingerprint. What fails for one is left out for all."""
     try:
-        return trace_recording(annotated, model, sensitivity), fingerprint(annotated.open())
+        recording = open_segment(annotated) if segment else annotated.open()
+        traces = trace_models(annotated, recording, models, detection)
+        derivations = traces[0].derivations if traces else len(recording.layout.rows("eeg"))
+        traces += [trace_of_table(table, annotated, recording.duration, derivations) for table in tables]
+        return traces, fingerprint(recording) if models else ""
     except InputError as error:
         return error
 
 
-def _assess_files(traces: Sequence[Trace]) -> SegmentResult:
-    counted = [trace for trace in traces if len(trace.times) or trace.recording.seizures]
-    return assess_segments(
-        [str(trace.recording.file.bonn_set) for trace in counted],
-        np.array([trace.scores.max(initial=0) for trace in counted]),
-        np.array([bool(trace.reported) for trace in counted], dtype=bool),
-    )
+def _of_model(
+    name: str,
+    model: Model,
+    traces: Sequence[Trace],
+    digests: Sequence[str],
+    data: LabelledData,
+    detection: DetectorOptions,
+) -> Evaluation:
+    known, notes = set(model.trained_on.fingerprints), []
+    if seen := sum(digest in known for digest in digests):
+        notes.append(
+            f"{seen} of these {len(traces)} recordings were the model's training data, so the figures flatter it. "
+            "Judge it by cross-validation, or on other people."
+        )
+    if data.segments and model.recipe.input_set.baseline_lag_hops:
+        remedy = "Use --model bonn." if data.bonn else "Train one on such segments, and give it as --model."
+        notes.append(f"This model judges a channel against its own past, which a segment lacks. {remedy}")
+    setting = "" if detection.threshold else f"{detection.sensitivity} sensitivity, "
+    method = f"The detector was run over {_amount(traces, data)} at {setting}a threshold of {traces[0].threshold:.4g}."
+    return replace(assess(name, model, traces, method, notes, data), training_recordings=seen)
+
+
+def _of_tables(
+    name: str, folder: Path, traces: Sequence[Trace], tables: Sequence[Path | None], data: LabelledData
+) -> Evaluation:
+    notes = []
+    if not data.segments:
+        notes.append(
+            "A table does not say when its alarms were raised, so each detection counts as an alarm at its onset. "
+            "That flatters the latency of a detector that dates onsets back."
+        )
+    pairs = list(zip(data.recordings, tables, strict=True))
+    if beside := sum(table is not None and table.parent == it.file.location.parent for it, table in pairs):
+        notes.append(f"{beside} of the tables lie beside their recordings, so they are the annotations themselves.")
+    without = {recording.file for recording, table in pairs if table is None}
+    reason = f"{folder} has no table for it, so {name} did not judge it; its seizures count as missed"
+    missing = [LeftOut(trace.recording.file.name, reason, True) for trace in traces if trace.recording.file in without]
+    evaluation = assess(name, None, traces, f"Its tables were scored against {_amount(traces, data)}.", notes, data)
+    return replace(evaluation, left_out=(*evaluation.left_out, *missing))
+
+
+def _amount(traces: Sequence[Trace], data: LabelledData) -> str:
+    return counted(len(traces), "Bonn file" if data.bonn else "segment" if data.segments else "recording")
+
+
+def _why_unjudged(name: str, model: Model | None, traces: Sequence[Trace]) -> str:
+    longest = max(trace.duration for trace in traces)
+    if model is None:
+        cause = "none of its tables could be used; correct them"
+    elif round(longest, 3) < round(model.recipe.shortest_s, 3):
+        needed = f"it needs {model.recipe.shortest_s:.3g} s of EEG, and the longest recording has {longest:.3g} s"
+        cause = f"{needed}; check --rate, or train a model on segments of this length"
+    else:
+        cause = "no EEG channel was usable for long enough; check --unit and --eeg, and see what `ictal replay` says"
+    return f"{name} could judge nothing, so there are no figures: {cause}"
+
+
+def _names(given: Sequence[AnyModel], own: Sequence[str]) -> list[str]:
+    """Each detector's own name; where two share one, the path that it was given by, or failing that a number."""
+    names = [
+        name if name and own.count(name) == 1 else name or "model" if isinstance(it, Model) else os.fspath(it)
+        for it, name in zip(given, own, strict=True)
+    ]
+    return [name if names.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]
+
+
+def _listed(given: AnyModel | Sequence[AnyModel] | None) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]

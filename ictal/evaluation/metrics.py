@@ -1,101 +1,143 @@
-"""From verdicts and alarms to the figures that `train` and `evaluate` report."""
+"""From a detector's traces to the figures and the errors that `train` and `evaluate` report."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import asdict
-from numpy.typing import NDArray
+from sklearn.metrics import auc, confusion_matrix, roc_curve
 
 from ictal.evaluation import intervals
-from ictal.evaluation.results import AlarmResult, Confusion, Figures, OperatingPoint, SegmentResult, SetCount
-from ictal.evaluation.scoring import DAY_S, Tally, Trace, score_curve, score_trace, score_traces
+from ictal.evaluation.corpus import Annotated, people_known
+from ictal.evaluation.figures import AlarmResult, Confusion, Figures, Mistake, OperatingPoint, SegmentResult, SetCount
+from ictal.evaluation.scoring import DAY_S, TOLERANCE_S, Tally, Trace, match_trace, score_trace
 from ictal.evaluation.szcore import szcore_figures
-from ictal.model.recipe import Model
-from ictal.signals import Floats
+from ictal.model.recipe import AlarmRule, Model
 
-SEIZURE_SET = "S"
+LEAST_RATE_HOURS = 1.0
+"""Below this, one false alarm is worth more than 24 a day, so people are shown the count alone."""
+_CURVE = 1 / (1 + np.exp(-np.arange(-4.5, 9.5, 0.25)))  # 0.01 to 0.9999, in even steps of log-odds
 
 Scored = tuple[Trace, Tally]
+Item = TypeVar("Item")
 
 
-def assess_segments(sets: Sequence[str], scores: Floats, alarms: NDArray[np.bool_]) -> SegmentResult:
-    """Figures for Bonn files, given each one's set, its score, and whether it raised an alarm."""
-    names = np.array(sets)
-    seizures = names == SEIZURE_SET
-    caught, missed = int(np.sum(seizures & alarms)), int(np.sum(seizures & ~alarms))
-    false, quiet = int(np.sum(~seizures & alarms)), int(np.sum(~seizures & ~alarms))
-    roc = _roc(seizures, scores)
+def assess_segments(traces: Sequence[Trace]) -> SegmentResult:
+    """Figures for labelled segments. One that could not be judged is a miss if it is a seizure, and else left out."""
+    counted = [trace for trace in traces if trace.judged or trace.recording.seizures]
+    seizures = np.array([bool(trace.recording.seizures) for trace in counted])
+    alarms = np.array([bool(trace.raised) for trace in counted])
+    caught, missed, false, quiet = confusion_matrix(seizures, alarms, labels=[True, False]).ravel().tolist()
+    roc: tuple[tuple[float, float], ...] = ()
+    if 0 < seizures.sum() < len(counted) and any(len(trace.scores) for trace in counted):
+        scores = [trace.scores.max(initial=0) for trace in counted]
+        false_rates, true_rates, _ = roc_curve(seizures, scores, drop_intermediate=False)
+        roc = tuple(zip(false_rates.tolist(), true_rates.tolist(), strict=True))
     return SegmentResult(
         sensitivity=intervals.share(caught, caught + missed),
         specificity=intervals.share(quiet, quiet + false),
-        accuracy=intervals.share(caught + quiet, len(names)),
+        accuracy=intervals.share(caught + quiet, len(counted)),
         confusion=Confusion(caught, missed, false, quiet),
-        sets={name: SetCount(sets.count(name), int(alarms[names == name].sum())) for name in sorted(set(sets))},
-        auc=float(np.trapezoid([y for _, y in roc], [x for x, _ in roc])) if roc else None,
+        sets={
+            name: SetCount(len(own), sum(bool(trace.raised) for trace in own))
+            for name, own in grouped(counted, lambda trace: trace.recording.dataset).items()
+        },
+        auc=float(auc(*zip(*roc, strict=True))) if roc else None,
         roc=roc,
     )
 
 
-def assess_alarms(traces: Sequence[Trace], model: Model) -> AlarmResult:
-    """Figures for continuous recordings, each at its own threshold, and along the curve at common ones."""
-    scored = [(trace, score_trace(trace, model.alarm)) for trace in traces]
+def segment_mistakes(traces: Sequence[Trace]) -> Iterator[Mistake]:
+    for trace in traces:
+        if bool(trace.raised) != bool(trace.recording.seizures):
+            yield Mistake(
+                kind="false" if trace.raised else "missed",
+                source=trace.recording.file.name,
+                time=0.0,
+                duration=trace.duration,
+                score=trace.peak(0, trace.duration),
+                note="" if trace.judged else "not judged",
+            )
+
+
+def assess_alarms(traces: Sequence[Trace], model: Model | None) -> AlarmResult:
+    """Figures for the traces' own alarms and, where a `model` gave the scores, at other thresholds too."""
+    rule = rule_of(model)
+    scored = [(trace, score_trace(trace, rule)) for trace in traces]
     multichannel = [(trace, tally) for trace, tally in scored if trace.derivations > 1]
+    people = grouped(scored, lambda pair: _person_in_set(pair[0].recording))
+
+    def point(threshold: float) -> OperatingPoint:
+        own = all(trace.threshold == threshold for trace in traces)
+        at = scored if own else [(trace, score_trace(trace, rule, threshold)) for trace in traces]
+        total = sum((tally for _, tally in at), Tally())
+        return OperatingPoint(
+            threshold=threshold,
+            caught=total.caught,
+            false_alarms=total.false_alarms,
+            sensitivity=total.sensitivity,
+            false_alarms_per_day=of_whole_recordings(at).false_alarms_per_day,
+            latency_s=total.latency,
+        )
+
     return AlarmResult(
-        overall=_figures(scored),
-        multichannel=_figures(multichannel) if multichannel else None,
-        sets={name: _figures(own) for name, own in _grouped(scored, lambda trace: trace.recording.dataset).items()},
-        people={name: _figures(own) for name, own in _grouped(scored, _person).items()},
-        szcore=szcore_figures(traces),
-        settings={
-            name: _point(threshold, score_traces(traces, model.alarm, threshold))
-            for name, threshold in asdict(model.thresholds).items()
-        },
-        curve=tuple(_point(threshold, tally) for threshold, tally in score_curve(traces, model.alarm)),
+        overall=figures_of(scored),
+        multichannel=figures_of(multichannel) if multichannel else None,
+        sets={name: figures_of(own) for name, own in grouped(scored, lambda pair: pair[0].recording.dataset).items()},
+        people={name: figures_of(own) for name, own in people.items()},
+        grouped_by="person" if people_known([trace.recording for trace in traces]) else "recording",
+        szcore=szcore_figures([trace for trace, _ in own] for own in people.values()),
+        settings={name: point(threshold) for name, threshold in asdict(model.thresholds).items()} if model else {},
+        curve=tuple(map(point, _CURVE.tolist())) if model else (),
     )
+
+
+def alarm_mistakes(traces: Sequence[Trace], rule: AlarmRule) -> Iterator[Mistake]:
+    """One for each seizure that was missed and each false alarm that the figures count, by recording and time."""
+    for trace in traces:
+        matches, alarms = match_trace(trace, rule), trace.alarms(rule)
+        source = trace.recording.file.name
+        found = [
+            Mistake(kind="false", source=source, time=start, duration=end - start, score=trace.peak(start, end), note=n)
+            for spans, n in ((matches.false, ""), (matches.stuck, "the alarm stayed on"))
+            for start, end in spans
+        ]
+        for onset, end in trace.recording.seizures:
+            if (onset, end) in matches.latencies:
+                continue
+            score, note = trace.peak(onset - TOLERANCE_S, end + TOLERANCE_S), ""
+            if any(raised <= end and cleared >= onset for raised, cleared in alarms):
+                note = "an earlier alarm was still on"
+            elif not trace.judged or (score is None and len(trace.times)):
+                note = "not judged"
+            found.append(
+                Mistake(kind="missed", source=source, time=onset, duration=end - onset, score=score, note=note)
+            )
+        yield from sorted(found, key=lambda mistake: mistake.time)
 
 
 def caveats(traces: Sequence[Trace]) -> list[str]:
     """What a reader must know about these recordings before trusting their figures."""
     notes = []
-    if unjudged := sum(not len(trace.times) for trace in traces):
+    if unjudged := sum(not trace.judged for trace in traces):
         notes.append(
-            f"{unjudged} of the recordings had no window that could be judged. "
+            f"{unjudged} of the recordings could not be judged. "
             "Their seizures count as missed, and none of them counts as free of seizures."
         )
-    if partial := sum(trace.recording.reviewed is not None for trace in traces):
+    if clips := sum(trace.recording.reviewed is not None for trace in traces):
         notes.append(
-            f"{partial} of the recordings are clips of which only the marked part is scored. They were kept "
-            "for their alarms, so they overstate the false alarms a day."
+            f"{clips} of the recordings are clips, of which only the marked part is scored. They were kept for their "
+            "alarms, so their false alarms are counted, but are no part of a rate a day or of SzCORE's figures."
         )
     return notes
 
 
-def _roc(seizures: NDArray[np.bool_], scores: Floats) -> tuple[tuple[float, float], ...]:
-    if seizures.all() or not seizures.any():
-        return ()
-    # Importing scikit-learn for this would take as long as training does.
-    thresholds = np.append(np.inf, np.unique(scores)[::-1])
-    false, true = (
-        1 - np.searchsorted(np.sort(own), thresholds) / len(own) for own in (scores[~seizures], scores[seizures])
-    )
-    return tuple(zip(false.tolist(), true.tolist(), strict=True))
-
-
-def _person(trace: Trace) -> str:
-    return f"{trace.recording.dataset}/{trace.recording.person}"
-
-
-def _grouped(scored: Sequence[Scored], key: Callable[[Trace], str]) -> dict[str, list[Scored]]:
-    groups = defaultdict(list)
-    for trace, tally in scored:
-        groups[key(trace)].append((trace, tally))
-    return dict(sorted(groups.items()))
-
-
-def _figures(scored: Sequence[Scored]) -> Figures:
-    people = [sum((tally for _, tally in own), Tally()) for own in _grouped(scored, _person).values()]
-    total = sum(people, Tally())
+def figures_of(scored: Sequence[Scored]) -> Figures:
+    people = list(grouped(scored, lambda pair: pair[0].recording.person).values())
+    tallies = [sum((tally for _, tally in own), Tally()) for own in people]
+    wholes = [of_whole_recordings(own) for own in people]
+    total, whole = sum(tallies, Tally()), sum(wholes, Tally())
     return Figures(
         recordings=len(scored),
         seizures=total.seizures,
@@ -104,24 +146,38 @@ def _figures(scored: Sequence[Scored]) -> Figures:
         false_alarms=total.false_alarms,
         hours=total.calm_s / 3600,
         coverage=total.coverage,
-        sensitivity=intervals.ratio_by_person(
-            intervals.share(total.caught, total.seizures),
-            [person.caught for person in people],
-            [person.seizures for person in people],
-        ),
+        sensitivity=intervals.ratio_by_person(intervals.share(total.caught, total.seizures), caught_ratio(tallies)),
         false_alarms_per_day=intervals.ratio_by_person(
-            intervals.rate(total.false_alarms, total.calm_s / DAY_S),
-            [person.false_alarms for person in people],
-            [person.calm_s / DAY_S for person in people],
+            intervals.rate(whole.false_alarms, whole.calm_s / DAY_S), false_alarm_ratio(wholes)
         ),
-        latency_s=intervals.median_by_person([person.latencies for person in people]),
+        rate_hours=whole.calm_s / 3600,
+        latency_s=intervals.median_by_person([tally.latencies for tally in tallies]),
     )
 
 
-def _point(threshold: float, tally: Tally) -> OperatingPoint:
-    return OperatingPoint(
-        threshold=threshold,
-        sensitivity=tally.sensitivity,
-        false_alarms_per_day=tally.false_alarms_per_day,
-        latency_s=tally.latency,
-    )
+def of_whole_recordings(scored: Sequence[Scored]) -> Tally:
+    return sum((tally for trace, tally in scored if trace.recording.reviewed is None), Tally())
+
+
+def caught_ratio(people: Sequence[Tally]) -> intervals.Ratio:
+    return [tally.caught for tally in people], [tally.seizures for tally in people]
+
+
+def false_alarm_ratio(people: Sequence[Tally]) -> intervals.Ratio:
+    return [tally.false_alarms for tally in people], [tally.calm_s / DAY_S for tally in people]
+
+
+def rule_of(model: Model | None) -> AlarmRule:
+    """Another detector's tables have alarms and no scores, so no rule is ever applied to them."""
+    return model.alarm if model else AlarmRule()
+
+
+def grouped(items: Sequence[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(sorted(groups.items()))
+
+
+def _person_in_set(recording: Annotated) -> str:
+    return f"{recording.dataset}/{recording.person}"

@@ -13,7 +13,7 @@ import numpy as np
 
 from ictal.detector.alarm import alarm_spans
 from ictal.evaluation.corpus import Annotated
-from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, AlarmRule
+from ictal.model.recipe import AlarmRule
 from ictal.signals import Floats
 from ictal.spans import Span, clipped, overlap, union, within
 
@@ -26,8 +26,8 @@ STUCK_S = 300
 """An alarm that stays on counts as false again this often..."""
 AFTERMATH_S = 60
 """...starting this long after its seizure's end."""
-WARM_UP_S = round(BONN_WINDOW / BONN_RATE_HZ, 1)
-"""No detector can judge before its first window is full."""
+WARM_UP_S = 23.6
+"""One window. Hours and coverage leave it out of each recording, since a detector need not judge before it is full."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +45,37 @@ class Trace:
     """How many EEG derivations were watched."""
     reported: tuple[Span, ...] = ()
     """The onset and offset that the detector estimated for each seizure."""
+    raised: tuple[Span, ...] | None = None
+    """When each of the detector's own alarms was raised and cleared. With None they are replayed from the scores."""
 
     def alarms(self, rule: AlarmRule, threshold: float | None = None) -> list[Span]:
         """When each alarm was raised and cleared, at the trace's own threshold unless another is given."""
+        if threshold is None and self.raised is not None:
+            return list(self.raised)
         spans = alarm_spans(self.times, self.scores, self.threshold if threshold is None else threshold, rule)
         return [(raised, self.duration if cleared == self.times[-1] else cleared) for raised, cleared in spans]
+
+    @property
+    def judged(self) -> bool:
+        return self.monitored > 0 or len(self.times) > 0
+
+    def peak(self, start: float, end: float) -> float | None:
+        """The highest score between two times, if there was a verdict."""
+        scores = self.scores[within(self.times, [(start, end)])]
+        return float(scores.max()) if len(scores) else None
+
+
+@dataclass(frozen=True)
+class Matches:
+    """One recording's alarms, set against its seizures."""
+
+    latencies: dict[Span, float]
+    """For each seizure that was caught."""
+    repeats: int
+    false: list[Span]
+    """When each alarm that counts as false was raised and cleared."""
+    stuck: list[Span]
+    """From each moment at which an alarm that stayed on counts as false again, until it was cleared."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +114,43 @@ class Tally:
         return self.monitored_s / self.possible_s if self.possible_s else None
 
 
+def match_alarms(spans: Iterable[Span], seizures: Sequence[Span], judged: Sequence[Span]) -> Matches:
+    """Sort alarms, given as (raised, cleared) in order of time. Only those that stand in `judged` time count."""
+
+    def seizure_at(time: float) -> Span | None:
+        return next((span for span in seizures if span[0] - TOLERANCE_S <= time <= span[1] + TOLERANCE_S), None)
+
+    latencies: dict[Span, float] = {}
+    false: list[Span] = []
+    stuck: list[Span] = []
+    repeats, last_false = 0, -math.inf
+    for raised, cleared in spans:
+        counted_at = raised
+        if not seizure_at(raised):
+            # A clip replayed without its run's past may alarm before the mark begins. It is the same alarm.
+            entries = [max(raised, start) for start, end in judged if raised <= end and cleared >= start]
+            if not entries:
+                continue
+            counted_at = entries[0]
+        seizure = seizure_at(counted_at)
+        needless_from = seizure[1] + AFTERMATH_S if seizure else counted_at
+        rounds = int(overlap((needless_from, cleared), judged) // STUCK_S)
+        stuck += [(needless_from + STUCK_S * (number + 1), cleared) for number in range(rounds)]
+        if seizure in latencies:
+            repeats += 1
+        elif seizure:
+            latencies[seizure] = max(counted_at - seizure[0], 0.0)
+        elif counted_at - last_false >= MERGE_S:
+            false.append((raised, cleared))
+            last_false = counted_at
+    return Matches(latencies, repeats, false, stuck)
+
+
+def match_trace(trace: Trace, rule: AlarmRule) -> Matches:
+    seizures = trace.recording.seizures
+    return match_alarms(trace.alarms(rule), seizures, judged_spans(seizures, trace.duration, trace.recording.reviewed))
+
+
 def score_alarms(
     spans: Iterable[Span],
     seizures: Sequence[Span],
@@ -98,28 +161,17 @@ def score_alarms(
     """Tally one recording's alarms, given as (raised, cleared) in order of time.
 
     Where only some spans were `reviewed`, nothing outside them is taken as free of seizures: neither the time nor an
-    alarm there counts, and `monitored` is the time monitored within them.
+    alarm that lies wholly there counts, and `monitored` is the time monitored within them.
     """
     judged = judged_spans(seizures, duration, reviewed)
-    caught: dict[Span, float] = {}
-    repeats = false_alarms = 0
-    last_false = -math.inf
-    for raised, cleared in spans:
-        near = [seizure for seizure in seizures if seizure[0] - TOLERANCE_S <= raised <= seizure[1] + TOLERANCE_S]
-        needless_from = near[0][1] + AFTERMATH_S if near else raised
-        false_alarms += int(overlap((needless_from, cleared), judged) // STUCK_S)
-        if near and near[0] in caught:
-            repeats += 1
-        elif near:
-            caught[near[0]] = max(raised - near[0][0], 0.0)
-        elif raised - last_false >= MERGE_S and any(start <= raised <= end for start, end in judged):
-            false_alarms += 1
-            last_false = raised
-
+    matches = match_alarms(spans, seizures, judged)
     possible = overlap((WARM_UP_S, duration), judged)
     monitored = min(monitored, possible)
-    calm = max(monitored - sum(end - onset for onset, end in seizures), 0.0)
-    return Tally(len(seizures), len(caught), repeats, false_alarms, calm, monitored, possible, tuple(caught.values()))
+    seizure_free = max(monitored - sum(end - onset for onset, end in seizures), 0.0)
+    latencies, false_alarms = tuple(matches.latencies.values()), len(matches.false) + len(matches.stuck)
+    return Tally(
+        len(seizures), len(latencies), matches.repeats, false_alarms, seizure_free, monitored, possible, latencies
+    )
 
 
 def score_trace(trace: Trace, rule: AlarmRule, threshold: float | None = None) -> Tally:

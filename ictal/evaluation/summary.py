@@ -1,170 +1,119 @@
-"""An assessment in words and tables for the terminal, and as plain data for JSON."""
+"""An evaluation as text. The lists come first and the verdict last, so that it is what stays on the screen."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, is_dataclass
-from typing import Any
+import io
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import rich.table
+from rich.console import Console
+from rich.text import Text
 
 from ictal.console import printable
-from ictal.evaluation.results import AlarmResult, Assessment, Estimate, Figures, OperatingPoint, SegmentResult
+from ictal.evaluation import tables
+from ictal.evaluation.figures import AlarmResult, Figures, SegmentResult
+from ictal.evaluation.tables import Table
 
-Row = Sequence[object]
-Table = Sequence[Row]
-"""Its first row is the header."""
-NOTHING = "-"
-_NOT_KEPT = ("model", "training_recordings", "notes", "sets", "people", "roc", "curve")
+if TYPE_CHECKING:
+    from ictal.evaluation.results import Comparison, Evaluation
 
+Block = Table | list[str]
 
-def as_json(assessment: Assessment) -> str:
-    """Everything, as one JSON object on one line."""
-    data = {
-        "model": assessment.model.name,
-        "method": assessment.method,
-        "training_recordings": assessment.training_recordings,
-        "notes": assessment.notes,
-    }
-    return json.dumps(data | (_plain(assessment.result) or {}))
+_MOST_GROUPS = 12  # rows of sets or people that fit on the screen beside the rest; the report has them all
+_UNLIMITED = 100_000  # columns of text, so that no path or figure is ever cut or wrapped
 
 
-def headline(assessment: Assessment) -> dict[str, Any]:
-    """The figures that a model file keeps. They name no person and no folder."""
-    return {name: value for name, value in json.loads(as_json(assessment)).items() if name not in _NOT_KEPT}
+def full_text(evaluation: "Evaluation") -> str:
+    base = evaluation.against_base
+    lists = [tables.mistake_table(evaluation.mistakes), *([tables.alone_table(base)] if base else [])]
+    return _text([*lists, *_verdict(evaluation)])
 
 
-def _plain(value: Any) -> Any:
-    """Results as dictionaries and lists. An estimate `x` becomes the number `x` and the pair `x_interval`."""
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, tuple):
-        return [_plain(item) for item in value]
-    if not is_dataclass(value):
-        return value
-    data: dict[str, Any] = {}
-    for field in fields(value):
-        item = getattr(value, field.name)
-        if field.type == Estimate | None:
-            data[field.name] = item and item.value
-            data[f"{field.name}_interval"] = item and [item.low, item.high]
-        else:
-            data[field.name] = _plain(item)
-    return data
+def verdict_text(evaluation: "Evaluation") -> str:
+    return _text(_verdict(evaluation))
 
 
-def as_text(assessment: Assessment) -> str:
-    heading = [f"Model {assessment.model.name}. {assessment.method}", *(f"Note: {note}" for note in assessment.notes)]
-    blocks = map(_aligned, tables(assessment.result)) if assessment.result else []
-    return "\n\n".join(["\n".join(map(printable, heading)), *blocks])
+def comparison_text(comparison: "Comparison") -> str:
+    errors = [tables.mistake_table(each.mistakes, f"Error of {each.name}") for each in comparison.evaluations]
+    return _text([*errors, *map(tables.alone_table, comparison.differences), *_comparison_verdict(comparison)])
 
 
-def tables(result: SegmentResult | AlarmResult) -> list[Table]:
-    """The tables that the terminal and the report both show."""
-    return list(_segment_tables(result) if isinstance(result, SegmentResult) else _alarm_tables(result))
+def comparison_verdict_text(comparison: "Comparison") -> str:
+    return _text(_comparison_verdict(comparison))
 
 
-def _segment_tables(result: SegmentResult) -> Iterator[Table]:
-    yield (
-        ["Figure", "Value", "95 % interval"],
-        ["Sensitivity", *value_and_interval(result.sensitivity, "%")],
-        ["Specificity", *value_and_interval(result.specificity, "%")],
-        ["Accuracy", *value_and_interval(result.accuracy, "%")],
-        ["Area under the ROC curve", NOTHING if result.auc is None else f"{result.auc:.4f}", ""],
-    )
-    confusion = result.confusion
-    yield (
-        ["Confusion matrix", "Alarm", "No alarm"],
-        ["Seizure", confusion.true_positives, confusion.false_negatives],
-        ["No seizure", confusion.false_positives, confusion.true_negatives],
-    )
-    yield (["Set", "Files", "Alarms"], *([name, count.files, count.alarms] for name, count in result.sets.items()))
+def title(evaluation: "Evaluation") -> str:
+    return f"{'Model' if evaluation.model else 'Detections in'} {evaluation.name}"
 
 
-def _alarm_tables(result: AlarmResult) -> Iterator[Table]:
-    yield _figures_table("Person", list(result.people.items()))
-    yield (
-        ["SzCORE", "Sensitivity", "Precision", "F1", "False positives a day"],
-        *(
-            [
-                {"event": "Events", "sample": "Samples (s)"}[name],
-                _number(figures.sensitivity, "%"),
-                _number(figures.precision, "%"),
-                NOTHING if figures.f1 is None else f"{figures.f1:.2f}",
-                _number(figures.false_positives_per_day),
-            ]
-            for name, figures in result.szcore.items()
-        ),
-    )
-    yield _curve_table(result)
-    multichannel = [("Multichannel", result.multichannel)] if result.multichannel else []
-    yield _figures_table("Set", [*result.sets.items(), *multichannel, ("All", result.overall)])
-    overall = result.overall
-    yield (
-        ["All recordings", "Value", "95 % interval"],
-        ["Sensitivity", *value_and_interval(overall.sensitivity, "%")],
-        ["False alarms a day", *value_and_interval(overall.false_alarms_per_day)],
-        ["Median latency", *value_and_interval(overall.latency_s, "s")],
-        ["Repeated alarms", overall.repeats, ""],
-        ["Coverage", _number(overall.coverage, "%"), ""],
-    )
-
-
-def _figures_table(title: str, groups: Sequence[tuple[str, Figures]]) -> Table:
+def nested_sentence(figures: Figures) -> str:
+    said = {line.name: line.value for line in tables.alarm_headlines(figures)}
+    rate = said["False alarms a day"]
     return (
-        [title, "Caught", "Sensitivity, %", "Latency, s", "Hours", "False", "False a day"],
-        *(
-            [
-                name,
-                f"{figures.caught}/{figures.seizures}" if figures.seizures else NOTHING,
-                _compact(figures.sensitivity, lambda share: f"{100 * share:.0f}"),
-                _compact(figures.latency_s, _number),
-                f"{figures.hours:.2f}",
-                figures.false_alarms,
-                _compact(figures.false_alarms_per_day, _number),
-            ]
-            for name, figures in groups
-        ),
+        "With each fold's threshold chosen on the other folds alone: "
+        + (f"{said['Seizures caught']} caught, and " if figures.seizures else "")
+        + tables.counted(figures.false_alarms, "false alarm")
+        + ("." if rate == tables.NOTHING else f" ({rate} a day).")
     )
 
 
-def _curve_table(result: AlarmResult) -> Table:
-    """The three settings, among those points of the curve, a unit of log-odds apart, that add something."""
-
-    def cells(point: OperatingPoint) -> tuple[str, ...]:
-        return _number(point.sensitivity, "%"), _number(point.false_alarms_per_day), _number(point.latency_s, "s")
-
-    named = {cells(point) for point in result.settings.values()}
-    others = {cells(point): ("", point) for point in result.curve[2::4] if cells(point) not in named}
-    points = sorted([*others.values(), *result.settings.items()], key=lambda entry: entry[1].threshold)
-    return (
-        ["--sensitivity", "Threshold", "Sensitivity", "False alarms a day", "Latency"],
-        *([name, f"{point.threshold:.4f}", *cells(point)] for name, point in points),
+def comparison_notes(comparison: "Comparison") -> list[str]:
+    """Each note once, and with the detector's name unless it holds for all."""
+    evaluations = comparison.evaluations
+    notes = (
+        note if all(note in other.notes for other in evaluations) else f"{each.name}: {note}"
+        for each in evaluations
+        for note in each.notes
     )
+    return list(dict.fromkeys(notes))
 
 
-def _number(value: float | None, unit: str = "") -> str:
-    if value is None:
-        return NOTHING
-    if unit == "%":
-        return f"{100 * value:.1f} %"
-    return f"{value:.{0 if value >= 100 else 1}f} {unit}".strip()
+def _verdict(evaluation: "Evaluation") -> Iterator[Block]:
+    result = evaluation.result
+    if isinstance(result, SegmentResult):
+        yield from (tables.class_table(result), tables.confusion_table(result))
+    elif result:
+        yield from _groups(result)
+        yield from (tables.szcore_table(result), tables.threshold_table(result))
+    yield [f"{title(evaluation)}. {evaluation.method}", *(f"Note: {note}" for note in evaluation.notes)]
+    if result:
+        yield tables.headline_table(result)
+    if evaluation.nested:
+        yield [nested_sentence(evaluation.nested)]
+    if base := evaluation.against_base:
+        yield [f"Against its base, on recordings that neither was fitted to: {tables.difference_sentence(base)}"]
+        yield tables.difference_table(base)
 
 
-def value_and_interval(estimate: Estimate | None, unit: str = "") -> tuple[str, str]:
-    if estimate is None or estimate.low is None:
-        return _number(estimate.value if estimate else None, unit), NOTHING
-    return _number(estimate.value, unit), f"{_number(estimate.low, unit)} to {_number(estimate.high, unit)}"
+def _groups(result: AlarmResult) -> Iterator[Table]:
+    if 1 < len(result.sets) <= _MOST_GROUPS:
+        yield tables.set_table(result)
+    elif 1 < len(result.people) <= _MOST_GROUPS:
+        yield tables.people_table(result)
 
 
-def _compact(estimate: Estimate | None, show: Callable[[float], str]) -> str:
-    if estimate is None:
-        return NOTHING
-    if estimate.low is None or estimate.high is None:
-        return show(estimate.value)
-    return f"{show(estimate.value)} ({show(estimate.low)}-{show(estimate.high)})"
+def _comparison_verdict(comparison: "Comparison") -> Iterator[Block]:
+    yield [
+        *(f"{title(each)}. {each.method}" for each in comparison.evaluations),
+        *(f"Note: {note}" for note in comparison_notes(comparison)),
+    ]
+    yield tables.side_by_side_table({each.name: each.result for each in comparison.evaluations if each.result})
+    for difference in comparison.differences:
+        yield from ([tables.difference_sentence(difference)], tables.difference_table(difference))
 
 
-def _aligned(rows: Table) -> str:
-    """Columns that are never cut or wrapped, whatever the terminal's width: names left, figures right."""
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    lines = ["   ".join([name.ljust(first), *map(str.rjust, rest, widths)]).rstrip() for name, *rest in cells]
-    return "\n".join(lines)
+def _text(blocks: Iterable[Block]) -> str:
+    parts = (_aligned(block) if isinstance(block, Table) else "\n".join(map(printable, block)) for block in blocks)
+    return "\n\n".join(filter(None, parts))
+
+
+def _aligned(table: Table) -> str:
+    if not table.rows:
+        return ""
+    grid = rich.table.Table.grid(padding=(0, 3))
+    for column in range(len(table.header)):
+        grid.add_column(justify="left" if column in table.words else "right", no_wrap=True)
+    for row in (table.header, *table.rows):
+        grid.add_row(*(Text(printable(str(cell))) for cell in row))
+    written = io.StringIO()
+    Console(file=written, width=_UNLIMITED, color_system=None, force_jupyter=False).print(grid)
+    return "\n".join(line.rstrip() for line in written.getvalue().splitlines())

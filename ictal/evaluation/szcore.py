@@ -1,53 +1,61 @@
-"""The figures of the SzCORE benchmark (Dan and others, 2024), as its `timescoring` library computes them."""
+"""The figures of the SzCORE benchmark (Dan and others, 2024), as `szcore-evaluation` computes them."""
 
-from collections.abc import Iterator, Sequence
+import statistics
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ictal.evaluation.results import SzcoreFigures
-from ictal.evaluation.scoring import DAY_S, Trace, judged_spans
-from ictal.spans import Span, clipped, shifted, union
+import numpy as np
 
-LABEL_RATE_HZ = 1
+from ictal.evaluation.figures import SzcoreFigures
+from ictal.evaluation.scoring import DAY_S, Trace
+from ictal.spans import Span
 
 
-def szcore_figures(traces: Sequence[Trace]) -> dict[str, SzcoreFigures]:
-    """Event and sample scoring at SzCORE's default tolerances, pooled.
+def szcore_figures(people: Iterable[Sequence[Trace]]) -> dict[str, SzcoreFigures]:
+    """Event and sample scoring at SzCORE's tolerances: pooled over each person's recordings, then averaged.
 
-    A detection runs from its estimated onset to its offset, as in the `events.tsv` that `replay` writes.
+    A detection runs from its estimated onset to its offset, as in the `events.tsv` that `replay` writes. Reviewed
+    clips are no part of it, since SzCORE scores whole recordings.
     """
-    from timescoring.annotations import Annotation
     from timescoring.scoring import EventScoring, SampleScoring
 
+    whole = ([trace for trace in own if trace.recording.reviewed is None and trace.duration >= 1] for own in people)
     pairs = [
-        (Annotation(seizures, LABEL_RATE_HZ, length), Annotation(alarms, LABEL_RATE_HZ, length))
-        for trace in traces
-        for seizures, alarms, length in _judged_parts(trace)
+        [(_labels(trace.recording.seizures, trace.duration), _labels(trace.reported, trace.duration)) for trace in own]
+        for own in whole
+        if own
     ]
     return {
-        "event": _pooled([EventScoring(*pair) for pair in pairs]),
-        "sample": _pooled([SampleScoring(*pair) for pair in pairs]),
+        name: SzcoreFigures(*map(_mean, zip(*(_pooled([score(*pair) for pair in own]) for own in pairs), strict=True)))
+        for name, score in (("event", EventScoring), ("sample", SampleScoring))
+        if pairs
     }
 
 
-def _judged_parts(trace: Trace) -> Iterator[tuple[list[Span], list[Span], int]]:
-    """Each stretch that someone judged, as a recording of its own: its seizures, alarms and number of labels."""
-    for start, end in judged_spans(trace.recording.seizures, trace.duration, trace.recording.reviewed):
-        if length := int((end - start) * LABEL_RATE_HZ):
-            part = start, start + length / LABEL_RATE_HZ
-            seizures, alarms = (
-                shifted(clipped(union(spans), part), -start) for spans in (trace.recording.seizures, trace.reported)
-            )
-            yield seizures, alarms, length
+def _labels(spans: Iterable[Span], duration: float) -> Any:
+    """A label for each whole second. SzCORE rounds every time down."""
+    from timescoring.annotations import Annotation
+
+    mask = np.zeros(int(duration), bool)
+    for start, end in spans:
+        mask[max(int(start), 0) : int(end)] = True
+    return Annotation(mask, 1)
 
 
-def _pooled(scorings: Sequence[Any]) -> SzcoreFigures:
+def _pooled(scorings: Sequence[Any]) -> tuple[float | None, ...]:
+    """One person's figures, in the order of `SzcoreFigures`."""
     marked = int(sum(scoring.refTrue for scoring in scorings))
     true = int(sum(scoring.tp for scoring in scorings))
     false = int(sum(scoring.fp for scoring in scorings))
     days = sum(scoring.numSamples / scoring.fs for scoring in scorings) / DAY_S
-    return SzcoreFigures(
-        sensitivity=true / marked if marked else None,
-        precision=true / (true + false) if true + false else None,
-        f1=2 * true / (true + false + marked) if marked + false else None,
-        false_positives_per_day=false / days if days else None,
+    return (
+        true / marked if marked else None,
+        true / (true + false) if true + false else None,
+        2 * true / (true + false + marked) if marked + false else None,
+        false / days,
     )
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.fmean(known) if known else None

@@ -1,50 +1,104 @@
-"""The report of `train` and `evaluate`: how well a model did, how it learnt, and its trees."""
+"""The reports of `train` and `evaluate`: how well a detector did, each of its errors, and last its trees."""
 
 import math
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
+from typing import Any
 
-from ictal.atomic import replacing
-from ictal.evaluation.results import AlarmResult, Assessment, OperatingPoint, SegmentResult
-from ictal.evaluation.summary import tables, value_and_interval
+from ictal.disk import PRIVATE_FILE, Output, rewriting, writing
+from ictal.evaluation import summary, tables
+from ictal.evaluation.figures import AlarmResult, OperatingPoint, SegmentResult
+from ictal.evaluation.metrics import LEAST_RATE_HOURS
+from ictal.evaluation.results import Comparison, Evaluation
 from ictal.model.export.picture import svg_strips
 from ictal.reports.charts import Axis, Chart, Line, Point, count_axis, share_axis
+from ictal.reports.mistakes import MOST_DRAWN, illustrated
 from ictal.reports.rendering import render
+
+TRAINING_REPORT = Output("a report of training", rb'<p class="kind">ictal \S+ model report</p>')
 
 _RATE_TICKS = (0, 1, 3, 10, 30, 100, 300, 1000, 3000)
 
 
-def write_model_report(path: Path, assessment: Assessment) -> None:
-    model, result = assessment.model, assessment.result
-    figures, curve = {}, None
-    if isinstance(result, SegmentResult):
-        curve = _roc(result) if result.roc else None
-        figures = {
-            "Sensitivity": value_and_interval(result.sensitivity, "%"),
-            "Specificity": value_and_interval(result.specificity, "%"),
-            "Accuracy": value_and_interval(result.accuracy, "%"),
-        }
-    elif result:
-        curve = _trade_off(result)
-        figures = {
-            "Sensitivity": value_and_interval(result.overall.sensitivity, "%"),
-            "False alarms a day": value_and_interval(result.overall.false_alarms_per_day),
-            "Median latency": value_and_interval(result.overall.latency_s, "s"),
-        }
-    html = render(
-        "model.html",
-        title=f"Model {model.name}",
-        assessment=assessment,
-        model=model,
-        figures=figures,
-        curve=curve,
-        confusion=result.confusion if isinstance(result, SegmentResult) else None,
-        learning=_learning(assessment.history, len(model.classifier.trees)) if assessment.history else None,
-        tables=tables(result)[:: -1 if isinstance(result, AlarmResult) else 1] if result else [],  # totals first
-        strips=svg_strips(model),
-    )
-    with replacing(path) as draft:
+def write_training_report(path: Path, evaluation: Evaluation) -> None:
+    """Write the report, for its owner alone to read. It replaces only an earlier report of training."""
+    html = _page(evaluation, "model report")
+    with TRAINING_REPORT.writing(path) as draft:
         draft.write_bytes(html)
+
+
+def write_evaluation_report(folder: str | Path, figures: Evaluation | Comparison) -> Path:
+    """Write the report into `folder` under a name that is free, for its owner alone to read, and return its path."""
+    html = _page(figures, "evaluation report")
+    for number in count(1):
+        path = Path(folder, "evaluation.html" if number == 1 else f"evaluation-{number}.html")
+        with writing(path):
+            try:
+                path.touch(PRIVATE_FILE, exist_ok=False)  # The name is ours, even if another run is writing here too.
+                break
+            except FileExistsError:
+                continue
+    try:
+        with rewriting(path) as draft:
+            draft.write_bytes(html)
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    return path
+
+
+def _page(figures: Evaluation | Comparison, kind: str) -> bytes:
+    if isinstance(figures, Evaluation):
+        evaluations, title, notes = [figures], summary.title(figures), list(figures.notes)
+        differences, overview = [figures.against_base] if figures.against_base else [], None
+    else:
+        evaluations, differences, notes = (
+            list(figures.evaluations),
+            list(figures.differences),
+            summary.comparison_notes(figures),
+        )
+        title = " against ".join(each.name for each in evaluations)
+        overview = tables.side_by_side_table({each.name: each.result for each in evaluations if each.result})
+    return render(
+        "model.html",
+        kind=kind,
+        title=title,
+        notes=notes,
+        overview=overview,
+        differences=[
+            (tables.difference_sentence(it), tables.difference_table(it), tables.alone_table(it)) for it in differences
+        ],
+        detectors=[_section(each, MOST_DRAWN // len(evaluations)) for each in evaluations],
+        left_out=tables.left_out_table(figures.left_out),
+    )
+
+
+def _section(evaluation: Evaluation, most_drawn: int) -> dict[str, Any]:
+    model, result = evaluation.model, evaluation.result
+    charts: list[Chart | None] = []
+    shown: list[tables.Table] = []
+    if isinstance(result, SegmentResult):
+        charts, shown = [_roc(result) if result.roc else None], [tables.class_table(result)]
+    elif result:
+        charts = [_trade_off(result)]
+        shown = [tables.set_table(result), tables.threshold_table(result, with_curve=True), tables.szcore_table(result)]
+    if model and evaluation.history:
+        charts.append(_learning(evaluation.history, len(model.classifier.trees)))
+    return {
+        "title": summary.title(evaluation),
+        "method": evaluation.method,
+        "model": model,
+        "scored": result is not None,
+        "headlines": tables.headline_table(result).rows if result else [],
+        "nested": summary.nested_sentence(evaluation.nested) if evaluation.nested else "",
+        "charts": [chart for chart in charts if chart],
+        "confusion": result.confusion if isinstance(result, SegmentResult) else None,
+        "tables": shown,
+        "people": tables.people_table(result) if isinstance(result, AlarmResult) else None,
+        "mistakes": illustrated(evaluation, most_drawn),
+        "strips": svg_strips(model) if model else [],
+    }
 
 
 def _roc(result: SegmentResult) -> Chart:
@@ -62,12 +116,12 @@ def _roc(result: SegmentResult) -> Chart:
 
 
 def _trade_off(result: AlarmResult) -> Chart | None:
-    """The rates are spaced by log(1 + rate), which has room for both 0 and 1000."""
+    """The rates are spaced by log(1 + rate), which has room for both 0 and 1000. Too few hours get counts instead."""
+    as_rate = result.overall.rate_hours >= LEAST_RATE_HOURS
 
     def place(point: OperatingPoint) -> tuple[float, float] | None:
-        if point.false_alarms_per_day is None or point.sensitivity is None:
-            return None
-        return math.log1p(point.false_alarms_per_day), point.sensitivity
+        false = point.false_alarms_per_day if as_rate else point.false_alarms
+        return None if false is None or point.sensitivity is None else (math.log1p(false), point.sensitivity)
 
     in_order = sorted([*result.curve, *result.settings.values()], key=lambda point: point.threshold)
     places = [found for point in in_order if (found := place(point))]
@@ -84,7 +138,7 @@ def _trade_off(result: AlarmResult) -> Chart | None:
     end = next((value for value, _ in ticks[3:] if value >= max(rates)), max(rates))
     return Chart(
         "Sensitivity against false alarms",
-        Axis("False alarms a day", 0, end, [tick for tick in ticks if tick[0] <= end]),
+        Axis("False alarms a day" if as_rate else "False alarms", 0, end, [tick for tick in ticks if tick[0] <= end]),
         share_axis("Sensitivity"),
         [Line(rates, sensitivities)],
         points=points,

@@ -10,6 +10,7 @@ from ictal.reports.filters import Filters
 from ictal.reports.rendering import draw
 from ictal.reports.traces import Flags, Paper, Row, lay_out
 from ictal.runs.clip import Clip
+from ictal.runs.recent import Excerpt
 from ictal.signals import Floats
 
 PAGE_S = 10
@@ -30,11 +31,14 @@ def printed_pages(
     flags: Flags,
     clock: Clock,
 ) -> tuple[str, ...]:
-    """A page from each of these times, as markup, all at one gain.
+    """A live run writes its report after each clip, so the last finds the pages here. `version` tells rewrites."""
+    return excerpt_pages(clip.read(), starts, moments, flags, clock)
 
-    A live run writes its report after each clip, so the last finds the pages here. `version` tells a rewritten clip.
-    """
-    excerpt = clip.read()
+
+def excerpt_pages(
+    excerpt: Excerpt, starts: tuple[float, ...], moments: tuple[tuple[float, str], ...], flags: Flags, clock: Clock
+) -> tuple[str, ...]:
+    """A page from each of these times, as markup, all at one gain."""
     papers = [
         (start, paper)
         for start in starts

@@ -50,7 +50,7 @@ def test_continuous_recordings_get_figures_by_set_and_person(model, corpus, caps
     assert (figures["sets"]["home"]["false_alarms"], figures["sets"]["ward"]["false_alarms"]) == (1, 0)
     assert [person["sensitivity"] for person in figures["people"].values()] == [None, 1, 0]
     assert figures["multichannel"]["recordings"] == 1
-    assert figures["szcore"]["event"]["f1"] == 0.5
+    assert figures["szcore"]["event"]["f1"] == pytest.approx((1 + 0 + 0) / 3)
     assert (figures["training_recordings"], figures["notes"]) == (0, [])
 
 
@@ -62,12 +62,28 @@ def test_sensitivity_picks_the_point_that_the_curve_promised(model, corpus, caps
         assert overall["latency_s"] == promised[name]["latency_s"]
 
 
+def test_a_threshold_and_a_montage_reach_the_detector(model, corpus, tmp_path, capsys):
+    high = figures_of(capsys, corpus, "--model", model, "--sensitivity", "high")
+    assert figures_of(capsys, corpus, "--model", model, "--threshold", 0.1)["overall"] == high["overall"]
+    write_recording(tmp_path, "a", 60, [], labels=("Fp1", "F7"))
+    assert figures_of(capsys, tmp_path, "--model", model, "--montage", "as-recorded")["multichannel"]
+
+
+def test_the_verdict_on_many_people_fits_one_screen(model, tmp_path, capsys):
+    for person in range(30):
+        write_recording(tmp_path, f"p{person}", 30, [], marked=[(25, 29)] * (person == 7))
+    assert main(["evaluate", str(tmp_path), "--model", str(model)]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert len(lines) <= 24 and lines[1].split()[:2] == ["Missed", "0:00:25"] and "sub-p7_run-0_eeg.edf" in lines[1]
+
+
 def test_the_tables_keep_names_as_text_and_a_report_is_written(model, tmp_path, capsys):
     write_recording(tmp_path / "data" / "[red]\x1b[2J", "a", 100, [(50, 90)])
+    write_recording(tmp_path / "data" / "other", "b", 100, [])
     assert main(["evaluate", str(tmp_path / "data"), "--model", str(model), "--out", str(tmp_path / "out")]) == 0
     out = capsys.readouterr().out
     assert "[red]\\x1b[2J" in out and "\x1b" not in out
-    assert all(word in out for word in ("False alarms a day", "Median latency", "95 % interval", "SzCORE", "1/1"))
+    assert all(word in out for word in ("False alarms", "Median latency", "95 % interval", "SzCORE", "1 of 1"))
     assert "<svg" in (tmp_path / "out" / "evaluation.html").read_text()
 
 
@@ -84,7 +100,7 @@ def test_a_file_that_could_not_be_judged_is_never_a_right_answer(model, tmp_path
         (tmp_path / name).write_text("0\n" * 4097)
     figures = figures_of(capsys, tmp_path, "--model", model)
     assert tuple(figures["confusion"].values()) == (1, 1, 0, 1)
-    assert any("no window that could be judged" in note for note in figures["notes"])
+    assert any("could not be judged" in note for note in figures["notes"])
 
 
 def test_bad_files_are_reported_and_the_others_are_scored(model, tmp_path, capsys):

@@ -1,13 +1,16 @@
+import errno
 import json
 import os
+import re
 import signal
 
 import pytest
 from distributed import LocalCluster
 from joblib import parallel_config
 
+import ictal
 from ictal.cli import main
-from ictal.model.file import load_model
+from ictal.model.file import SHIPPED, load_model
 from ictal.training import segments
 from tests.training.made import write_bonn, write_recording
 
@@ -77,9 +80,10 @@ def test_ctrl_c_loses_no_earlier_model(bonn, tmp_path, monkeypatch):
         return evolve(*arguments, **options)
 
     monkeypatch.setattr(segments, "tracked", interrupted)
-    (tmp_path / "model.json").write_text("earlier")
+    earlier = (SHIPPED / "paper.json").read_text()
+    (tmp_path / "model.json").write_text(earlier)
     assert train(bonn, tmp_path / "model.json") == 130
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+    assert [path.read_text() for path in tmp_path.iterdir()] == [earlier]
 
 
 def test_continuous_recordings_are_cross_validated_by_person(tmp_path, capsys):
@@ -94,6 +98,50 @@ def test_continuous_recordings_are_cross_validated_by_person(tmp_path, capsys):
     assert model.trained_on.settings["false_alarms_per_day"] == 6
     assert model.trained_on.figures["overall"] == printed["overall"]
     assert not any(name in (tmp_path / "m.json").read_text() for name in ("ward", "p1"))
+
+    saved = printed["settings"]["normal"]
+    assert printed["threshold"] == saved["threshold"] == model.thresholds.normal
+    assert (printed["overall"]["caught"], printed["overall"]["false_alarms"]) == (
+        saved["caught"],
+        saved["false_alarms"],
+    )
+    assert any("too few hours to set a threshold" in note for note in printed["notes"])
+
+
+def test_an_adapted_model_is_set_against_its_base_where_neither_was_fitted(tmp_path, capsys):
+    for run in range(3):
+        write_recording(tmp_path / "patient", "p1", 150, [(70, 110)], seed=run)
+    with parallel_config(backend="threading"):
+        assert train(tmp_path / "patient", tmp_path / "m.json", "--base", "scalp", "--json") == 0
+        change = json.loads(capsys.readouterr().out)["against_base"]
+        assert (change["against"], change["seizures"]) == ("scalp", 3)
+        assert change["caught"][1] == ictal.evaluate(tmp_path / "patient").result.overall.caught
+        assert "Against its base" in (tmp_path / "m.html").read_text()
+
+        assert train(tmp_path / "patient", tmp_path / "again.json", "--base", str(tmp_path / "m.json")) == 0
+        out = capsys.readouterr().out
+        assert "too few data to tell whether this model is better" in out and "Against its base" not in out
+
+
+@pytest.mark.parametrize("name", ["notes.json", "notes.html"])
+def test_only_its_own_model_and_report_are_replaced(name, bonn, tmp_path, capsys):
+    (tmp_path / name).write_text('{"my": "notes"}')
+    assert train(bonn, tmp_path / "notes.json", "--folds", "0") == 1
+    assert name in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ['{"my": "notes"}']
+    (tmp_path / name).unlink()
+    assert [train(bonn, tmp_path / "notes.json", "--folds", "0", "--seed", seed) for seed in "01"] == [0, 0]
+    assert load_model(tmp_path / "notes.json").trained_on.settings["seed"] == 1
+
+
+@pytest.mark.parametrize("where", ["ictal.training.segments.tracked", "os.fsync"])
+def test_a_full_disk_is_said_to_be_that(where, bonn, tmp_path, capsys, monkeypatch):
+    def full(*arguments, **options):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(where, full)
+    assert train(bonn, tmp_path / "m.json", "--folds", "0") == 1
+    assert re.search("(disk is full|No space left).*; ", capsys.readouterr().err) and not list(tmp_path.iterdir())
 
 
 def spoil(name, text):

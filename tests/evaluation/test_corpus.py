@@ -1,5 +1,3 @@
-import zipfile
-
 import edfio
 import numpy as np
 import pytest
@@ -7,7 +5,7 @@ import pytest
 from ictal.channels.options import SourceOptions
 from ictal.cli import main
 from ictal.errors import InputError
-from ictal.evaluation.corpus import fingerprint, load_corpus, people_known
+from ictal.evaluation.corpus import load_corpus, people_known
 from ictal.io.annotations.options import AnnotationOptions
 from ictal.runs.folder import RunFolder
 from ictal.runs.marks import Mark, write_marks
@@ -21,7 +19,7 @@ def test_a_bad_file_stops_the_corpus_unless_someone_takes_the_error(tmp_path):
     refused = []
     with pytest.raises(InputError, match="empty"):
         load_corpus([tmp_path], refuse=refused.append)
-    np.savetxt(tmp_path / "Z002.txt", noise(1, 4097), "%d")
+    without_seizures(tmp_path, ["night.edf"])
     with pytest.raises(InputError, match="empty"):
         load_corpus([tmp_path])
     assert (len(load_corpus([tmp_path], refuse=refused.append)), len(refused)) == (1, 1)
@@ -60,17 +58,6 @@ def test_folders_are_not_people_until_a_table_says_so(tmp_path):
     options.people.write_text("recording,person\nmay,ann\njune,bob\n")
     corpus = load_corpus([ward], annotations=options)
     assert ([annotated.person for annotated in corpus], people_known(corpus)) == (["bob", "ann", "ann"], True)
-
-
-def test_a_bonn_file_counts_once_beside_its_zip_and_has_one_fingerprint(tmp_path):
-    for seed, name in enumerate(("S001.txt", "Z001.txt")):
-        np.savetxt(tmp_path / name, noise(1, 4097, seed), "%d")
-    with zipfile.ZipFile(tmp_path / "s.zip", "w") as archive:
-        archive.write(tmp_path / "S001.txt", "E/E001.txt")
-    seizure, calm = load_corpus([tmp_path])
-    assert (seizure.seizures, calm.seizures) == (((0, 4097 / 173.61),), ())
-    (zipped,) = load_corpus([tmp_path / "s.zip"])
-    assert fingerprint(zipped.open()) == fingerprint(seizure.open()) != fingerprint(calm.open())
 
 
 @pytest.mark.parametrize("shape", [(20_000, 1), (500, 2)])

@@ -1,10 +1,24 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn import metrics
 
-from ictal.evaluation.metrics import assess_alarms, assess_segments, caveats
+from ictal.evaluation.metrics import alarm_mistakes, assess_alarms, assess_segments, caveats
+from ictal.evaluation.tables import headline_table, threshold_table
 from ictal.model.file import load_model
+from ictal.model.recipe import AlarmRule
 from tests.training.made import trace
+
+
+def segments(sets, scores):
+    return [
+        replace(
+            trace({(24, 25): score}, [(0, 25)] * (name == "S"), duration=25, dataset=name),
+            raised=[(24, 25)] * (score >= 0.5),
+        )
+        for name, score in zip(sets, map(float, scores), strict=True)
+    ]
 
 
 def test_figures_for_files_match_scikit_learns():
@@ -12,7 +26,7 @@ def test_figures_for_files_match_scikit_learns():
     sets = rng.choice(list("SZN"), 200).tolist()
     truth = np.array(sets) == "S"
     scores = np.round(0.3 * truth + 0.7 * rng.random(200), 1)  # with many ties
-    result = assess_segments(sets, scores, scores >= 0.5)
+    result = assess_segments(segments(sets, scores))
 
     (quiet, false), (missed, caught) = metrics.confusion_matrix(truth, scores >= 0.5)
     assert tuple(vars(result.confusion).values()) == (caught, missed, false, quiet)
@@ -25,7 +39,7 @@ def test_figures_for_files_match_scikit_learns():
 
 
 def test_files_of_one_class_have_no_sensitivity_and_no_curve():
-    result = assess_segments(["Z", "Z"], np.array([0.1, 0.9]), np.array([False, True]))
+    result = assess_segments(segments("ZZ", [0.1, 0.9]))
     assert (result.sensitivity, result.auc, result.roc, result.specificity.value) == (None, None, (), 0.5)
 
 
@@ -62,3 +76,32 @@ def test_each_sensitivity_is_a_point_of_its_own(result):
 def test_reviewed_clips_come_with_a_warning_that_their_rate_is_no_nights():
     assert caveats([trace({})]) == []
     assert "1 of the recordings are clips" in caveats([trace({}), trace({}, reviewed=((100, 160),))])[0]
+
+
+def test_the_errors_are_those_that_the_figures_count():
+    peaks = {(100, 110): 0.6, (150, 160): 0.7, (900, 1400): 0.9, (2005, 2030): 0.3, (3005, 3030): 0.9}
+    made = [trace(peaks, [(1300, 1350), (2000, 2040), (3000, 3040)])]
+    mistakes = list(alarm_mistakes(made, AlarmRule()))
+    assert [(it.kind, it.time, it.score, it.note) for it in mistakes] == [
+        ("false", 100, 0.6, ""),
+        ("false", 900, 0.9, ""),
+        ("false", 1200, 0.9, "the alarm stayed on"),
+        ("missed", 1300, 0.9, "an earlier alarm was still on"),
+        ("missed", 2000, 0.3, ""),
+    ]
+    overall = assess_alarms(made, load_model("bonn")).overall
+    assert (overall.false_alarms, overall.seizures - overall.caught) == (3, 2)
+
+
+@pytest.mark.parametrize("short", [{"duration": 200}, {"duration": 9000, "reviewed": ((90, 9000),)}])
+def test_minutes_of_eeg_and_reviewed_clips_get_a_count_and_no_rate(short):
+    result = assess_alarms([trace({(100, 110): 0.6}, **short)], load_model("bonn"))
+    shown = {name: value for name, value, _ in headline_table(result).rows}
+    assert shown["False alarms"].startswith("1 in ") and "False alarms a day" not in shown
+    assert {row[-1] for row in threshold_table(result).rows} == {"-"}
+
+
+def test_clips_add_their_false_alarms_to_the_count_but_not_to_the_rate():
+    night, clip = trace({(100, 110): 0.6}, duration=86423.6), trace({(100, 110): 0.6}, reviewed=((90, 143),))
+    overall = assess_alarms([night, clip], load_model("bonn")).overall
+    assert (overall.false_alarms, overall.false_alarms_per_day.value) == (2, pytest.approx(1))

@@ -60,6 +60,12 @@ def test_time_and_alarms_that_nobody_reviewed_do_not_count():
     assert tally.calm_s == pytest.approx(200, abs=1)
 
 
+def test_an_alarm_that_rises_before_its_mark_begins_is_the_alarm_that_was_marked():
+    assert score([(80, 130)], [], reviewed=[(100, 153)]).false_alarms == 1
+    real = score([(970, 1050)], reviewed=SEIZURE)
+    assert (real.caught, real.false_alarms) == (1, 0)
+
+
 def test_an_alarm_that_still_stands_lasts_to_the_end_of_the_recording():
     assert trace({(3000, 3600): 0.9}).alarms(AlarmRule()) == [(3000, 3600)]
 

@@ -1,23 +1,48 @@
+import os
 import re
 
 import numpy as np
+import pytest
+from joblib import parallel_config
 from msgspec.structs import replace
 
-from ictal.evaluation import results
-from ictal.evaluation.results import Assessment, Estimate, OperatingPoint
+import ictal
+from ictal.evaluation.figures import Confusion, Estimate, SegmentResult, SetCount
+from ictal.evaluation.metrics import assess_alarms
+from ictal.evaluation.results import Evaluation
 from ictal.reports.charts import GRID
-from ictal.reports.model_report import write_model_report
-from tests.monitor.bedside import LOUD, MARKUP
+from ictal.reports.mistakes import illustrated
+from ictal.reports.model_report import write_evaluation_report, write_training_report
 from tests.reports.reading import Report
+from tests.training.made import trace, write_bonn, write_recording
+
+MARKUP = '<img src=x onerror="alert(1)">'
 
 
-def report_of(tmp_path, result, **more):
-    assessment = Assessment(model=replace(LOUD, name=MARKUP), result=result, method="Ten folds.", **more)
-    write_model_report(tmp_path / "model.html", assessment)
-    report = Report(tmp_path / "model.html")
-    assert report.is_self_contained() and "img" not in dict(report.tags)
-    assert "log-odds" in report.text and "amplitude2" in report.text
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return ictal.train(write_bonn(tmp_path_factory.mktemp("bonn"), S=5, Z=5), folds=0, name=MARKUP, progress=False)
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    write_recording(folder, "p1", 200, [(30, 60)], marked=[(130, 170)], labels=("F3-C3", "F4-C4"))
+    write_recording(folder, "p2", 30, []).with_name("sub-p2_run-0_events.tsv").unlink()
+    return folder
+
+
+def opened(path):
+    report = Report(path)
+    assert report.is_self_contained() and "img" not in dict(report.tags) and MARKUP in report.text
+    assert os.name == "nt" or path.stat().st_mode & 0o077 == 0
     return report
+
+
+def report_of(tmp_path, model, result, **more):
+    evaluation = Evaluation(name=model.name, model=model, result=result, method="Ten folds.", **more)
+    write_training_report(tmp_path / "model.html", evaluation)
+    return opened(tmp_path / "model.html")
 
 
 def curves(report):
@@ -26,17 +51,17 @@ def curves(report):
     return [np.abs(line.cumsum(axis=0)[1:] / GRID - [0, 1]).round(2).tolist() for line in steps]
 
 
-def test_segments_get_a_roc_a_learning_curve_and_a_confusion_matrix(tmp_path):
-    result = results.SegmentResult(
+def test_segments_get_a_roc_a_learning_curve_and_a_confusion_matrix(tmp_path, model):
+    result = SegmentResult(
         sensitivity=Estimate(0.9, 0.8, 0.95),
         specificity=Estimate(0.98, None, None),
         accuracy=None,
-        confusion=results.Confusion(true_positives=90, false_negatives=10, false_positives=8, true_negatives=392),
-        sets={MARKUP: results.SetCount(500, 98)},
+        confusion=Confusion(true_positives=90, false_negatives=10, false_positives=8, true_negatives=392),
+        sets={MARKUP: SetCount(500, 98)},
         auc=0.94,
         roc=((0, 0), (0.02, 0.9), (1, 1)),
     )
-    report = report_of(tmp_path, result, history=(0.5, 0.4, 0.2, 0.1, 0.1), notes=("These were training data.",))
+    report = report_of(tmp_path, model, result, history=(0.5, 0.4, 0.2, 0.1, 0.1), notes=("These were training data.",))
     roc, learning = curves(report)
     assert roc == [[0, 0], [0.02, 0.9], [1, 1]]
     assert learning == [[0.2, 1], [0.4, 0.8], [0.6, 0.4], [0.8, 0.2], [1, 0.2]]
@@ -44,36 +69,44 @@ def test_segments_get_a_roc_a_learning_curve_and_a_confusion_matrix(tmp_path):
     assert "90.0 % 95 % interval: 80.0 % to 95.0 %" in report.text and "These were training data." in report.text
 
 
-def test_recordings_get_sensitivity_against_false_alarms(tmp_path):
-    figures = results.Figures(
-        recordings=2,
-        seizures=4,
-        caught=3,
-        repeats=0,
-        false_alarms=1,
-        hours=8,
-        coverage=1,
-        sensitivity=Estimate(0.75, 0.2, 1),
-        false_alarms_per_day=Estimate(3, 0.1, 17),
-        latency_s=None,
-    )
-    high, normal, low = (
-        OperatingPoint(threshold=threshold, sensitivity=sensitivity, false_alarms_per_day=rate, latency_s=None)
-        for threshold, sensitivity, rate in ((0.1, 1, 30), (0.5, 0.75, 3), (0.9, 0.25, 0))
-    )
-    result = results.AlarmResult(
-        overall=figures,
-        multichannel=None,
-        sets={"ward": figures},
-        people={MARKUP: figures},
-        szcore={},
-        settings={"low": low, "normal": normal, "high": high},
-        curve=(),
-    )
-    report = report_of(tmp_path, result)
-    assert curves(report) == [[[1, 1], [0.4, 0.75], [0, 0.25]]]
+def test_recordings_get_sensitivity_against_false_alarms(tmp_path, model):
+    peaks = {(1005, 1050): 0.95, (2005, 2050): 0.6, (5000, 5010): 0.7}
+    made = trace(peaks, [(1000, 1060), (2000, 2060)], duration=8 * 3600 + 143.6, person=MARKUP)
+    report = report_of(tmp_path, model, assess_alarms([made], model))
+    (curve,) = curves(report)
+    assert list(dict.fromkeys(map(tuple, curve))) == [(0.58, 1), (0.58, 0.5), (0, 0.5), (0, 0)]
     assert "False alarms a day 3.0" in report.text and "Learning curve" not in report.text
 
 
-def test_a_model_with_nothing_held_out_shows_no_figures(tmp_path):
-    assert "Sensitivity" not in report_of(tmp_path, None).text
+def test_a_model_with_nothing_held_out_shows_no_figures(tmp_path, model):
+    text = report_of(tmp_path, model, None).text
+    assert "Sensitivity" not in text and "Errors" not in text and "log-odds" in text
+
+
+def test_each_error_has_its_eeg_and_score_what_was_left_out_is_named_and_the_trees_come_last(tmp_path, model, corpus):
+    figures = ictal.evaluate(corpus, model, progress=False)
+    report = opened(write_evaluation_report(tmp_path, figures))
+    assert len(report.having("details", "mistake")) == len(report.having("path", "score")) == 2
+    assert len(report.having("figure", "eeg")) >= 2 and "F4-C4" in report.text
+    order = [
+        "False alarm at 0:00:",
+        "Missed at 0:02:10",
+        "Left out (1)",
+        "sub-p2_run-0_eeg.edf",
+        "The trees",
+        "log-odds",
+    ]
+    assert [report.text.index(words) for words in order] == sorted(report.text.index(words) for words in order)
+    assert "open" not in report.having("details", "trees")[0]
+    false, missed = illustrated(figures, most=1)
+    assert missed.pages and not false.pages and "Only 1" in false.remark
+
+
+def test_a_comparison_shows_what_each_caught_alone_and_replaces_no_earlier_report(tmp_path, model, corpus):
+    (tmp_path / "evaluation.html").write_text("earlier")
+    eager = replace(model, name="eager", thresholds=replace(model.thresholds, normal=1e-12))
+    with parallel_config(backend="threading"):
+        both = ictal.evaluate([write_recording(tmp_path, "p3", 99, [(60, 90)]), corpus], [model, eager], progress=False)
+    assert [write_evaluation_report(tmp_path, both).name for _ in "ab"] == ["evaluation-2.html", "evaluation-3.html"]
+    assert (tmp_path / "evaluation.html").read_text() == "earlier"
+    assert f"Caught only by At Recording {MARKUP} 0:01:00" in opened(tmp_path / "evaluation-2.html").text

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import edfio
 import numpy as np
+from scipy.io import savemat
 
 from ictal.evaluation.corpus import Annotated
 from ictal.evaluation.scoring import Trace
@@ -33,6 +34,17 @@ def write_bonn(folder, **counts):
     return folder
 
 
+def write_segments(folder, seconds=4, rate=200, suffix=".txt", **counts):
+    """A folder for each class: `write_segments(folder, ictal=6, preictal=9)`. Those of the first are seizures."""
+    for order, (name, count) in enumerate(counts.items()):
+        (folder / name).mkdir(parents=True, exist_ok=True)
+        for number in range(count):
+            signal = eeg(seconds, rate, [order, number, 1], [(0, seconds)] * (order == 0))
+            path = folder / name / f"{number}{suffix}"
+            savemat(path, {name: signal[:, None]}) if suffix == ".mat" else np.savetxt(path, signal, fmt="%.1f")
+    return folder
+
+
 def write_recording(folder, person, seconds, seizures, *, marked=None, labels=("C3",), seed=0):
     """An EDF with its SzCORE table, which lists `marked` if that differs from the truth."""
     path = folder / f"sub-{person}" / "eeg" / f"sub-{person}_run-{seed}_eeg.edf"
@@ -56,6 +68,8 @@ def trace(peaks, seizures=(), *, duration=3600, person="a", dataset="ward", revi
     scores = np.full(len(times), 0.001)
     for (start, end), score in peaks.items():
         scores[(times >= start) & (times < end)] = score
-    file = RecordingFile("made.edf", Path("made.edf"))
-    recording = Annotated(file=file, person=person, dataset=dataset, seizures=tuple(seizures), reviewed=reviewed)
+    file = RecordingFile(f"{person}.edf", Path(f"{person}.edf"))
+    recording = Annotated(
+        file=file, person=person, person_known=True, dataset=dataset, seizures=tuple(seizures), reviewed=reviewed
+    )
     return Trace(recording, times, scores, 0.5, duration, duration, derivations, tuple(peaks))

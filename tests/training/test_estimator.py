@@ -12,8 +12,6 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ictal import HCMGPClassifier, InputError, extract_features
-from ictal.io.finding import find_recordings
-from ictal.training.segments import load_segments
 
 KINDS = {
     "joint": {},
@@ -197,7 +195,8 @@ def test_a_picture_is_of_one_class(wines):
 
 
 def test_bonn_is_classed_better_than_by_a_line(data):
-    segments = load_segments(find_recordings([data / "bonn"]))
-    X = extract_features(segments.signals, 173.61, "envelope")
+    files = sorted(data.glob("bonn/*/*"))
+    X = extract_features([np.loadtxt(file) for file in files], 173.61, "envelope")
+    y = [file.parent.name == "S" for file in files]
     folds = StratifiedKFold(10, shuffle=True, random_state=1000)
-    assert cross_val_score(HCMGPClassifier(random_state=0), X, segments.labels, cv=folds).mean() > 0.985
+    assert cross_val_score(HCMGPClassifier(random_state=0), X, y, cv=folds).mean() > 0.985

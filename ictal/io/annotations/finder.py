@@ -18,16 +18,14 @@ from ictal.io.annotations.tables import MAX_TABLE_BYTES, Rows, Table, parse_tabl
 from ictal.io.annotations.timing import SLACK_S, Timebase, in_seconds
 from ictal.io.contents import Annotation
 from ictal.io.formats import reader_of
-from ictal.io.formats.columns import find_columns, holds_samples
+from ictal.io.formats.columns import holds_samples
 from ictal.io.recording import RecordingFile, named_errors
-from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
 from ictal.spans import Span
 
 _WORDS = ("events", "annotations", "annotation", "seizures", "labels")
 _SUFFIXES = (".tsv", ".csv_bi", ".csv", ".txt")
 _SHARED = re.compile(rf"({'|'.join(_WORDS)})\.(tsv|csv|txt)")
 _SUMMARY = re.compile(r".*-summary\.txt|seizures-list-.*\.txt")
-_BONN_BYTES = 8 * BONN_WINDOW
 _LISTED = 20  # labels in one message
 
 
@@ -46,8 +44,6 @@ class AnnotationFinder:
 
         The result stands only once `require_settled` has passed.
         """
-        if _is_bonn(file, options):
-            return ((0.0, BONN_WINDOW / BONN_RATE_HZ),) if file.bonn_set == "S" else ()
         recording = file.open(options)
         base = Timebase(recording.duration, recording.layout.sampling_rate, recording.layout.started)
         if file.location.parent not in self._folders:
@@ -207,15 +203,6 @@ def _read_table(file: RecordingFile) -> Table:
         text = stream.read()
     tables.require_text(text)
     return parse_table(text, file.filename.name)
-
-
-def _is_bonn(file: RecordingFile, options: SourceOptions) -> bool:
-    """The name alone would not do, but the whole file is only read where a glance leaves doubt."""
-    if not file.bonn_set:
-        return False
-    with named_errors(file.name):
-        plain = options.rate is None and 0 < file.size() <= _BONN_BYTES and find_columns(file).width == 1
-    return plain or file.open(options).contents.bonn
 
 
 def _has_headings(file: RecordingFile) -> bool:

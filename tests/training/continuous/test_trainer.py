@@ -8,8 +8,8 @@ import pytest
 
 import ictal
 from ictal.evaluation.corpus import load_corpus
-from ictal.evaluation.evaluate import trace_recording
 from ictal.evaluation.scoring import score_traces
+from ictal.evaluation.tracing import trace_recording
 from ictal.model.recipe import SCALP_RECIPE
 from ictal.training.continuous import cache
 from ictal.training.continuous.adaptation import LARGEST_CORRECTION

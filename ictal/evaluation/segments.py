@@ -1,0 +1,187 @@
+"""Labelled segments: a short piece of EEG in each file, whose folder or Bonn name tells its class."""
+
+import logging
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from ictal.channels.options import SourceOptions
+from ictal.errors import InputError
+from ictal.evaluation.corpus import Annotated
+from ictal.evaluation.metrics import grouped
+from ictal.io.annotations.finder import AnnotationFinder
+from ictal.io.annotations.options import AnnotationOptions
+from ictal.io.annotations.seizures import UnannotatedError
+from ictal.io.finding import Tell
+from ictal.io.people import people_of
+from ictal.io.recording import Recording, RecordingFile, named_errors
+
+log = logging.getLogger(__name__)
+
+LONGEST_S = 120
+"""One label for a longer file says too little of where its seizure is."""
+
+_BONN_SEIZURES = "S"
+_FILLERS = {"class", "data", "eeg", "files", "segment", "segments", "set", "train", "test", "zip"}
+_SEIZURE = re.compile(r"ictal|ictus|seizures?|seiz|sz")
+_NO_SEIZURE = re.compile(
+    rf"(inter|pre|post|non|not?|without)({_SEIZURE.pattern})|(seizure|sz)free"
+    r"|normal|healthy|background|bckg|baseline|controls?|arti?e?facts?"
+)
+_PERHAPS_SEIZURE = re.compile(r"icta|seiz|sz|epilep|convuls")
+_TRIES = 3  # files of a folder that are opened to tell its kind, since the first may be damaged
+
+
+def as_segments(
+    files: Sequence[RecordingFile], options: SourceOptions, labels: AnnotationOptions, tell: Tell
+) -> list[Annotated] | None:
+    """The files as segments, each with its class as its `dataset`; or None if they are continuous recordings."""
+    bonn = are_bonn(files, options)
+    if bonn and (other := next((file for file in files if not file.bonn_set), None)):
+        raise InputError(f"{other.name}: another kind of recording among Bonn files; give one kind at a time")
+    folders = _class_folders(files, labels.seizure_label)
+    if bonn and not any(_is_labelled(name, labels.seizure_label) for name in set(folders)):
+        classes = [str(file.bonn_set) for file in files]
+        seizures = _seizure_classes(set(classes), labels.seizure_label) if labels.seizure_label else {_BONN_SEIZURES}
+    elif bonn or _look_like_segments(files, folders, options, labels):
+        classes, seizures = folders, _seizure_classes(set(folders), labels.seizure_label)
+    else:
+        return None
+
+    kept = _without_copies(files, classes)
+    if not bonn:
+        tell(_account(Counter(kept.values()), seizures))
+    people = people_of(list(kept), labels.people) if labels.people or not bonn else {}
+    return [
+        Annotated(
+            file=file,
+            options=options,
+            person=people.get(file) or file.name,
+            person_known=people.get(file) is not None,
+            dataset=name,
+            seizures=((0.0, math.inf),) if name in seizures else (),
+        )
+        for file, name in kept.items()
+    ]
+
+
+def are_bonn(files: Sequence[RecordingFile], options: SourceOptions) -> bool:
+    """Whether there are Bonn files among these. Only a few are opened to tell."""
+    for file in [file for file in files if file.bonn_set][:_TRIES]:
+        try:
+            if file.is_bonn(options):
+                return True
+        except InputError:
+            log.debug("%s does not open, which is reported in its turn", file.name, exc_info=True)
+    return False
+
+
+def open_segment(segment: Annotated) -> Recording:
+    recording = segment.open()
+    if recording.duration > LONGEST_S:
+        raise InputError(
+            f"{segment.file.name}: it lasts {recording.duration:.0f} s, and a labelled segment at most {LONGEST_S}; "
+            "give segments and continuous recordings one kind at a time"
+        )
+    return recording
+
+
+def _says_seizure(name: str, labels: Sequence[str]) -> bool | None:
+    """What a folder's name says of its segments, or None if it is not plain."""
+    if _is_labelled(name, labels):
+        return True
+    words = "".join(word for word in re.findall(r"[^\W\d_]+", name.casefold()) if word not in _FILLERS)
+    if _SEIZURE.fullmatch(words):
+        return not labels
+    return False if _NO_SEIZURE.fullmatch(words) else None
+
+
+def _is_labelled(name: str, labels: Sequence[str]) -> bool:
+    patterns = (".*".join(map(re.escape, label.strip().split("*"))) for label in labels)
+    return any(re.fullmatch(pattern, name, re.IGNORECASE) for pattern in patterns)
+
+
+def _class_folders(files: Sequence[RecordingFile], labels: Sequence[str]) -> list[str]:
+    """For each file, the nearest folder that names a class, as in ictal/patient1/; failing that, its own."""
+    homes = [file.location.parent.parts for file in files]
+    # Folders that hold all the files do not tell them apart.
+    shared = len(os.path.commonprefix(homes))  # noqa: RUF071 - of names, not of letters
+
+    def nearest(home: Sequence[str]) -> str:
+        return next((name for name in reversed(home[shared:]) if _says_seizure(name, labels) is not None), home[-1])
+
+    found = {home: nearest(home) for home in set(homes)}
+    return [found[home] for home in homes]
+
+
+def _look_like_segments(
+    files: Sequence[RecordingFile], folders: Sequence[str], options: SourceOptions, labels: AnnotationOptions
+) -> bool:
+    """Whether the folders hold short files whose labels can only be the folders' names."""
+    said = {name: _says_seizure(name, labels.seizure_label) for name in folders}
+    if len(said) < 2 and all(verdict is None for verdict in said.values()):
+        return False
+    finder = AnnotationFinder(lambda _: None)
+    marked: dict[str, bool | None] = {}  # whether annotations mark a seizure; None where there are none
+    for name, own in grouped(list(zip(folders, files, strict=True)), lambda pair: pair[0]).items():
+        for _, file in own[:_TRIES]:
+            try:
+                if file.open(options).duration > LONGEST_S:
+                    return False
+                marked[name] = bool(finder.seizures_of(file, options))
+            except UnannotatedError:
+                marked[name] = None
+            except InputError:
+                log.debug("%s cannot tell its folder's kind", file.name, exc_info=True)
+                continue
+            break
+    if not marked or any(marked.values()):
+        return False
+    return all(found is None for found in marked.values()) or any(said[name] for name in marked)
+
+
+def _seizure_classes(names: set[str], labels: Sequence[str]) -> set[str]:
+    said = {name: _says_seizure(name, labels) for name in sorted(names)}
+    seizures = {name for name, verdict in said.items() if verdict}
+    choices = f"{', '.join(map(repr, said)):.300}"
+    if labels:
+        if not seizures:
+            raise InputError(f"--seizure-label {labels[0]} is none of the classes; give one of {choices}")
+        return seizures
+    unclear = [name for name, verdict in said.items() if verdict is None]
+    if doubtful := next((name for name in unclear if _PERHAPS_SEIZURE.search(name.casefold())), None):
+        raise InputError(
+            f"the folder {doubtful!r} may or may not hold seizures; give --seizure-label for each that does: {choices}"
+        )
+    if (unclear and not seizures) or len(said) == len(seizures) > 1:  # as with seizure_0 and seizure_1
+        raise InputError(
+            f"these short files have no annotations, and their folders' names do not say which are seizures; "
+            f"give --seizure-label with one of {choices}"
+        )
+    return seizures
+
+
+def _without_copies(files: Sequence[RecordingFile], classes: Sequence[str]) -> dict[RecordingFile, str]:
+    """Each file's class. A zip often lies beside what was unzipped from it, and its files are not counted twice."""
+    names = [file.filename.stem[1:4] if file.bonn_set else file.filename.name for file in files]
+    repeated = Counter(zip(classes, names, strict=True))
+    kept: dict[object, tuple[RecordingFile, str]] = {}
+    for file, label, name in zip(files, classes, names, strict=True):
+        key: object = file
+        if repeated[label, name] > 1:
+            try:
+                with named_errors(file.name), file.open_bytes() as stream:
+                    key = label, name, hash(stream.read(1 << 20))
+            except InputError:
+                log.debug("%s cannot be compared with its namesake", file.name, exc_info=True)
+        kept.setdefault(key, (file, label))
+    return dict(kept.values())
+
+
+def _account(counts: Counter[str], seizures: set[str]) -> str:
+    def listed(names: set[str]) -> str:
+        return f"{', '.join(f'{name} ({counts[name]})' for name in sorted(names)) or 'none':.300}"
+
+    return f"Segments, by folder. Seizure: {listed(seizures)}. No seizure: {listed(set(counts) - seizures)}."
