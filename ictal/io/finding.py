@@ -147,7 +147,9 @@ def _walk(folder: RecordingFile, seen: set[Path], tell: Tell, top: bool = True) 
         return
     extras = _BIDS_EXTRAS if listing.named("dataset_description.json") else ()
     parts = {part for child in filter(has_parts, children) for part in listing.parts_of(child)[1:]}
-    stems = {child.plain_name.stem.lower() for child in children if reader_of(child.plain_name.name)}
+    stems = {
+        child.plain_name.stem.lower() for child in children if reader_of(child.plain_name.name) not in (None, "text")
+    }
     for child in children:
         try:
             with named_errors(child.name):
@@ -170,15 +172,15 @@ def _may_be_recording(file: RecordingFile, stems: set[str], tell: Tell) -> bool:
     if not (file.members or file.is_dir() or file.path.is_file()):
         file.path.stat()  # A link to nowhere is an error, as with a data set that was never fetched.
         return False
+    is_side_file = any(name[: dot.start()] in stems for dot in re.finditer(r"\.", name))
     if file.reader == "text" and not file.bonn_set:
         expected = bool(_MAY_BE_NOTES.fullmatch(name))
         verdict = holds_samples(file, least_rows=256 if expected else 32)
-        if verdict is None and not expected:
+        if not (verdict or expected or (verdict is False and is_side_file)):
             tell(f"{file.name}: passed over, as it does not look like a table of samples")
         return bool(verdict)
     if file.reader or file.is_zip():
         return True
-    is_side_file = any(name[: dot.start()] in stems for dot in re.finditer(r"\.", name))
     if is_side_file and not why_unread(suffix):
         return False
     # Under 16 KiB, a file could not hold a minute of one channel.

@@ -6,9 +6,12 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import IO, TextIO
+
+import dateutil.parser
 
 from ictal.errors import InputError
 
@@ -160,6 +163,63 @@ def clock_seconds(cell: str) -> float | None:
     if not (match := _CLOCK.fullmatch(cell)):
         return None
     return int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3].replace(",", "."))
+
+
+class TimeParser:
+    """Turns a column of written times into seconds, in order. dateutil reads each new minute, and we the seconds.
+
+    Where 02/03/2026 may be in February or in March, both readings are followed until the dates rule one out.
+    """
+
+    _SECONDS = re.compile(r"(.*?\d:\d\d):(\d\d(?:[.,:]\d+)?)(.*)|(\d+):(\d\d(?:[.,]\d+)?)()")
+    _UNDATED = datetime(1900, 1, 1)
+
+    def __init__(self) -> None:
+        self._minute, self._elapsed, self._first_second = "", 0.0, 0.0
+        self._readings: list[tuple[bool, datetime, datetime]] = []
+        """Whether the day comes first, and so read, the first minute and the latest."""
+
+    def seconds(self, cell: str) -> float:
+        """Since the minute of the first cell. Raises ValueError for what is no time."""
+        minute, second = cell, 0.0
+        if match := self._SECONDS.fullmatch(cell):
+            minute = match[1] + match[3] if match[1] else match[4]
+            second = float((match[2] or match[5]).replace(",", ".").replace(":", "."))
+        if minute != self._minute:
+            self._first_second = self._first_second if self._minute else second
+            self._advance(minute)
+        return self._elapsed + second
+
+    def started(self, notes: list[str]) -> datetime | None:
+        """The first time, if it came with a date that is beyond doubt."""
+        firsts = sorted({first for _, first, _ in self._readings if first.year != self._UNDATED.year})
+        if len(firsts) > 1:
+            notes.append("its date fits with the day first or the month first, so times count from its start only")
+        return firsts[0] + timedelta(seconds=self._first_second) if len(firsts) == 1 else None
+
+    def _advance(self, minute: str) -> None:
+        steps = []
+        for day_first, first, latest in self._readings or [(True, None, None), (False, None, None)]:
+            with suppress(ValueError, OverflowError, TypeError):
+                moment = self._moment(minute, day_first)
+                steps.append(((moment - (latest or moment)).total_seconds(), day_first, first or moment, moment))
+        if not steps:
+            raise ValueError(minute)
+        step = min((step for step, *_ in steps), key=abs)
+        self._readings = [(day_first, first, moment) for seconds, day_first, first, moment in steps if seconds == step]
+        if self._readings[0][2].year == self._UNDATED.year:  # A time of day wraps at midnight, and m:ss at the hour.
+            period = 3600 if minute.isdigit() else 86400
+            step += period * round(-step / period) if -period <= step < 0 else 0
+        self._minute, self._elapsed = minute, self._elapsed + step
+
+    def _moment(self, minute: str, day_first: bool) -> datetime:
+        if elapsed := re.fullmatch(r"(?:(\d+):)?(\d+)", minute):
+            return self._UNDATED + timedelta(hours=int(elapsed[1] or 0), minutes=int(elapsed[2]))
+        if not TIME.fullmatch(minute):
+            raise ValueError(minute)
+        # The year first is always followed by the month, and with dots the day always comes first.
+        day_first = not re.match(r"\d{4}", minute) and (day_first or bool(re.match(r"\d+\.\d+\.", minute)))
+        return dateutil.parser.parse(minute.replace("_", " "), default=self._UNDATED, dayfirst=day_first)
 
 
 def split_unit(heading: str) -> tuple[str, str]:

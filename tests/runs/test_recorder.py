@@ -6,9 +6,10 @@ import pytest
 import pyxdf
 
 import ictal
-from ictal.io.disk import DiskError
+from ictal.disk import DiskError
+from ictal.io.formats.xdf import XdfWriter
 from ictal.runs.folder import RunFolder
-from ictal.runs.recorder import Recorder, XdfFile
+from ictal.runs.recorder import Recorder
 from ictal.signals import Channel, Chunk, Layout
 from ictal.stream.pipeline import run
 from tests.detector.loud import LOUD, kinds, patient
@@ -76,7 +77,7 @@ def test_a_changed_amplifier_begins_another_file(tmp_path):
 
 def test_what_did_not_fit_on_the_disk_is_a_gap_in_a_file_that_still_opens(tmp_path):
     simulation = patient(duration=3)
-    file, chunks = XdfFile(tmp_path / "night.xdf", simulation.layout), list(simulation.chunks(1))
+    file, chunks = XdfWriter(tmp_path / "night.xdf", simulation.layout), list(simulation.chunks(1))
     file.append(chunks[:1], [])
     with files_limited_to(file.path.stat().st_size + 100), pytest.raises(DiskError):
         file.append(chunks[1:2], [])

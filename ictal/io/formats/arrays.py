@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
-from ictal.io.contents import Contents, Segment, Signal, check_limits
+from ictal.io.contents import Contents, Segment, Signal, check_limits, unused_rate
 from ictal.io.formats import require_package
 from ictal.io.formats.stamps import measure_rate, nominal_rate, place
 from ictal.io.recording import RecordingFile
@@ -58,8 +58,6 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
         rate, segments = place(times, rate or nominal_rate(measured), notes)
     if rate is None:
         raise InputError("it states no one sampling rate; give it with --rate")
-    if options.rate and not math.isclose(rate, options.rate, rel_tol=1e-3):
-        notes.append(f"--rate {options.rate:g} is not used, as this file's rate is known to be {rate:g} Hz")
     # A lone `name` or `label` is more likely the patient's or the class's than a channel's.
     labels = next(iter(saved(_LABELS, "US", channels) if channels > 1 else ()), np.full(channels, "")).astype(str)
     units = np.broadcast_to(next(iter(saved(_UNIT, "US", 1, channels)), np.array("")).astype(str), channels)
@@ -68,7 +66,7 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
         frame_rate=rate,
         segments=segments,
         read=samples,
-        notes=notes,
+        notes=notes + unused_rate(options.rate, rate),
     )
 
 

@@ -3,30 +3,32 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from itertools import chain, pairwise, repeat
 
 import numpy as np
 
-from ictal.channels.montage import electrode
+from ictal.channels.options import SourceOptions
+from ictal.channels.roles import role_of
+from ictal.channels.sites import electrode
 from ictal.channels.units import microvolts_per
 from ictal.errors import InputError
 from ictal.io import tables
 from ictal.io.annotations.tables import find_header
 from ictal.io.contents import Signal
-from ictal.io.recording import RecordingFile
+from ictal.io.formats import headsets
+from ictal.io.stored import StoredFile
 from ictal.signals import MAX_CHANNELS, Floats
 
-_HEAD_CHARACTERS, _HEAD_LINES = 1 << 19, 600
-_LEAST_ROWS = 32
-_LONGEST_LABEL = 16
-_BARE_NUMBERS = re.compile(r"(-?\d+(\.\d+)?\n)+")
 _RATE = re.compile(
-    r"(?:sampl\w*[ _]?(?:rate|freq\w*)|\bfs\b|\bsrate\b)\W*(?:hz\W*)?(\d+(?:\.\d+|,\d\d?\b)?)\s*(k?)", re.IGNORECASE
+    r"(?i)(?:sampl\w*[ _]?(?:rate|freq\w*)|\bsampling:|\bfs\b|\bsrate\b)\W*(?:hz\W*|eeg_)?"
+    r"(\d+(?:\.\d+|,\d\d?\b)?)\s*(k?)"
 )
-_PERSONAL = re.compile(r"(?i)\b(patient|subject|name) ?:|^patient [a-z]+ [a-z]+$|\b\d{1,4}([-./])\d\d?\2\d{2,4}\b")
-"""A title that names someone or has a date. Taken for channel names, it would reach the results."""
 _TIME = re.compile(r"(lsl|unix|original|elapsed)?(t|times?|timestamps?|s|secs?|seconds|ms)?(formatted)?|date(time)?")
+_PERSONAL = re.compile(r"(?i)\b(patient|subject|name|born|dob) ?:|\b\d{1,4}([-./])\d\d?\2\d{2,4}\b")
+_GENERIC_LABEL = re.compile(
+    r"(?i)(?!bed|room|pat|sub|pt|case|day|night|sess)[a-z' _.#-]{0,14}\d{1,3}([ _-]+\w{1,6})?|\w{1,2}"
+    r"|(.*[ _.-])?(ch(an(nel)?)?|signal|value|data|raw|voltage|amplitude|left|right|front|central|temp|pariet|occip)\w*"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,7 @@ class Columns:
     decimal_mark: str = "."
     header: list[str] = field(default_factory=list)
     width: int = 1
+    """The most cells that a row may have."""
     signals: dict[int, Signal]
     """By column. Columns of text or of times are no signals."""
     time: int | None = None
@@ -45,64 +48,78 @@ class Columns:
     time_is_text: bool = False
     rate: float | None = None
     """The rate that the lines above the table state."""
+    notes: list[str] = field(default_factory=list)
 
 
-def holds_samples(file: RecordingFile, least_rows: int = _LEAST_ROWS) -> bool | None:
+def first_lines(file: StoredFile) -> list[str]:
+    """Enough to see a counter of 256 wrap around."""
+    with tables.as_text(file.open_bytes()) as text:
+        head = text.read(limit := 1 << 19)
+    lines = head.split("\n", 600)
+    cut = len(lines) > 600 or (len(head) == limit and len(lines) > 1)
+    return [line + "\n" for line in (lines[:-1] if cut else lines)]
+
+
+def holds_samples(file: StoredFile, least_rows: int = 32) -> bool | None:
     """True for a table of samples, False for one of annotations, and None for any other text."""
-    lines = _head(file)
-    if find_header(lines[:_LEAST_ROWS]):
+    lines = first_lines(file)
+    if headsets.is_sd_card(lines) or "\0" in lines[0]:  # UTF-16 may be either, and opening it will say what to do.
+        return True
+    if find_header(lines[:32]):
         return False
-    return sum(_is_numeric(re.split(r'[\s;|,"]+', line)) for line in lines) >= least_rows or None
+    return sum(_is_numeric(re.split(r'[\s;|,"]+', line)) for line in lines[: 200 + least_rows]) >= least_rows or None
 
 
-def find_columns(file: RecordingFile) -> Columns:
-    lines = _head(file)
+def find_columns(lines: list[str], options: SourceOptions) -> Columns:
     tables.require_text("".join(lines))
-    if _BARE_NUMBERS.fullmatch("".join(lines)):  # As in Bonn files, which come by the hundred.
-        return Columns(signals={0: Signal("")})
     if find_header(lines[:2]):
         raise InputError("it is a table of annotations; give the recording that they belong to")
     delimiter, first_line, width, body = _find_body(lines)
-    preamble = "".join(lines[:first_line])
-    header, units = _header([tables.split(line.lstrip("#% "), delimiter) for line in lines[:first_line]], width)
-    if "OpenBCI" in preamble:
-        header = header or _old_openbci_header(preamble, width)
-        units = ["uV" * ("exg" in heading.lower()) for heading in header]
-    width = max(width, len(header))
-    mark = tables.decimal_mark((cell for cells in body for cell in cells), delimiter)
+    preamble, notes = "".join(lines[:first_line]), list[str]()
+    above = [tables.split(line.lstrip("#% "), delimiter) for line in lines[:first_line]]
+    header, units = _header(above, width, options, notes)
+    header = header or headsets.headings_in(preamble, width)
+    mark = tables.decimal_mark(chain.from_iterable(body), delimiter)
 
-    signals, times = {}, []
-    for column, heading, unit in zip(range(width), chain(header, repeat("")), chain(units, repeat("")), strict=False):
+    signals, times, values = {}, [], []
+    for column, heading, unit in zip(
+        range(max(width, len(header))), chain(header, repeat("")), chain(units, repeat("")), strict=False
+    ):
         cells = [row[column] for row in body if column < len(row) and not tables.is_missing(row[column])]
-        numbers = [cell for cell in cells if tables.NUMBER.fullmatch(cell)]
-        values = np.array([tables.number(cell, mark) for cell in numbers[: _LEAST_ROWS if column else None]])
-        if 2 * len(numbers) < len(cells):
-            if _is_written_time(cells[0]):
+        numbers = [cell for cell in cells[: 64 if column else None] if tables.NUMBER.fullmatch(cell)]
+        values.append(np.array([tables.number(cell, mark) for cell in numbers]))
+        if 2 * len(numbers) < min(len(cells), 64):
+            if ":" in cells[0] and tables.TIME.fullmatch(cells[0]):
                 times.append((True, column, 1.0))
-        elif _is_time(heading, values, column):
+        elif _is_time(heading, values[-1], column):
             times += [(False, column, tables.time_heading(unit)[1] or tables.time_heading(heading)[1] or 0.0)]
         elif cells or heading:
-            signals[column] = _signal(heading, unit, values)
+            signals[column] = _signal(heading, unit, values[-1])
     time_is_text, time, time_unit = min(times, default=(False, None, None))
+    signals, spare = headsets.as_their_apps_mean(signals, values, time, preamble, notes)
     stated = _RATE.search(preamble)
     return Columns(
         first_line=first_line,
         delimiter=delimiter,
         decimal_mark=mark,
         header=header,
-        width=width,
+        width=len(values) + spare,
         signals=signals,
         time=time,
         time_unit=time_unit or None,
         time_is_text=time_is_text,
         rate=float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1) if stated else None,
+        notes=notes,
     )
 
 
 def _find_body(lines: list[str]) -> tuple[str, int, int, list[list[str]]]:
     """The delimiter, the line on which the samples begin, their usual count of cells, and their rows."""
     content = {index: line for index, line in enumerate(lines) if line.strip() and not tables.is_comment(line)}
-    delimiter = _delimiter(list(content.values()))
+    delimiter = tables.delimiter_of(tail := list(content.values())[-32:])
+    may_be_decimals = delimiter == "," and all(tables.NUMBER.fullmatch(line.strip()) for line in tail)
+    if may_be_decimals and _is_one_column(list(content.values())):
+        delimiter = ";"
     rows = {index: cells for index, line in content.items() if _is_numeric(cells := tables.split(line, delimiter))}
     if not rows:
         raise InputError("it holds no rows of numbers; give one sample to a row and one channel to a column")
@@ -113,61 +130,24 @@ def _find_body(lines: list[str]) -> tuple[str, int, int, list[list[str]]]:
             "give one sample to a row and one channel to a column"
         )
     full = [index for index, cells in rows.items() if 2 * len(cells) > width]
-    # A line such as "Session,2021,3" is a title if the channels' names are still to come.
-    titles = {index for index, after in pairwise(content) if after not in rows}
-    first = next((index for index in full if not (index in titles and _is_word(rows[index][0]))), full[0])
+    # A line such as "Session,2021,3" is a title if the channels' names are still to come, and so is a date alone.
+    titles = {
+        index for index, after in pairwise(content) if after not in rows and not _is_numeric(rows.get(index, [])[:1])
+    }
+    titles |= {index for index in full if all(map(tables.TIME.fullmatch, rows[index]))}
+    first = next((index for index in full if index not in titles), full[0])
     if width > 2 and rows[first][1:] in ([str(n + start) for n in range(width - 1)] for start in (0, 1, 2)):
         first += 1  # Columns that are only numbered, as pandas heads them.
     return delimiter, first, width, [cells for index, cells in rows.items() if index >= first]
 
 
-def written_time(cell: str) -> float:
-    """The seconds in a time of day, or since 1970 in an ISO date and time. Raises ValueError for other text."""
-    if (seconds := tables.clock_seconds(cell)) is not None:
-        return seconds
-    moment = datetime.fromisoformat(cell)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-def _head(file: RecordingFile) -> list[str]:
-    with tables.as_text(file.open_bytes()) as text:
-        head = text.read(_HEAD_CHARACTERS)
-    lines = head.split("\n", _HEAD_LINES)
-    cut = len(lines) > _HEAD_LINES or (len(head) == _HEAD_CHARACTERS and len(lines) > 1)
-    return [line + "\n" for line in (lines[:-1] if cut else lines)]
-
-
 def _is_numeric(row: list[str]) -> bool:
     """Whether a row is mostly numbers and times. Where half of it is, it has to begin with one."""
     cells = [cell for cell in row if cell.lower() == "nan" or not tables.is_missing(cell)]
-    numeric = [bool(tables.NUMBER.fullmatch(cell)) or cell.lower() == "nan" or _is_written_time(cell) for cell in cells]
+    numeric = [
+        bool(tables.NUMBER.fullmatch(cell) or tables.TIME.fullmatch(cell)) or cell.lower() == "nan" for cell in cells
+    ]
     return 2 * sum(numeric) + sum(numeric[:1]) > len(numeric)
-
-
-def _is_word(cell: str) -> bool:
-    return not (tables.is_missing(cell) or _is_numeric([cell]))
-
-
-def _is_written_time(cell: str) -> bool:
-    try:
-        return ":" in cell and written_time(cell) is not None
-    except ValueError:
-        return False
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The one that leaves the largest share of cells as numbers."""
-    tail = lines[-_LEAST_ROWS:]
-
-    def share(delimiter: str) -> float:
-        cells = [cell for line in tail for cell in tables.split(line, delimiter)]
-        return sum(not _is_word(cell) for cell in cells) / max(len(cells), 1)
-
-    present = [delimiter for delimiter in tables.DELIMITERS if any(delimiter in line.strip() for line in tail)]
-    best = max(present, key=share, default=";")
-    if best == "," and all(tables.NUMBER.fullmatch(line.strip()) for line in tail) and _is_one_column(lines):
-        return ";"
-    return best
 
 
 def _is_one_column(lines: list[str]) -> bool:
@@ -176,7 +156,7 @@ def _is_one_column(lines: list[str]) -> bool:
     body = [cells for cells in rows if _is_numeric(cells)]
     if any(len(cells) > 1 and cells[1].startswith("-") for cells in body):
         return False
-    if heading := next((cells for cells in reversed(rows) if not _is_numeric(cells)), None):
+    if heading := next((cells for cells in reversed(rows) if not _is_numeric(cells) and _names_channels(cells)), None):
         return len(heading) == 1
     if any(len(cells) == 1 or cells[0].startswith("-") or re.match(r"0\d", cells[1]) for cells in body):
         return True
@@ -184,55 +164,67 @@ def _is_one_column(lines: list[str]) -> bool:
     raise InputError(f"{example!r} may be two channels or one with a decimal comma; add a row of channel names")
 
 
-def _header(above: list[list[str]], width: int) -> tuple[list[str], list[str]]:
+def _header(
+    above: list[list[str]], width: int, options: SourceOptions, notes: list[str]
+) -> tuple[list[str], list[str]]:
     """The rows of channel names and of units, among the titles and remarks above the samples."""
     rows = [cells for cells in above if len(cells) >= width or len(cells) >= width - 2 > 1]
-    rows = [cells for cells in rows if not _PERSONAL.search(" ".join(cells))]
     units = [cell.strip("()[]") for cell in rows[-1]] if rows else []
     if 2 * sum(map(_is_unit, units)) > len(units):
         rows.pop()
     else:
         units = []
+    wanted = {name.strip().casefold() for entry in (*options.eeg, *options.ecg) for name in entry.split(",")}
+    named = [cells for cells in rows if _names_channels(cells) or wanted & {cell.casefold() for cell in cells}]
+    if not named and rows and len(rows[-1]) == width and not _RATE.search(" ".join(rows[-1])):
+        notes.append("no row looks like channel names, so the channels go by number; --eeg can name them as headed")
+    return max(reversed(named), key=lambda row: (len(row) == width, sum(map(_is_known, row))), default=[]), units
 
-    def likeness(cells: list[str]) -> tuple[bool, int, int]:
-        known = sum(1 for cell in cells if electrode(tables.split_unit(cell)[0]) or electrode(cell))
-        return len(cells) == width, known, len(set(cells))
 
-    header = max(reversed(rows), key=likeness, default=[])
-    is_title = width == 1 and (len(header) != 1 or len(header[0]) > _LONGEST_LABEL)
-    return [] if is_title else header, units
+def _names_channels(cells: list[str]) -> bool:
+    """A title may name a person. Taken for channel names it would reach the results, so names have to look the part."""
+    names = [cell.strip(' "') for cell in cells if cell]
+    if _PERSONAL.search(" ".join(names)) or _RATE.search(" ".join(names)):
+        return False
+    known = sum(map(_is_known, names))
+    likely = sum(_is_known(name) or bool(_GENERIC_LABEL.fullmatch(name)) or role_of(name) == "other" for name in names)
+    return likely >= len(names) * (0.5 if known else 0.75) > 0
+
+
+def _is_known(heading: str) -> bool:
+    """Whether only a column would be called so."""
+    name, unit = tables.split_unit(heading.replace("\ufffd", "u"))
+    is_site = len(heading) <= 16 and bool(electrode(name) or electrode(heading))
+    is_signal = len(heading) <= 24 and bool(re.search(r"(?i)(?<![a-z])i?e[ekxc]g(?![a-z])", heading))
+    return is_site or is_signal or role_of(name) == "ecg" or _is_unit(unit) or _is_time_heading(heading)
 
 
 def _is_unit(text: str) -> bool:
-    return text[-1:].isalpha() and bool(microvolts_per(text) or tables.time_heading(text)[1])
+    return text[-1:].isalpha() and bool(microvolts_per(text.replace("\ufffd", "u")) or tables.time_heading(text)[1])
 
 
-def _old_openbci_header(comments: str, width: int) -> list[str]:
-    """Before version 5, the GUI told its columns only in comments."""
-    stated = re.search(r"channels = (\d+)", comments, re.IGNORECASE)
-    count = min(int(stated[1]), width) if stated else 8
-    header = ["Sample Index", *(f"EXG Channel {n}" for n in range(count)), *(f"Aux {n}" for n in range(width))]
-    return [*header[: width - 1], "Timestamp"] if width > count + 1 else header[:width]
+def _is_time_heading(heading: str) -> bool:
+    name = tables.time_heading(heading)[0]
+    return bool(name and _TIME.fullmatch(name)) and not re.search(r"\d", heading)  # T3 is an electrode.
 
 
 def _is_time(heading: str, values: Floats, column: int) -> bool:
-    """By its heading or, for the first column, by rising in a straight line."""
-    name = tables.time_heading(heading)[0]
-    if name and _TIME.fullmatch(name) and not re.search(r"\d", heading):  # T3 is an electrode.
+    """By its heading, by holding Unix times or, for the first column, by rising in a straight line."""
+    if _is_time_heading(heading):
         return True
-    if column or len(values) < 6 or electrode(heading) or _counts(values):
+    if len(values) < 6 or electrode(heading):
         return False
+    if any(1e9 < values[0] / unit < 4e9 and 0 <= np.ptp(values) / unit < 3600 for unit in (1, 1e3, 1e6, 1e9)):
+        return bool(values[-1] >= values[0]) and (not heading or values[-1] > values[0])
     line, step = np.linspace(values[0], values[-1], len(values), retstep=True)
-    return bool(np.diff(values).min() > 0 and np.abs(values - line).max() < step)
-
-
-def _counts(values: Floats) -> bool:
-    return len(values) > 4 and bool(np.mean(np.diff(values) == 1) > 0.9)
+    return (
+        not (column or headsets.is_counter(values)) and np.diff(values).min() > 0 and np.abs(values - line).max() < step
+    )
 
 
 def _signal(heading: str, unit: str, values: Floats) -> Signal:
     label, named_unit = tables.split_unit(heading)
-    named_unit = named_unit.replace("\ufffd", "u")  # The µ of a spreadsheet's own code page.
     if not _is_unit(named_unit):
         label, named_unit = heading, ""
-    return Signal(label, unit or named_unit, "counter" if _counts(values) else "")
+    unit = (unit or named_unit).replace("\ufffd", "u")  # The µ of a spreadsheet's own code page.
+    return Signal(label, unit, "counter" if headsets.is_counter(values) else "")

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
@@ -50,6 +50,13 @@ class SpooledColumn(Spool):
 
     def __init__(self) -> None:
         super().__init__(1)
+
+    @classmethod
+    def of(cls, blocks: Iterable[Floats]) -> "SpooledColumn":
+        column = cls()
+        for block in blocks:
+            column.append(block)
+        return column
 
     def __len__(self) -> int:
         return self.length

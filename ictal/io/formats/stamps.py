@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 import numpy as np
@@ -38,6 +38,35 @@ def refine(stamps: Floats) -> Floats:
     firsts[0] = counts[0] - round(tick / step)  # The first tick began before the recording did.
     fine: Floats = stamps + (np.arange(len(stamps)) - np.repeat(firsts, counts)) * step
     return fine
+
+
+def synchronised(blocks: Iterable[Floats], times: Floats, offsets: Floats) -> Iterator[Floats]:
+    """A sender's stamps on the recorder's clock, from the `offsets` measured at these `times` of the sender's.
+
+    The offsets leap where the sender's clock was reset. Between resets they drift along a line, around which the
+    network scatters them.
+    """
+    from scipy.stats import theilslopes
+
+    breaks = np.flatnonzero((np.diff(times) < 0) | ~(np.abs(np.diff(offsets)) <= 1)) + 1
+    runs = np.split(np.arange(len(times)), breaks) if len(times) else []
+    lines: list[tuple[float, float, float, float]] = []  # first time, last time, offset at the first, and slope
+    for run in [run for run in runs if len(run) > 1] or runs[:1]:  # A lone offset among others is a stray one.
+        some = run[:: len(run) // 200 + 1]
+        since = times[some] - times[run[0]]
+        slope = float(theilslopes(offsets[some], since)[0]) if since[-1] > 0 else 0.0
+        lines.append((times[run[0]], times[run[-1]], float(np.median(offsets[some] - slope * since)), slope))
+    for block in blocks:
+        moved, done = block.astype(np.float64), 0
+        while lines and done < len(block):
+            first, last, offset, slope = lines[0]
+            rest = block[done:]
+            is_past = np.abs(rest - last) >= np.abs(rest - lines[1][0]) if len(lines) > 1 else np.zeros(0, bool)
+            count = int(is_past.argmax()) if is_past.any() else len(rest)
+            moved[done : done + count] += offset + slope * (rest[:count] - first)
+            done += count
+            lines = lines[1:] if is_past.any() else lines
+        yield moved
 
 
 def measure_rate(stamps: Column) -> float | None:

@@ -1,154 +1,220 @@
-"""Samples as text: Bonn files, CSV and its kin, and what OpenBCI GUI and muse-lsl save."""
+"""Samples as text: CSV and its kin, Bonn files, and what headsets' programs save. pandas parses the rows."""
 
+import io
 import math
+import re
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
 from ictal.io import tables
-from ictal.io.contents import Contents, Segment, Signal, check_limits
+from ictal.io.contents import Contents, Segment, Signal, check_limits, unused_rate
+from ictal.io.formats import headsets
 from ictal.io.formats.bonn import is_bonn
-from ictal.io.formats.columns import Columns, find_columns, written_time
-from ictal.io.formats.spool import Spool
-from ictal.io.formats.stamps import measure_rate, nominal_rate, place, refine
+from ictal.io.formats.columns import Columns, find_columns, first_lines
+from ictal.io.formats.spool import Spool, SpooledColumn
+from ictal.io.formats.stamps import Column, measure_rate, nominal_rate, place, refine
 from ictal.io.recording import RecordingFile
 from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
-from ictal.signals import Floats
+from ictal.signals import MAX_CHANNELS, Floats
 
 _BATCH_CHARACTERS = 1 << 20
 _TIME_UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
-_SLOWEST_HZ = 20
-_UNIX_TIMES = (1e9, 4e9)
-_RATE_TOLERANCE = 0.02
 
 
 def read(file: RecordingFile, options: SourceOptions) -> Contents:
     check_limits(spooled_bytes=file.size())
-    columns = find_columns(file)
+    # Bonn files come by the hundred, and as published they need neither a closer look nor pandas.
+    if file.bonn_set and re.fullmatch(
+        rb"(-?\d{1,5}\r?\n){%d}" % BONN_WINDOW, content := file.head(8 * BONN_WINDOW + 1)
+    ):
+        return _bonn(np.array([list(map(float, content.split()))]), options)
+    lines = first_lines(file)
+    if headsets.is_sd_card(lines):
+        return _sd_card(file, options)
+    columns = find_columns(lines, options)
     if not columns.signals:
         raise InputError("it holds times but no samples; give one channel to a column")
-    notes: list[str] = []
-    spool, times = Spool(len(columns.signals)), []
-    for batch in _batches(file, columns, notes):
+    notes, clock = [*columns.notes], tables.TimeParser()
+    spool, times = Spool(len(columns.signals)), SpooledColumn()
+    for batch in _batches(file, columns, clock, notes):
         spool.append(batch[:, : len(columns.signals)])
-        times.append(batch[:, len(columns.signals) :].flatten())
+        times.append(batch[:, len(columns.signals) :].ravel())
 
-    signals = list(columns.signals.values())
     rate, segments, started = options.rate or columns.rate, [Segment(0.0, 0, spool.length)], None
-    bonn = is_bonn(file.plain_name.name, columns.width, spool.length, rate)
-    if bonn:
-        signals, rate = [Signal("EEG", "uV", "eeg")], BONN_RATE_HZ
-    elif columns.time is not None:
-        stamps, rate = _timed(np.concatenate(times), columns, rate, notes)
+    if is_bonn(file.plain_name.name, columns.width, spool.length, rate):
+        return _bonn(spool.read(0, spool.length), options)
+    if columns.time is not None and spool.length:
+        stamps, rate = _timed(times, columns, rate, notes)
         rate, segments = place(stamps, rate, notes)
-        if _UNIX_TIMES[0] < stamps[0] < _UNIX_TIMES[1]:
-            started = datetime.fromtimestamp(stamps[0], UTC).replace(tzinfo=None if columns.time_is_text else UTC)
+        started = clock.started(notes) if columns.time_is_text else _unix_time(stamps[:1][0])
     if rate is None and file.bonn_set and columns.width == 1:
-        raise InputError(f"it has {spool.length} samples and a Bonn file has {BONN_WINDOW}; mend it, or give --rate")
+        raise InputError(f"it has {spool.length} samples and a Bonn file has {BONN_WINDOW}; correct it, or give --rate")
     if rate is None:
-        raise InputError("it has no column of times and states no sampling rate; give one with --rate")
-    if options.rate and not math.isclose(rate, options.rate, rel_tol=1e-3):
-        notes.append(f"--rate {options.rate:g} is not used, as this file's rate is known to be {rate:g} Hz")
+        hint = ", or name a Bonn file as it was published" if (columns.width, spool.length) == (1, BONN_WINDOW) else ""
+        raise InputError(f"it has no column of times and states no sampling rate; give one with --rate{hint}")
     return Contents(
-        signals=signals,
+        signals=list(columns.signals.values()),
         frame_rate=rate,
         segments=segments,
         read=spool.read,
         started=started,
-        notes=notes,
-        bonn=bonn,
-        settled=bonn and _is_whole(spool.read(0, spool.length)),  # Any other Bonn file was rescaled.
+        notes=notes + unused_rate(options.rate, rate),
     )
 
 
-def _is_whole(samples: Floats) -> bool:
-    return bool(np.all(samples == np.rint(samples)))
+def _bonn(samples: Floats, options: SourceOptions) -> Contents:
+    return Contents(
+        signals=[Signal("EEG", "uV", "eeg")],
+        frame_rate=BONN_RATE_HZ,
+        segments=[Segment(0.0, 0, samples.shape[1])],
+        read=lambda first, stop: samples[:, first:stop],
+        notes=unused_rate(options.rate, BONN_RATE_HZ),
+        bonn=True,
+        settled=bool(np.all(samples == np.rint(samples))),  # Any other Bonn file was rescaled.
+    )
 
 
-def _batches(file: RecordingFile, columns: Columns, notes: list[str]) -> Iterator[Floats]:
+def _sd_card(file: RecordingFile, options: SourceOptions) -> Contents:
+    with tables.as_text(file.open_bytes()) as text:
+        rows = headsets.sd_card_rows(iter(lambda: text.readline(1024), ""))
+        spool = Spool(channels := len(first := next(rows)))
+        spool.append([first])
+        while batch := list(islice(rows, 4096)):
+            spool.append(batch)
+    rate = options.rate or headsets.CYTON_RATE_HZ
+    return Contents(
+        signals=[Signal(f"EXG Channel {number}", "uV", "eeg") for number in range(channels)],
+        frame_rate=rate,
+        segments=[Segment(0.0, 0, spool.length)],
+        read=spool.read,
+        notes=[f"taken for a Cyton's SD card, at {rate:g} Hz and a gain of 24; --rate and --unit override these"],
+    )
+
+
+def _batches(file: RecordingFile, columns: Columns, clock: tables.TimeParser, notes: list[str]) -> Iterator[Floats]:
     """The table, some rows at a time: the signals' columns, then that of times."""
     wanted = [*columns.signals, *([] if columns.time is None else [columns.time])]
     with tables.as_text(file.open_bytes()) as text:
-        line_number = sum(1 for _ in islice(text, columns.first_line))
+        done = sum(1 for _ in islice(text, columns.first_line))
         while batch := text.read(_BATCH_CHARACTERS) + text.readline(_BATCH_CHARACTERS):
-            lines = batch.removesuffix("\n").split("\n")
+            lines = batch.removesuffix("\n").rstrip("\0\x1a").split("\n")
             if not batch.endswith("\n") and 0 < len(tables.split(lines[-1], columns.delimiter)) <= max(wanted):
                 notes.append("the last line is truncated, and is left out")
                 lines.pop()
-            samples = _parse_regular(lines, columns, wanted)
-            if samples is None:
-                rows = (_parse_line(line, line_number + n + 1, columns, wanted) for n, line in enumerate(lines))
-                samples = np.array([row for row in rows if row]).reshape(-1, len(wanted))
-            samples[np.isinf(samples)] = np.nan
-            yield samples
-            line_number += len(lines)
+            values, written, is_odd = _parse(lines, columns, wanted)
+            kept = np.ones(len(lines), bool)
+            for row in np.flatnonzero(is_odd):
+                kept[row] = bool(cells := _cells(lines[row], done + row + 1, columns))
+                if cells:
+                    values[row] = [_number(cells, column, done + row + 1, columns) for column in wanted]
+                    written[row] = cells[wanted[-1]]
+            if columns.time_is_text:
+                values[kept, -1] = [_time(written[row], done + row + 1, clock) for row in np.flatnonzero(kept).tolist()]
+            values[np.isinf(values)] = np.nan
+            yield values[kept]
+            done += len(lines)
 
 
-def _parse_regular(lines: list[str], columns: Columns, wanted: list[int]) -> Floats | None:
-    """The quick way, for lines that are all alike. None where one of them needs a closer look."""
-    delimiter = columns.delimiter.strip(" ") or None
-    text = "\n".join(lines)
-    if columns.decimal_mark == ",":
-        if "." in text or delimiter == ",":
-            return None
-        lines = text.replace(",", ".").split("\n")
-    every = len(wanted) == columns.width  # NumPy checks that the rows are alike only if it reads every column.
-    if not text.strip() or not (every or (delimiter and text.count(delimiter) == len(lines) * (columns.width - 1))):
-        return None
-    kinds = [np.float64] if "." in text or columns.decimal_mark == "," else [np.int64, np.float64]
-    for kind in kinds:  # Whole numbers parse five times as fast.
-        with suppress(ValueError):
-            samples = np.loadtxt(lines, kind, None, delimiter, usecols=None if every else wanted, ndmin=2)
-            if samples.shape[1] == len(wanted):
-                return (samples[:, wanted] if every else samples).astype(np.float64, copy=False)
-    return None
+def _parse(lines: list[str], columns: Columns, wanted: list[int]) -> tuple[Floats, list[str], NDArray[np.bool_]]:
+    """The lines' numbers, their written times, and which lines are not plain numbers, and so need a closer look."""
+    import pandas as pd
+
+    spaced = columns.delimiter == " "
+    widest = max((len(line.split()) if spaced else line.count(columns.delimiter) + 1 for line in lines), default=0)
+    values, written = np.full((len(lines), len(wanted)), np.nan), [""] * len(lines)
+    try:
+        table = pd.read_csv(
+            io.StringIO("".join(["0\n", "\n".join(lines), "\n"])),  # A first row with a cell, whatever follows.
+            sep=r"\s+" if spaced else columns.delimiter,
+            names=range(max(min(widest, 2 * MAX_CHANNELS), columns.width)),
+            decimal=columns.decimal_mark if columns.decimal_mark != columns.delimiter else "\0",
+            dtype={wanted[-1]: str} if columns.time_is_text else None,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+        )[1:]
+    except pd.errors.ParserError:
+        table = pd.DataFrame()
+    if len(table) != len(lines):  # A stray quote has joined some.
+        return values, written, np.ones(len(lines), bool)
+    is_odd = table.iloc[:, columns.width :].notna().to_numpy(bool).any(axis=1)
+    if columns.time_is_text:
+        written = table[wanted[-1]].fillna("").tolist()
+    for index, column in enumerate(wanted[: len(wanted) - columns.time_is_text]):
+        cells = table[column]
+        if cells.dtype.kind not in "iuf":  # Some cell is not a number, so pandas has left them all as text.
+            marks = str.maketrans(",.", ".?") if columns.decimal_mark == "," else {}
+            cells = pd.to_numeric(cells.astype(str).str.translate(marks), errors="coerce")
+            is_odd |= (cells.isna() & table[column].notna()).to_numpy()
+        values[:, index] = cells.to_numpy(float)
+    if columns.signals.keys() != set(range(columns.width)):  # A comment's sign may be in a column that is not read.
+        is_odd |= [line[:1] in "#%" for line in lines]
+    return values, written, is_odd | np.isnan(values[:, : len(columns.signals)]).all(axis=1)
 
 
-def _parse_line(line: str, line_number: int, columns: Columns, wanted: list[int]) -> list[float] | None:
+def _cells(line: str, line_number: int, columns: Columns) -> list[str]:
+    """None at all for a line that holds no sample."""
     cells = [] if tables.is_comment(line) else tables.split(line, columns.delimiter)
     if not cells or cells == columns.header:
-        return None
+        return []
     if len(cells) > columns.width:
-        raise InputError(f"line {line_number} has {len(cells)} columns where the others have {columns.width}; mend it")
+        raise InputError(
+            f"line {line_number} has {len(cells)} columns where the others have {columns.width}; correct it"
+        )
     cells += [""] * (columns.width - len(cells))
-    if not any(cells[column] for column in columns.signals) and columns.time is not None:
-        return None  # Some apps log an event as a row with only a time.
-    values = []
-    for column in wanted:
-        try:
-            written = column == columns.time and columns.time_is_text
-            values.append(
-                written_time(cells[column]) if written else tables.number(cells[column], columns.decimal_mark)
-            )
-        except ValueError:
-            raise InputError(f"line {line_number} has {cells[column][:40]!r} where a number belongs; mend it") from None
-    return values
+    # Some apps log an event as a row with only a time.
+    return cells if columns.time is None or any(cells[column] for column in columns.signals) else []
 
 
-def _timed(times: Floats, columns: Columns, stated: float | None, notes: list[str]) -> tuple[Floats, float]:
+def _number(cells: list[str], column: int, line_number: int, columns: Columns) -> float:
+    if column == columns.time and columns.time_is_text:
+        return math.nan
+    try:
+        return tables.number(cells[column], columns.decimal_mark)
+    except ValueError:
+        raise InputError(f"line {line_number} has {cells[column][:40]!r} where a number belongs; correct it") from None
+
+
+def _time(cell: str, line_number: int, clock: tables.TimeParser) -> float:
+    try:
+        return clock.seconds(cell.strip()) if cell else math.nan
+    except ValueError:
+        raise InputError(f"line {line_number} has {cell[:40]!r} where a time belongs; correct it") from None
+
+
+def _timed(times: SpooledColumn, columns: Columns, stated: float | None, notes: list[str]) -> tuple[Column, float]:
     """The time column in seconds, and the sampling rate."""
-    known = np.flatnonzero(np.isfinite(times))
-    if len(known) < len(times):
-        times = np.interp(np.arange(len(times)), known, times[known]) if len(known) else np.zeros(len(times))
-    if columns.time_is_text:
-        times = np.unwrap(times, period=86400) if times[0] < 86400 else times
-    times = refine(times)
-    per_unit = measure_rate(times)
-    unit = columns.time_unit
+    fine = SpooledColumn.of(refine(_bridged(block)) for block in times.blocks())
+    per_unit, unit = measure_rate(fine), columns.time_unit
     if per_unit is None or (per_unit == 1 and unit is None):  # Times that stand still, or that only count samples.
         if stated is None:
             raise InputError("its column of times does not tell the sampling rate; give one with --rate")
-        return np.arange(len(times)) / stated, stated
+        counts = (np.arange(first, min(first + (1 << 17), len(fine))) for first in range(0, len(fine), 1 << 17))
+        return SpooledColumn.of(count / stated for count in counts), stated
     if unit is None:
-        unit = next((u for u in _TIME_UNITS if per_unit / u >= _SLOWEST_HZ), 1.0)
-        if unit != 1 and not (stated or _UNIX_TIMES[0] < times[0] * unit < _UNIX_TIMES[1]):
+        is_unix = [unit for unit in _TIME_UNITS if _unix_time(fine[:1][0] * unit)]
+        unit = next(iter(is_unix or [unit for unit in _TIME_UNITS if per_unit / unit >= 20]), 1.0)  # No EEG is slower.
+        if unit != 1 and not (stated or is_unix):
             notes.append(f"the times have no unit: assuming {_TIME_UNITS[unit]}, which makes {per_unit / unit:.5g} Hz")
-    measured = per_unit / unit
-    if stated and (stated == columns.rate or math.isclose(stated, measured, rel_tol=_RATE_TOLERANCE)):
-        return times * unit, stated
-    return times * unit, nominal_rate(measured)
+    stamps = fine if unit == 1 else SpooledColumn.of(block * unit for block in fine.blocks())
+    is_right = stated and (stated == columns.rate or math.isclose(stated, per_unit / unit, rel_tol=0.02))
+    return stamps, stated if stated and is_right else nominal_rate(per_unit / unit)
+
+
+def _bridged(times: Floats) -> Floats:
+    """With each missing time put between its neighbours."""
+    known = np.flatnonzero(np.isfinite(times))
+    if len(known) == len(times):
+        return times
+    return np.interp(np.arange(len(times)), known, times[known]) if len(known) else np.zeros(len(times))
+
+
+def _unix_time(seconds: float) -> datetime | None:
+    """The moment, if these can be seconds since 1970: from 2001 to 2096."""
+    return datetime.fromtimestamp(seconds, UTC) if 1e9 < seconds < 4e9 else None

@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -69,6 +69,9 @@ def test_any_text_gives_samples_or_one_line(tmp_path_factory, text):
         (None, np.arange(250) / 250),
         ("Time", [f"23:59:59.{n * 4:03}" if n < 250 else f"00:00:00.{n * 4 - 1000:03}" for n in range(100, 350)]),
         ("Date", [f"2024-05-06 07:08:09.{n * 4:03}" for n in range(250)]),
+        ("Time", [f"{59 + n // 125 * -59}:{59 + n // 125 * -59:02}.{(n + 125) % 250 * 4:03}" for n in range(250)]),
+        ("Time", [f"10:00:01.{n * 4:03} PM" for n in range(250)]),
+        (None, [f"02/03/2026 22:00:01.{n * 4:03}" for n in range(250)]),
     ],
 )
 def test_a_column_of_times_gives_the_rate_and_is_not_watched(tmp_path, heading, times):
@@ -179,7 +182,9 @@ def test_a_slow_wave_in_the_first_column_is_not_time(tmp_path):
     np.testing.assert_array_equal(read(save(tmp_path / "a.csv", rows(wave, *SAMPLES)), rate=250)[1][0], wave)
 
 
-@pytest.mark.parametrize("title", ["Lovelace,Ada,1815-12-10", "Patient:,Ada,Lovelace"])
+@pytest.mark.parametrize(
+    "title", ["Lovelace,Ada,1815-12-10", "Patient:,Ada,Lovelace", "Smith,Mark,Bed 4", "Ada,King,Lovelace\nGain: 1"]
+)
 def test_a_title_as_wide_as_the_table_does_not_put_a_person_into_the_labels(tmp_path, title):
     recording, samples = read(save(tmp_path / "a.csv", [title, *rows(*SAMPLES)]), rate=250)
     assert labels(recording) == ["1", "2", "3"]
@@ -195,3 +200,86 @@ def test_a_micro_sign_in_another_code_page_leaves_the_label_whole(tmp_path):
 def test_a_title_that_is_mostly_numbers_is_not_a_sample(tmp_path):
     _, samples = read(save(tmp_path / "a.csv", ["Session,2021,3", "Fp1,F7,T3", *rows(*SAMPLES)]), rate=250)
     np.testing.assert_array_equal(samples, SAMPLES)
+
+
+@pytest.mark.parametrize(
+    ("form", "first", "known"),
+    [
+        ("%d/%m/%Y %H:%M:%S", datetime(2026, 3, 2, 22, 0, 1), False),
+        ("%d/%m/%Y %H:%M:%S", datetime(2026, 3, 2, 23, 59, 56), True),
+        ("%m/%d/%Y %I:%M:%S %p", datetime(2026, 3, 2, 23, 59, 56), True),
+        ("%m/%d/%y %H:%M:%S", datetime(2026, 3, 22, 22, 0, 1), True),
+        ("%d.%m.%Y %H:%M:%S", datetime(2026, 3, 2, 22, 0, 1), True),
+        ("%d-%b-%Y %H:%M:%S", datetime(2026, 3, 2, 22, 0, 1), True),
+        ("%Y-%m-%dT%H:%M:%S%z", datetime(1965, 3, 2, 22, 0, 1, tzinfo=UTC), True),
+    ],
+)
+def test_dates_are_read_as_people_write_them_and_never_guessed(tmp_path, form, first, known):
+    times = [f"{first + timedelta(seconds=n // 100):{form}}" for n in range(1000)]
+    recording, _ = read(save(tmp_path / "a.csv", ["Time,Cz (uV)", *rows(times, noise(10, 100))]))
+    assert (recording.layout.sampling_rate, recording.duration) == (100, 10)
+    assert (recording.layout.started, len(recording.notes)) == ((first, 0) if known else (None, 1))
+
+
+def test_headings_that_look_like_no_channels_are_taken_when_named(tmp_path):
+    path = save(tmp_path / "a.csv", ["links,rechts,Mitte", *rows(*SAMPLES)])
+    assert labels(read(path, rate=250)[0]) == ["1", "2", "3"]
+    assert roles(read(path, rate=250, eeg=("links,rechts",))[0]) == ["eeg", "eeg", "other"]
+
+
+EIGHT = np.round([noise(3, 250, seed) for seed in range(8)], 1)
+COUNT, UNIX, ZERO = np.arange(750) % 256, 1.7e9 + np.arange(750) / 250, np.zeros(750)
+SITES = ["TP9", "AF7", "AF8", "TP10"]
+
+
+def cyton_card():
+    counts = np.rint(EIGHT.T / 0.02235174).astype(int) % (1 << 24)
+    for number, row in zip(COUNT, counts, strict=True):
+        yield ",".join([f"{number:02X}", *(f"{count:06X}" for count in row)]) + ",0010,FFF0,1FA0" * int(
+            number % 10 == 8
+        )
+    yield from ["%Total time mS:", "00000BB8", "00," + ",".join(["ABCDEF"] * 8), "\0\0\0"]
+
+
+def mind_monitor():
+    yield ",".join(
+        ["TimeStamp", *(f"{kind}_{site}" for kind in ("Delta", "RAW") for site in SITES), "Battery,Elements"]
+    )
+    for n, row in enumerate(rows(*EIGHT[4:] / 100, *EIGHT[:4], ZERO)):
+        yield (time := f"2026-03-02 22:00:{n / 250:06.3f}") + f",{row}"
+        yield from [time + "," * 10 + "/muse/elements/blink"] * (n % 100 == 1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "rate", "channels"),
+    [
+        (list(cyton_card()), None, 8),
+        ([row + ",0.004,0.91,0.404" * (n % 10 == 8) for n, row in enumerate(rows(COUNT, *EIGHT))], 250, 8),
+        (rows(COUNT, *EIGHT, *EIGHT[:3] / 100), 250, 8),
+        (rows(COUNT, *EIGHT, *EIGHT[:3] / 100, *[ZERO] * 10, UNIX, ZERO, delimiter="\t"), None, 8),
+        (rows(COUNT, *EIGHT[:4], *EIGHT[:3], *[ZERO] * 5, UNIX, ZERO, delimiter="\t"), None, 4),
+        (list(mind_monitor()), None, 4),
+        (
+            [
+                "title:Ada, start timestamp:1700000000, headset type:EPOCX, sampling rate:eeg_250;mot_32, samples:750",
+                "Timestamp,EEG.Counter,EEG.AF3,EEG.F7,EEG.RawCq,CQ.AF3,POW.AF3.Theta",
+                *rows(UNIX, COUNT, *EIGHT[:3], ZERO + 4, [1.5 if n % 16 == 0 else "" for n in range(750)]),
+            ],
+            None,
+            2,
+        ),
+        (
+            [
+                "title:Ada, recorded:21.11.17 16.17, sampling:250, subject:Ada, labels:COUNTER AF3 F7 CQ_AF3, chan:4",
+                *rows(COUNT, *EIGHT[:3], delimiter=", "),
+            ],
+            None,
+            2,
+        ),
+    ],
+    ids=["card", "card in uV", "card in full", "Cyton", "Ganglion", "Mind Monitor", "EmotivPRO", "TestBench"],
+)
+def test_a_headsets_file_gives_its_eeg_alone(tmp_path, lines, rate, channels):
+    recording, samples = read(save(tmp_path / "a.csv", lines), rate=rate)
+    assert (recording.layout.sampling_rate, recording.duration) == (250, 3)
+    np.testing.assert_allclose(samples[recording.layout.rows("eeg")], EIGHT[:channels], atol=0.02)

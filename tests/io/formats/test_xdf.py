@@ -1,11 +1,14 @@
 import struct
+from datetime import datetime
 
 import numpy as np
 import pytest
+import pyxdf
 
 from ictal.errors import InputError
 from ictal.io.finding import open_recording
-from ictal.runs.recorder import XdfFile
+from ictal.io.formats.stamps import synchronised
+from ictal.io.formats.xdf import XdfWriter
 from ictal.signals import Channel, Chunk, Layout
 from tests.io.builders import noise, read
 
@@ -36,8 +39,8 @@ def stream(number, name, kind, stamps=(), values=(), offsets=(), channels=1, sou
     return content
 
 
-def write(path, *streams):
-    path.write_bytes(b"XDF:" + chunk(1, b"<info><version>1.0</version></info>") + b"".join(streams))
+def write(path, *streams, header=b""):
+    path.write_bytes(b"XDF:" + chunk(1, b"<info><version>1.0</version>%s</info>" % header) + b"".join(streams))
     return path
 
 
@@ -89,7 +92,7 @@ def test_a_recorded_run_comes_back_as_the_detector_saw_it(tmp_path):
     samples = np.array([noise(4, 100, seed, size=0.01) for seed in range(3)])
     starts = [0.0, 2.37, 400.123]
     chunks = [Chunk(samples, start, 1.7e9 - np.arange(400.0)) for start in np.add(starts, [0, 4, 8])]
-    file = XdfFile(tmp_path / "recording.xdf", Layout("amp", 100, channels, "live"))
+    file = XdfWriter(tmp_path / "recording.xdf", Layout("amp", 100, channels, "live"))
     file.append(chunks, [])
     file.close()
     recording = open_recording(file.path)
@@ -97,3 +100,34 @@ def test_a_recorded_run_comes_back_as_the_detector_saw_it(tmp_path):
     for written, again in zip(chunks, recording.chunks(), strict=True):
         assert again.start == written.start
         np.testing.assert_array_equal(again.samples, written.samples)
+
+
+def test_the_start_is_labrecorders_and_later_for_a_stream_that_joined_later(tmp_path):
+    streams = stream(1, "head", "Accelerometer", STAMPS - 7, EEG), stream(2, "amp", "EEG", STAMPS, EEG)
+    path = write(tmp_path / "a.xdf", *streams, header=b"<datetime>2023-10-25T14:39:15+0100</datetime>")
+    assert open_recording(path).layout.started == datetime.fromisoformat("2023-10-25T14:39:22+01:00")
+
+
+@pytest.mark.parametrize("name", ["clock_resets", "muse_sub-P001", "muse_sub-P003", "minimal"])
+def test_clocks_are_synchronised_as_pyxdf_does_it(data, name):
+    path = data / "formats/xdf" / f"{name}.xdf"
+    raw, theirs = (pyxdf.load_xdf(path, synchronize_clocks=flag, dejitter_timestamps=False)[0] for flag in (0, 1))
+    for before, after in zip(raw, theirs, strict=True):
+        blocks = np.array_split(before["time_stamps"][: len(after["time_stamps"])], 7)
+        ours = synchronised(blocks, np.array(before["clock_times"]), np.array(before["clock_values"]))
+        np.testing.assert_allclose(np.concatenate(list(ours)), after["time_stamps"], atol=1e-3, rtol=0)
+
+
+def test_a_full_disk_is_not_taken_for_damage(tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("ictal.io.formats.spool.Spool.append", fail)
+    with pytest.raises(InputError, match="temporary files is full"):
+        read(write(tmp_path / "a.xdf", stream(1, "amp", "EEG", STAMPS, EEG)))
+
+
+@pytest.mark.parametrize(("speed", "given", "expected"), [(1, 250, 100), (4, None, 400), (4, 100, 100)])
+def test_rate_settles_only_what_header_and_stamps_disagree_on(tmp_path, speed, given, expected):
+    recording, _ = read(write(tmp_path / "a.xdf", stream(1, "amp", "EEG", STAMPS / speed, EEG)), rate=given)
+    assert recording.layout.sampling_rate == expected
