@@ -13,36 +13,43 @@ if TYPE_CHECKING:
     from ictal.features.emd.features import extract_features
     from ictal.model.file import load_model, save_model
     from ictal.model.recipe import Model
-    from ictal.replay.detect import detect
+    from ictal.replay.analysis import Analysis
+    from ictal.replay.detect import analyze, detect, model_inputs
     from ictal.training.estimator import HCMGPClassifier
 
     __version__: str
 
 __all__ = [
+    "Analysis",
     "Detector",
     "HCMGPClassifier",
     "InputError",
     "Model",
+    "analyze",
     "denoise_ecg",
     "detect",
     "emd",
     "extract_features",
     "load_model",
+    "model_inputs",
     "save_model",
     "siio",
 ]
 
 # Each name is imported on first use, so that `ictal --help` does not wait for numba.
 _HOMES = {
+    "Analysis": "replay.analysis",
     "Detector": "detector.detector",
     "HCMGPClassifier": "training.estimator",
     "InputError": "errors",
     "Model": "model.recipe",
+    "analyze": "replay.detect",
     "denoise_ecg": "ecg.denoise",
     "detect": "replay.detect",
     "emd": "features.emd.decomposition",
     "extract_features": "features.emd.features",
     "load_model": "model.file",
+    "model_inputs": "replay.detect",
     "save_model": "model.file",
     "siio": "ecg.siio",
 }

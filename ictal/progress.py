@@ -28,8 +28,12 @@ def tracked(jobs: Sequence[Any], stage: str, progress: Progress, prefer: Backend
 
 
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
-    """A terminal or a notebook gets a bar for each stage, and a log gets a line."""
+def progress_bars(*, log: bool = True) -> Iterator[Progress]:
+    """A terminal or a notebook gets a bar for each stage, and a `log` gets a line."""
+    if not (log or sys.stderr.isatty() or "ipykernel" in sys.modules):
+        yield quietly
+        return
+
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeRemainingColumn
     from rich.progress import Progress as Bars

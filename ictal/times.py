@@ -1,5 +1,6 @@
 """Times as text."""
 
+import math
 from datetime import datetime
 
 
@@ -30,3 +31,9 @@ def time_of_day_text(moment: datetime) -> str:
 def file_name_text(seconds: float) -> str:
     """A moment of a recording as part of a file's name, such as 01h02m03s."""
     return "{:0>2}h{}m{}s".format(*elapsed_text(seconds).split(":"))
+
+
+def tick_step(least: float) -> float:
+    """The first round length of time, in seconds, that is at least `least`: the distance between an axis's ticks."""
+    steps = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 21600, 43200, 86400)
+    return next((step for step in steps if step >= least), math.ceil(least / 86400) * 86400)

@@ -45,6 +45,10 @@ class Simulation:
         return Layout("simulated EEG", self.sampling_rate, (*eeg, *[Channel("ECG", "ecg")] * self.ecg), "simulation")
 
     @property
+    def labels(self) -> list[str]:
+        return [channel.label for channel in self.layout.channels]
+
+    @property
     def notes(self) -> list[str]:
         first = "".join(f"; a seizure lasts from {onset:g} to {end:g} s" for onset, end in self.seizures[:1])
         return [f"this signal is simulated, and comes from no person{first}"]

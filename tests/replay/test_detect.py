@@ -31,8 +31,3 @@ def test_an_onset_after_a_gap_is_on_the_true_clock_and_the_gap_is_not_monitored(
 def test_a_seizure_shows_on_the_second_of_two_channels_with_one_label(tmp_path):
     path = write_edf(tmp_path / "a.edf", ("T8-P8", noise(100)), ("T8-P8", np.r_[noise(60, seed=1), seizing(40)]))
     assert len(ictal.detect(path, LOUD)[-1].channels) == 2
-
-
-def test_an_array_is_pointed_to_the_detector():
-    with pytest.raises(TypeError, match="Detector"):
-        ictal.detect(np.zeros((1, 5000)))

@@ -45,13 +45,34 @@ def extract_features(
     sifts: int = 8,
     emd: Method = "compiled",
 ) -> NDArray[np.float64]:
-    """Ten features of each window: `(..., samples)` to `(..., 10)`.
+    """Ten features of each window: two measures of each of its first five IMFs.
 
-    `"bandwidth"` gives the AM bandwidths of five IMFs, then their FM bandwidths, in Hz. `"envelope"` gives their mean
-    frequencies in Hz, then their median amplitudes in the windows' unit. An IMF that a window lacks gives zeros.
-    `emd="pyemd"` decomposes with PyEMD and its own stop rule, which ignores `sifts` and expects microvolts.
+    Parameters
+    ----------
+    windows : array
+        One window or many, with samples along the last axis. Each one's features never depend on the others.
+    sampling_rate : float
+        In Hz.
+    features : "bandwidth" or "envelope"
+        The IMFs' AM bandwidths and then their FM bandwidths, in Hz; or their mean frequencies in Hz and then their
+        median amplitudes in the windows' unit.
+    sifts : int
+        How often each IMF is sifted.
+    emd : "compiled" or "pyemd"
+        The latter decomposes with PyEMD and its own stop rule, which ignores `sifts` and expects microvolts.
 
-    A window's features never depend on the rest of its batch.
+    Returns
+    -------
+    numpy.ndarray
+        `(..., 10)`. An IMF that a window lacks gives zeros.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> window = 50 * np.sin(2 * np.pi * 10 * np.arange(4097) / 173.61)
+    >>> features = ictal.extract_features(window, 173.61, "envelope")
+    >>> print(f"{features[0]:.0f} Hz, {features[5]:.0f} µV")
+    10 Hz, 50 µV
     """
     if features not in _MEASURES:
         raise InputError(f"There is no feature set {features!r}. Choose 'bandwidth' or 'envelope'.")
