@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from ictal.ecg.denoise import denoise_ecg
     from ictal.ecg.siio import siio
     from ictal.errors import InputError
+    from ictal.evaluation.evaluate import evaluate
+    from ictal.evaluation.results import Comparison, Evaluation
     from ictal.features.emd.decomposition import emd
     from ictal.features.emd.features import extract_features
     from ictal.model.file import load_model, save_model
@@ -16,42 +18,53 @@ if TYPE_CHECKING:
     from ictal.replay.analysis import Analysis
     from ictal.replay.detect import analyze, detect, model_inputs
     from ictal.training.estimator import HCMGPClassifier
+    from ictal.training.train import cross_validate, train
 
     __version__: str
 
 __all__ = [
     "Analysis",
+    "Comparison",
     "Detector",
+    "Evaluation",
     "HCMGPClassifier",
     "InputError",
     "Model",
     "analyze",
+    "cross_validate",
     "denoise_ecg",
     "detect",
     "emd",
+    "evaluate",
     "extract_features",
     "load_model",
     "model_inputs",
     "save_model",
     "siio",
+    "train",
 ]
 
 # Each name is imported on first use, so that `ictal --help` does not wait for numba.
 _HOMES = {
     "Analysis": "replay.analysis",
+    "Comparison": "evaluation.results",
     "Detector": "detector.detector",
+    "Evaluation": "evaluation.results",
     "HCMGPClassifier": "training.estimator",
     "InputError": "errors",
     "Model": "model.recipe",
     "analyze": "replay.detect",
+    "cross_validate": "training.train",
     "denoise_ecg": "ecg.denoise",
     "detect": "replay.detect",
     "emd": "features.emd.decomposition",
+    "evaluate": "evaluation.evaluate",
     "extract_features": "features.emd.features",
     "load_model": "model.file",
     "model_inputs": "replay.detect",
     "save_model": "model.file",
     "siio": "ecg.siio",
+    "train": "training.train",
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

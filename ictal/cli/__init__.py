@@ -21,8 +21,8 @@ COMMANDS = {
     "review": "Look through a run that is over, and mark its alarms.",
     "play": "Serve a recording as an LSL amplifier.",
     "streams": "List LSL streams, and how ictal would read each.",
-    "train": "Evolve a classifier from Bonn files or annotated recordings.",
-    "evaluate": "Score a model.",
+    "train": "Evolve a classifier from annotated recordings or labelled segments.",
+    "evaluate": "Score a detector, list its errors, or compare several.",
     "export": "Write a classifier as a formula, a picture, Python or C.",
     "denoise": "Clean the ECG channels of a recording.",
 }

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.channels.montage import unique
-from ictal.events import Event, Note, Summary, Verdict
+from ictal.coverage import not_monitored
+from ictal.events import Event, Note, Summary, Verdict, seizure_spans
 from ictal.model.recipe import Model
-from ictal.replay.exports import annotations
 from ictal.runs.alarms import Alarms
-from ictal.runs.findings import findings
 from ictal.signals import Beats, Layout
 from ictal.sink import Sink
 from ictal.stream.terminal import describe
@@ -73,8 +72,11 @@ class Analysis:
     def seizures(self) -> "pd.DataFrame":
         import pandas as pd
 
-        found = findings(Alarms(self.events), (), self.summary.duration)
-        rows = [(each.onset, each.end, each.end - each.onset, each.channels, each.score) for each in found]
+        rows = [
+            (onset, offset, offset - onset, alarm.start.channels, alarm.start.score)
+            for alarm in Alarms(self.events).values()
+            for onset, offset in (alarm.end.spans if alarm.end else ())
+        ]
         types = {"onset": float, "offset": float, "duration": float, "channels": object, "score": float}
         return pd.DataFrame(rows, columns=list(types)).astype(types)
 
@@ -95,7 +97,8 @@ class Analysis:
         """
         import mne
 
-        rows = annotations(self.events, self.summary.duration)
+        spans = {"seizure": seizure_spans(self.events), "not monitored": not_monitored(self.events)}
+        rows = [(start, end - start, label) for label in spans for start, end in spans[label]]
         return mne.Annotations(*([row[column] for row in rows] for column in range(3)))
 
     def plot(self) -> "Figure":
