@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ictal.model.recipe import Model
     from ictal.replay.analysis import Analysis
     from ictal.replay.detect import analyze, detect, model_inputs
+    from ictal.session.live import watch
     from ictal.training.estimator import HCMGPClassifier
     from ictal.training.train import cross_validate, train
 
@@ -42,6 +43,7 @@ __all__ = [
     "save_model",
     "siio",
     "train",
+    "watch",
 ]
 
 # Each name is imported on first use, so that `ictal --help` does not wait for numba.
@@ -65,6 +67,7 @@ _HOMES = {
     "save_model": "model.file",
     "siio": "ecg.siio",
     "train": "training.train",
+    "watch": "session.live",
 }
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

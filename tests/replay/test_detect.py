@@ -25,7 +25,8 @@ def test_an_onset_after_a_gap_is_on_the_true_clock_and_the_gap_is_not_monitored(
     events = ictal.detect(path, LOUD)
     assert [event.kind for event in of(events, "fault_start")] == ["gap"]
     assert 700 < of(events, "seizure_start")[0].time < 730
-    assert events[-1].duration == 740 and 135 < events[-1].monitored <= 140
+    assert events[-1].duration == 740
+    assert events[-1].monitored == pytest.approx(140 - 2 * (LOUD.recipe.window_s - LOUD.recipe.hop_s), abs=1)
 
 
 def test_a_seizure_shows_on_the_second_of_two_channels_with_one_label(tmp_path):
