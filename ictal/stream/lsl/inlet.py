@@ -23,6 +23,7 @@ ANSWER_S = 1.0
 _POLL_S = 0.1
 _REBOOT_S = 8.0
 _GATHER_S = 0.015  # samples that come one by one are gathered this long, since each chunk has a fixed cost
+_LARGEST_PULL = 32  # times the usual one
 _QUEUED_BATCHES = 1500
 _BUFFER_S = 120  # liblsl's own queue, behind ours; when that is full too, the oldest samples become a gap
 
@@ -95,7 +96,7 @@ class Inlet:
 
     def _read(self) -> None:
         """Keep liblsl's own queue empty, since it throws that away when the amplifier goes."""
-        most = math.ceil(self.description.rate * _POLL_S)
+        most = usual = math.ceil(self.description.rate * _POLL_S)
         with suppress(LostError):
             while not self._closing.is_set():
                 samples, stamps = self._inlet.pull_chunk(_POLL_S, max_samples=most, min_samples=1, as_numpy=True)
@@ -107,7 +108,9 @@ class Inlet:
                     with suppress(NoAnswerError):
                         waited = time.monotonic() - self.heard
                         self._sent_until = pylsl.local_clock() - waited - self._inlet.time_correction(0)
+                    # Each call may wait for the GIL, so a backlog is taken in ever larger pieces.
                     time.sleep(0 if len(stamps) == most else _GATHER_S)
+                    most = min(2 * most, _LARGEST_PULL * usual) if len(stamps) > most / 2 else usual
 
     def _hand_over(self, batch: Delivery) -> None:
         while not self._closing.is_set():

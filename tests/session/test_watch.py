@@ -1,0 +1,48 @@
+"""`ictal.watch`, and what `live` says while it gets ready."""
+
+from contextlib import closing
+from threading import Event as Flag
+
+import pytest
+
+from ictal.errors import InputError
+from ictal.replay.player import play
+from ictal.session.live import _Readiness, watch
+from ictal.stream.lsl.amplifier import serve
+from ictal.threads import start
+from tests.detector.loud import LOUD, patient
+from tests.stream.notify.hooks import eventually
+
+pytestmark = pytest.mark.usefixtures("lsl", "home")
+
+
+def test_it_yields_an_amplifiers_events_and_leaves_nothing_behind(home, capsys):
+    serving = start(lambda: serve(play(patient(duration=100), 50), "python", wait=120))
+    with closing(watch("python", model=LOUD, duration=120)) as events:
+        alarm = next(event for event in events if event.event == "seizure_start")
+    assert alarm.source == "python" and 70 < alarm.time < 100 and alarm.utc
+    assert capsys.readouterr() == ("", "") and not list(home.iterdir())
+    serving.result(60)
+
+
+def test_a_run_with_no_amplifier_ends_with_its_summary_and_then_raises(home):
+    seen = []
+    with pytest.raises(InputError, match="no samples came from the stream 'absent'"):
+        seen.extend(event.event for event in watch("absent", model=LOUD, duration=0.2, out=home))
+    assert seen == ["fault_start", "summary"] and list(home.glob("*/events.jsonl"))
+
+
+def test_a_wrong_argument_is_refused_at_the_call():
+    with pytest.raises(InputError, match="threshold"):
+        watch(threshold=2)
+
+
+def test_watching_is_not_said_while_the_detector_compiles(capsys):
+    ready = Flag()
+    with closing(_Readiness(ready)) as sink:
+        sink.on_layout(patient().layout, ("F7-T3",))
+        sink.poll()
+        assert not Flag().wait(0.1) and capsys.readouterr().err == ""
+        ready.set()
+        sink.poll()
+        assert eventually(lambda: capsys.readouterr().err).startswith("Watching")
