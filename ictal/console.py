@@ -1,5 +1,7 @@
 """Lines for a person, on standard error. Imports nothing heavy, since every command starts with it."""
 
+import codecs
+import io
 import logging
 import os
 import re
@@ -38,6 +40,20 @@ def log_if_debugging() -> None:
             logging.getLogger(name).handlers = [handler]
             logging.getLogger(name).setLevel(logging.DEBUG)
         logging.captureWarnings(True)
+
+
+def print_in_any_encoding() -> None:
+    """On Windows a pipe has the system's code page, which may lack a µ. Such a character is spelled another way."""
+    plain = {"µ": "u", "μ": "u", "×": "x", "−": "-", "–": "-", "±": "+-", "≥": ">=", "≤": "<=", "…": "..."}
+
+    def respell(error: UnicodeError) -> tuple[str, int]:
+        assert isinstance(error, UnicodeEncodeError)
+        return "".join(plain.get(c) or ascii(c)[1:-1] for c in error.object[error.start : error.end]), error.end
+
+    codecs.register_error("ictal", respell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="ictal")
 
 
 def command_line(*words: object) -> str:

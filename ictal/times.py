@@ -20,7 +20,10 @@ def duration_text(seconds: float) -> str:
 
 def local(moment: datetime) -> datetime:
     """In this machine's zone, unless the clock has none, as an EDF's has not."""
-    return moment.astimezone() if moment.tzinfo else moment
+    try:
+        return moment.astimezone() if moment.tzinfo else moment
+    except (OSError, OverflowError):  # Windows knows no zone before 1970, where anonymised dates often lie.
+        return moment.astimezone(datetime.now().astimezone().tzinfo)
 
 
 def time_of_day_text(moment: datetime) -> str:

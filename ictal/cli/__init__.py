@@ -1,5 +1,6 @@
 """The command line. Each command is the function NAME of `cli/NAME.py`, imported only when it is called."""
 
+import errno
 import logging
 import os
 import platform
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 import ictal
-from ictal.console import DEBUG_VARIABLE, complain, log_if_debugging
+from ictal.console import DEBUG_VARIABLE, complain, log_if_debugging, print_in_any_encoding
 from ictal.errors import InputError, UsageError
 from ictal.session import stopping
 
@@ -41,6 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed when the process began.
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_WRONLY), "w"))
+    print_in_any_encoding()
     if not sys.warnoptions and "--debug" not in sys.argv:
         warnings.simplefilter("ignore")  # Those of libraries are for developers.
     status = _run(sys.argv[1:])
@@ -61,6 +63,8 @@ def _run(argv: Sequence[str]) -> int:
     except BrokenPipeError:
         return PIPE_CLOSED
     except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename:  # its broken pipe
+            return PIPE_CLOSED
         logger.debug("The command failed", exc_info=True)
         complain(f"{error.filename}: {error.strerror}" if error.filename else error)
         return 1

@@ -3,13 +3,14 @@
 import sys
 from pathlib import Path
 
-from ictal.atomic import replacing
-from ictal.errors import InputError, UsageError
+from ictal.disk import Output
+from ictal.errors import UsageError
 from ictal.model import export as exports
 from ictal.model.export import Format
 from ictal.model.file import load_model
 
 SUFFIXES: dict[str, Format] = {".svg": "svg", ".png": "png", ".py": "python", ".c": "c"}
+EXPORT = Output("an export", rb"classifier exported by ictal|(?s:\A<svg .{,300})<title>The classifier's tree<")
 
 
 def export(model: str, /, *, format: Format | None = None, out: Path | None = None) -> None:
@@ -34,9 +35,5 @@ def export(model: str, /, *, format: Format | None = None, out: Path | None = No
     if out is None:
         sys.stdout.buffer.write(content)
         return
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(out) as draft:
-            draft.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"{out}: {error.strerror}; choose a place that can be written") from None
+    with EXPORT.writing(out) as draft:
+        draft.write_bytes(content)

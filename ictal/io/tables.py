@@ -224,7 +224,7 @@ class TimeParser:
 
 def split_unit(heading: str) -> tuple[str, str]:
     """What may be a name and its unit, in headings such as "Fp1 (uV)", "onset_ms" and "time in s"."""
-    match = _UNIT.fullmatch(heading)
+    match = _UNIT.fullmatch(heading.replace("（", "(").replace("）", ")"))
     return (match[1], match[2] or match[3] or "") if match else (heading, "")
 
 

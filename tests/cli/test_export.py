@@ -28,3 +28,12 @@ def test_a_wrong_call_gets_one_line_and_leaves_the_model_alone(tmp_path, capsys)
     assert main(["export", str(tmp_path / "missing.json")]) == 1
     assert len(capsys.readouterr().err.splitlines()) == 3
     assert load_model(model) == load_model("paper")
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.svg", "a.c", "a.py", "a.txt"])
+def test_an_export_replaces_an_export_and_nothing_else(tmp_path, capsys, name):
+    command = ["export", "paper", "--out", str(tmp_path / name)]
+    assert main(command) == main(command) == 0
+    (tmp_path / name).write_text("my own work")
+    assert main(command) == 1 and "not an export that ictal wrote" in capsys.readouterr().err
+    assert (tmp_path / name).read_text() == "my own work"

@@ -24,6 +24,8 @@ _RATE = re.compile(
     r"(\d+(?:\.\d+|,\d\d?\b)?)\s*(k?)"
 )
 _TIME = re.compile(r"(lsl|unix|original|elapsed)?(t|times?|timestamps?|s|secs?|seconds|ms)?(formatted)?|date(time)?")
+_NEARLY_A_NUMBER = re.compile(rf"\W?({tables.NUMBER.pattern})\W?[^\W\d]{{0,2}}")
+"""Such as (3.5) or 3.5 uV. A column of these is an error, and not a column of text to be left out."""
 _PERSONAL = re.compile(r"(?i)\b(patient|subject|name|born|dob) ?:|\b\d{1,4}([-./])\d\d?\2\d{2,4}\b")
 _GENERIC_LABEL = re.compile(
     r"(?i)(?!bed|room|pat|sub|pt|case|day|night|sess)[a-z' _.#-]{0,14}\d{1,3}([ _-]+\w{1,6})?|\w{1,2}"
@@ -88,9 +90,10 @@ def find_columns(lines: list[str], options: SourceOptions) -> Columns:
         cells = [row[column] for row in body if column < len(row) and not tables.is_missing(row[column])]
         numbers = [cell for cell in cells[: 64 if column else None] if tables.NUMBER.fullmatch(cell)]
         values.append(np.array([tables.number(cell, mark) for cell in numbers]))
-        if 2 * len(numbers) < min(len(cells), 64):
-            if ":" in cells[0] and tables.TIME.fullmatch(cells[0]):
-                times.append((True, column, 1.0))
+        if cells and ":" in cells[0] and tables.TIME.fullmatch(cells[0]):
+            times.append((True, column, 1.0))
+        elif 2 * sum(bool(_NEARLY_A_NUMBER.fullmatch(cell)) for cell in cells[:64]) < len(cells[:64]):
+            continue
         elif _is_time(heading, values[-1], column):
             times += [(False, column, tables.time_heading(unit)[1] or tables.time_heading(heading)[1] or 0.0)]
         elif cells or heading:
@@ -136,6 +139,8 @@ def _find_body(lines: list[str]) -> tuple[str, int, int, list[list[str]]]:
     }
     titles |= {index for index in full if all(map(tables.TIME.fullmatch, rows[index]))}
     first = next((index for index in full if index not in titles), full[0])
+    while width == 1 and first - 1 in content and tables.is_missing(content[first - 1].strip('"- \n') or "?"):
+        first -= 1  # Missing values, ahead of the first number. A dash there is a row of units.
     if width > 2 and rows[first][1:] in ([str(n + start) for n in range(width - 1)] for start in (0, 1, 2)):
         first += 1  # Columns that are only numbered, as pandas heads them.
     return delimiter, first, width, [cells for index, cells in rows.items() if index >= first]

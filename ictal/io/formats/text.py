@@ -24,7 +24,7 @@ from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
 from ictal.signals import MAX_CHANNELS, Floats
 
 _BATCH_CHARACTERS = 1 << 20
-_TIME_UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
+_TIME_UNITS = {86400.0: "days", 1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
 
 
 def read(file: RecordingFile, options: SourceOptions) -> Contents:
@@ -52,7 +52,8 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
     if columns.time is not None and spool.length:
         stamps, rate = _timed(times, columns, rate, notes)
         rate, segments = place(stamps, rate, notes)
-        started = clock.started(notes) if columns.time_is_text else _unix_time(stamps[:1][0])
+        in_days = times[:1][0] < stamps[:1][0] / 1e4  # A spreadsheet counts those from 1900, and in local time.
+        started = clock.started(notes) if columns.time_is_text else None if in_days else _unix_time(stamps[:1][0])
     if rate is None and file.bonn_set and columns.width == 1:
         raise InputError(f"it has {spool.length} samples and a Bonn file has {BONN_WINDOW}; correct it, or give --rate")
     if rate is None:
@@ -198,7 +199,7 @@ def _timed(times: SpooledColumn, columns: Columns, stated: float | None, notes: 
         counts = (np.arange(first, min(first + (1 << 17), len(fine))) for first in range(0, len(fine), 1 << 17))
         return SpooledColumn.of(count / stated for count in counts), stated
     if unit is None:
-        is_unix = [unit for unit in _TIME_UNITS if _unix_time(fine[:1][0] * unit)]
+        is_unix = [unit for unit in _TIME_UNITS if unit <= 1 and _unix_time(fine[:1][0] * unit)]
         unit = next(iter(is_unix or [unit for unit in _TIME_UNITS if per_unit / unit >= 20]), 1.0)  # No EEG is slower.
         if unit != 1 and not (stated or is_unix):
             notes.append(f"the times have no unit: assuming {_TIME_UNITS[unit]}, which makes {per_unit / unit:.5g} Hz")

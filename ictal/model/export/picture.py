@@ -92,7 +92,7 @@ def _strip(drawing: Drawing, top: int, bottom: int) -> str:
 
 
 def png(model: Exportable) -> bytes:
-    from PIL import Image, ImageDraw, ImageFont
+    from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
     boxes, caption, width, height = _draw(model)
     zoom = PNG_ZOOM
@@ -108,7 +108,9 @@ def png(model: Exportable) -> bytes:
         pen.rounded_rectangle(corners, 4 * zoom, box.fill, EDGE, zoom)
         pen.text(((box.x + box.right) / 2 * zoom, box.y * zoom), box.label, INK, font, "mm")
     file = io.BytesIO()
-    image.save(file, "png")
+    about = PngImagePlugin.PngInfo()
+    about.add_text("Description", "A classifier exported by ictal")
+    image.save(file, "png", pnginfo=about)
     return file.getvalue()
 
 

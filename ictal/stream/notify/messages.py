@@ -12,7 +12,7 @@ from ictal.console import printable
 from ictal.events import Event, to_json
 from ictal.stream.terminal import describe
 from ictal.stream.urgency import is_alarm
-from ictal.times import duration_text, elapsed_text
+from ictal.times import duration_text, elapsed_text, local
 
 Tone = Literal["failure", "warning", "success", "info"]
 """In Apprise's words: an alarm, a fault, an all-clear, anything else."""
@@ -55,7 +55,7 @@ def compose(event: Event, label: str, origin: str = "live") -> Message:
     where = printable(label or event.source) + ("" if origin == "live" else f" ({origin}, not live)")
     when = f"{elapsed_text(event.time)} from the start"
     if event.utc:
-        when = f"at {datetime.fromisoformat(event.utc).astimezone():%H:%M:%S %Z}"
+        when = f"at {local(datetime.fromisoformat(event.utc)):%H:%M:%S %Z}"
     heading, tone = _heading(event)
     return Message(
         f"{heading}: {where}",
