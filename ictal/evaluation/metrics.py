@@ -87,7 +87,7 @@ def assess_alarms(traces: Sequence[Trace], model: Model | None) -> AlarmResult:
         sets={name: figures_of(own) for name, own in grouped(scored, lambda pair: pair[0].recording.dataset).items()},
         people={name: figures_of(own) for name, own in people.items()},
         grouped_by="person" if people_known([trace.recording for trace in traces]) else "recording",
-        szcore=szcore_figures([trace for trace, _ in own] for own in people.values()),
+        szcore=szcore_figures(grouped(traces, lambda trace: _subject(trace.recording)).values()),
         settings={name: point(threshold) for name, threshold in asdict(model.thresholds).items()} if model else {},
         curve=tuple(map(point, _CURVE.tolist())) if model else (),
     )
@@ -181,3 +181,9 @@ def grouped(items: Sequence[Item], key: Callable[[Item], str]) -> dict[str, list
 
 def _person_in_set(recording: Annotated) -> str:
     return f"{recording.dataset}/{recording.person}"
+
+
+def _subject(recording: Annotated) -> str:
+    """SzCORE goes by BIDS folders, even where two are known to hold one person, as CHB-MIT's 01 and 21 do."""
+    folders = [folder for folder in recording.file.location.parents[:4] if folder.name.startswith("sub-")]
+    return str(folders[-1]) if folders else _person_in_set(recording)

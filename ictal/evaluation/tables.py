@@ -64,7 +64,11 @@ def headline_table(result: SegmentResult | AlarmResult) -> Table:
 
 
 def side_by_side_table(results: Mapping[str, SegmentResult | AlarmResult]) -> Table:
-    lines = zip(*map(headlines, results.values()), strict=True)
+    def with_szcore(result: SegmentResult | AlarmResult) -> list[Headline]:
+        events = result.szcore.get("event") if isinstance(result, AlarmResult) else None
+        return [*headlines(result), Headline("SzCORE's F1 for events", _f1(events.f1 if events else None))]
+
+    lines = zip(*map(with_szcore, results.values()), strict=True)
     return Table(
         ["With 95 % intervals", *results],
         [
@@ -109,7 +113,7 @@ def szcore_table(result: AlarmResult) -> Table:
                 {"event": "Events", "sample": "Samples (s)"}[name],
                 number(figures.sensitivity, "%"),
                 number(figures.precision, "%"),
-                NOTHING if figures.f1 is None else f"{figures.f1:.2f}",
+                _f1(figures.f1),
                 number(figures.false_positives_per_day if enough else None),
             ]
             for name, figures in result.szcore.items()
@@ -201,6 +205,10 @@ def _figures_table(title: str, groups: Iterable[tuple[str, Figures]]) -> Table:
 
 def _rate(figures: Figures) -> Estimate | None:
     return figures.false_alarms_per_day if figures.rate_hours >= LEAST_RATE_HOURS else None
+
+
+def _f1(value: float | None) -> str:
+    return NOTHING if value is None else f"{value:.2f}"
 
 
 def _caught(caught: int, seizures: int) -> str:

@@ -13,7 +13,7 @@ from ictal.evaluation.results import Evaluation
 from ictal.evaluation.scoring import Trace
 from ictal.evaluation.tables import KINDS, score_text
 from ictal.io.recording import Recording
-from ictal.reports.charts import Band, Chart, Line, share_axis
+from ictal.reports.charts import Axis, Band, Chart, Line
 from ictal.reports.clock import Clock
 from ictal.reports.printed_eeg import PAGE_S, excerpt_pages
 from ictal.reports.traces import Flags
@@ -111,7 +111,7 @@ def _score_chart(mistake: Mistake, trace: Trace, evaluation: Evaluation) -> Char
     return Chart(
         "The score around it",
         _ELAPSED.axis(start, end),
-        share_axis("Score"),
+        Axis("Score", 0, 1, [(0, "0"), (0.5, "0.5"), (1, "1")]),
         [
             Line([start, end], [trace.threshold] * 2, "guide"),
             Line(np.insert(times, breaks, times[breaks]), np.insert(scores, breaks, np.nan), "score"),

@@ -1,6 +1,7 @@
 """The reports of `train` and `evaluate`: how well a detector did, each of its errors, and last its trees."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -66,6 +67,7 @@ def _page(figures: Evaluation | Comparison, kind: str) -> bytes:
         title=title,
         notes=notes,
         overview=overview,
+        curves=_curves_together(evaluations) if overview else None,
         differences=[
             (tables.difference_sentence(it), tables.difference_table(it), tables.alone_table(it)) for it in differences
         ],
@@ -101,6 +103,37 @@ def _section(evaluation: Evaluation, most_drawn: int) -> dict[str, Any]:
     }
 
 
+def _curves_together(evaluations: Sequence[Evaluation]) -> Chart | None:
+    """Each model's curve on one chart, with a point for each detector as it was scored."""
+    lines, points, axes = [], [], []
+    for number, each in enumerate(evaluations):
+        result = each.result
+        if not isinstance(result, AlarmResult) or not (overall := result.overall).sensitivity:
+            return None
+        as_rate = all(isinstance(it.result, AlarmResult) and _has_rate(it.result) for it in evaluations)
+        if as_rate != _has_rate(result):
+            return None  # Counts in unequal hours cannot be compared.
+        rate = overall.false_alarms_per_day
+        false = math.log1p(rate.value if rate and as_rate else overall.false_alarms)
+        points.append(Point(false, overall.sensitivity.value, each.name))
+        axes.append(_false_alarm_axis(false, as_rate=as_rate))
+        if chart := _trade_off(result):
+            lines += [replace(line, style=f"detector-{number % 4}") for line in chart.lines]
+            axes.append(chart.x)
+    widest = max(axes, key=lambda axis: axis.end)
+    return Chart("Sensitivity against false alarms", widest, share_axis("Sensitivity"), lines, points=points)
+
+
+def _has_rate(result: AlarmResult) -> bool:
+    return result.overall.rate_hours >= LEAST_RATE_HOURS
+
+
+def _false_alarm_axis(farthest: float, *, as_rate: bool) -> Axis:
+    ticks = [(math.log1p(rate), str(rate)) for rate in _RATE_TICKS]
+    end = next((value for value, _ in ticks[3:] if value >= farthest), farthest)
+    return Axis("False alarms a day" if as_rate else "False alarms", 0, end, [it for it in ticks if it[0] <= end])
+
+
 def _roc(result: SegmentResult) -> Chart:
     false_share, true_share = zip(*result.roc, strict=True)
     caught, spared = result.sensitivity, result.specificity
@@ -117,7 +150,7 @@ def _roc(result: SegmentResult) -> Chart:
 
 def _trade_off(result: AlarmResult) -> Chart | None:
     """The rates are spaced by log(1 + rate), which has room for both 0 and 1000. Too few hours get counts instead."""
-    as_rate = result.overall.rate_hours >= LEAST_RATE_HOURS
+    as_rate = _has_rate(result)
 
     def place(point: OperatingPoint) -> tuple[float, float] | None:
         false = point.false_alarms_per_day if as_rate else point.false_alarms
@@ -133,12 +166,10 @@ def _trade_off(result: AlarmResult) -> Chart | None:
             if points and abs(found[0] - points[-1].x) < 1 and abs(found[1] - points[-1].y) < 0.07:
                 name, points[-1] = f"{points[-1].label}, {name}", replace(points[-1], label="")  # they would overlap
             points.append(Point(*found, name))
-    ticks = [(math.log1p(rate), str(rate)) for rate in _RATE_TICKS]
     rates, sensitivities = zip(*places, strict=True)
-    end = next((value for value, _ in ticks[3:] if value >= max(rates)), max(rates))
     return Chart(
         "Sensitivity against false alarms",
-        Axis("False alarms a day" if as_rate else "False alarms", 0, end, [tick for tick in ticks if tick[0] <= end]),
+        _false_alarm_axis(max(rates), as_rate=as_rate),
         share_axis("Sensitivity"),
         [Line(rates, sensitivities)],
         points=points,

@@ -140,3 +140,11 @@ def test_where_nothing_could_be_judged_there_are_no_figures(model, tmp_path, cap
     assert main(["evaluate", str(tmp_path / "S001.txt")]) == 1
     out, err = capsys.readouterr()
     assert not out and "no EEG channel was usable" in err
+
+
+def test_szcores_people_are_the_bids_folders_even_where_two_hold_one_child(tmp_path):
+    for name in ("chb01", "chb21", "chb02"):
+        write_recording(tmp_path / "data", name, 60, [], marked=[(30, 40)])
+    tables = write_detections(tmp_path / "theirs", chb01=[(30, 40)], chb21=[(30, 40)], chb02=[])
+    result = ictal.evaluate(tmp_path / "data", detections=tables).result
+    assert (len(result.people), result.szcore["event"].sensitivity) == (2, pytest.approx(2 / 3))

@@ -110,3 +110,4 @@ def test_a_comparison_shows_what_each_caught_alone_and_replaces_no_earlier_repor
     assert [write_evaluation_report(tmp_path, both).name for _ in "ab"] == ["evaluation-2.html", "evaluation-3.html"]
     assert (tmp_path / "evaluation.html").read_text() == "earlier"
     assert f"Caught only by At Recording {MARKUP} 0:01:00" in opened(tmp_path / "evaluation-2.html").text
+    assert Report(tmp_path / "evaluation-3.html").having("path", "detector-1")
