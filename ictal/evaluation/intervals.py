@@ -8,8 +8,8 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import scipy  # which loads scipy.stats only when it is used, so that workers need not wait for it
 from numpy.typing import NDArray
-from scipy import stats
 
 from ictal.evaluation.figures import Estimate
 
@@ -24,7 +24,7 @@ def share(count: int, total: int) -> Estimate | None:
     """`count / total`, with Clopper and Pearson's exact interval."""
     if not total:
         return None
-    low, high = stats.binomtest(count, total).proportion_ci(LEVEL)
+    low, high = scipy.stats.binomtest(count, total).proportion_ci(LEVEL)
     return Estimate(count / total, float(low), float(high))
 
 
@@ -32,8 +32,8 @@ def rate(count: int, exposure: float) -> Estimate | None:
     """`count / exposure`, with the exact interval of a Poisson count."""
     if not exposure:
         return None
-    low = stats.gamma.interval(LEVEL, count)[0] if count else 0
-    high = stats.gamma.interval(LEVEL, count + 1)[1]
+    low = scipy.stats.gamma.interval(LEVEL, count)[0] if count else 0
+    high = scipy.stats.gamma.interval(LEVEL, count + 1)[1]
     return Estimate(count / exposure, float(low / exposure), float(high / exposure))
 
 
@@ -41,7 +41,7 @@ def median(values: Sequence[float]) -> Estimate | None:
     """The median, between two order statistics. Fewer than six values cannot bound it."""
     if not values:
         return None
-    low, high = stats.quantile_test(values).confidence_interval(LEVEL)
+    low, high = scipy.stats.quantile_test(values).confidence_interval(LEVEL)
     return Estimate(float(np.median(values)), *((None, None) if math.isnan(low + high) else (float(low), float(high))))
 
 
@@ -50,7 +50,7 @@ def paired_shares(gained: int, lost: int, total: int) -> Estimate | None:
     if not total:
         return None
     up, down = (gained + 1) / (total + 2), (lost + 1) / (total + 2)
-    low, high = stats.norm.interval(LEVEL, up - down, math.sqrt((up + down - (up - down) ** 2) / (total + 2)))
+    low, high = scipy.stats.norm.interval(LEVEL, up - down, math.sqrt((up + down - (up - down) ** 2) / (total + 2)))
     return Estimate((gained - lost) / total, max(float(low), -1.0), min(float(high), 1.0))
 
 
@@ -95,7 +95,7 @@ def _widened(
     """`statistic` takes draws of people, by their numbers along the last axis."""
     if estimate is None or estimate.low is None or estimate.high is None or people < 2:
         return estimate
-    low, high = stats.bootstrap(
+    low, high = scipy.stats.bootstrap(
         (np.arange(people),),
         lambda drawn, axis: statistic(drawn.astype(np.intp)),
         n_resamples=RESAMPLES,

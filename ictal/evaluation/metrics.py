@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import asdict
-from sklearn.metrics import auc, confusion_matrix, roc_curve
 
 from ictal.evaluation import intervals
 from ictal.evaluation.corpus import Annotated, people_known
@@ -25,6 +24,8 @@ Item = TypeVar("Item")
 
 def assess_segments(traces: Sequence[Trace]) -> SegmentResult:
     """Figures for labelled segments. One that could not be judged is a miss if it is a seizure, and else left out."""
+    from sklearn.metrics import auc, confusion_matrix, roc_curve  # It takes a second, which recordings are spared.
+
     counted = [trace for trace in traces if trace.judged or trace.recording.seizures]
     seizures = np.array([bool(trace.recording.seizures) for trace in counted])
     alarms = np.array([bool(trace.raised) for trace in counted])

@@ -123,7 +123,7 @@ def _look_like_segments(
     said = {name: _says_seizure(name, labels.seizure_label) for name in folders}
     if len(said) < 2 and all(verdict is None for verdict in said.values()):
         return False
-    finder = AnnotationFinder(lambda _: None)
+    finder = AnnotationFinder(lambda _: None, labels)
     marked: dict[str, bool | None] = {}  # whether annotations mark a seizure; None where there are none
     for name, own in grouped(list(zip(folders, files, strict=True)), lambda pair: pair[0]).items():
         for _, file in own[:_TRIES]:

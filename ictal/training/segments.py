@@ -9,7 +9,6 @@ import numpy as np
 from joblib import delayed
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.model_selection import StratifiedGroupKFold
 
 from ictal.detector.measurer import Hops, Measurer
 from ictal.detector.scorer import classify, pool
@@ -180,8 +179,7 @@ def train_segments(
         examples = np.concatenate(rows), np.repeat(labels[members], sizes), recipe.input_set.names
         return delayed(fit_classifier)(*examples, settings, seed=seed, sample_weight=weights)
 
-    splitter = StratifiedGroupKFold(max(folds, 2), shuffle=True, random_state=seed)
-    splits = [split for split in splitter.split(labels, labels, groups) if len(split[1])] if folds else []
+    splits = _splits(labels, groups, folds, seed) if folds else []
     jobs = [job(members) for members in (np.arange(len(segments)), *(training for training, _ in splits))]
     fits: list[Fit] = tracked(jobs, "Evolving", progress, prefer="threads")
 
@@ -207,6 +205,16 @@ def train_segments(
     method = f"{len(splits)}-fold cross-validation {how}, with correlated files kept in one fold."
     in_order = [traces[number] for number in sorted(traces)]
     return TrainedOnSegments(model, in_order, method if splits else "Not cross-validated.", fits[0].history)
+
+
+def _splits(
+    labels: NDArray[np.bool_], groups: NDArray[np.intp], folds: int, seed: int
+) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """The segments to train on and those to hold out, for each fold: whole groups, and a fair share of each class."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    splits = StratifiedGroupKFold(folds, shuffle=True, random_state=seed).split(labels, labels, groups)
+    return [(training, held_out) for training, held_out in splits if len(held_out)]
 
 
 def _trace(segment: Segment, measured: Measured, fit: Fit, threshold: float) -> Trace:

@@ -62,6 +62,9 @@ def test_annotated_recordings_are_no_segments_whatever_their_folders_are_called(
     write_recording(tmp_path / "seizure", "a", 60, [(30, 50)])
     write_recording(tmp_path / "normal", "b", 60, [])
     assert not load(tmp_path, rate=None).segments
+    for table in tmp_path.rglob("*.tsv"):
+        table.write_text(table.read_text().replace("sz", "fit"))
+    assert [it.seizures for it in load(tmp_path, "fit", rate=None).recordings] == [(), ((30, 50),)]
 
 
 def test_a_file_counts_once_beside_its_zip_and_has_one_fingerprint(tmp_path):

@@ -79,8 +79,10 @@ def test_folds_go_by_person_only_where_people_are_known(tmp_path):
             for number in range(2):
                 signal = eeg(4, 200, [person, number, len(name)], [(0, 4)] * (name == "ictal"))
                 np.save(tmp_path / "named" / f"sub-{person}" / name / f"{number}.npy", signal)
-    assert "3-fold cross-validation by person" in cross_validate(tmp_path / "named", folds=10).method
-    unknown = cross_validate(write_segments(tmp_path / "unnamed", ictal=4, interictal=4))
+    assert (
+        "3-fold cross-validation by person" in cross_validate(tmp_path / "named", folds=10, features="envelope").method
+    )
+    unknown = cross_validate(write_segments(tmp_path / "unnamed", ictal=4, interictal=4), features="envelope")
     assert "person" not in unknown.method and "someone new" in unknown.notes[0]
 
 
