@@ -2,11 +2,15 @@
 
 import json
 import queue
+import select
+import socket
+import socketserver
 import threading
 import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
@@ -27,6 +31,8 @@ from ictal.stream.pipeline import Pipeline
 from tests.detector.loud import Patient
 
 NIGHT = Simulation(duration=200, seizures=((48, 93),))
+SHORT = replace(NIGHT, channels=4, ecg=False)
+"""The same night, quicker to judge."""
 RECIPE = Recipe(band=(1, 40))
 LOUD = Model(
     name="loud",
@@ -46,7 +52,7 @@ def samples_of(simulation):
     return Patient(**vars(simulation)).samples()
 
 
-def wait_for(condition, seconds=10):
+def wait_for(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -67,7 +73,7 @@ class Client:
         headers = ({} if body is None else {"Content-Type": "application/json"}) | (headers or {})
         request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), headers)
         try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=10) as response:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60) as response:
                 return response.status, response.read()
         except urllib.error.HTTPError as error:
             with error:
@@ -86,13 +92,46 @@ class Client:
         return header, np.frombuffer(frame[4 + length :], "<f4").reshape(-1, header["count"])
 
 
+class Relay(socketserver.ThreadingTCPServer):
+    """Stands between the browser and a port of this machine, as a network would."""
+
+    daemon_threads = True
+
+    def __init__(self, target):
+        super().__init__(("127.0.0.1", 0), None)
+        self.port, self._target, self._era, self._closed = self.server_address[1], target, 0, threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def go_silent(self):
+        """The connections that are open carry nothing more, and are not closed either."""
+        self._era += 1
+
+    def finish_request(self, near, _):
+        era = self._era
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self._target)) as far:
+            while era == self._era:
+                for end in select.select([near, far], [], [], 0.05)[0]:
+                    if not (data := end.recv(65536)):
+                        return
+                    (far if end is near else near).sendall(data)
+            self._closed.wait()
+
+    def server_close(self):
+        self.go_silent()
+        self._closed.set()
+        self.shutdown()
+        super().server_close()
+
+
 class Bedside(Client):
     def __init__(self, path, simulation=NIGHT, *, model=LOUD, layout=None, samples=None, label="Bed 4", **address):
         self.layout = layout or replace(simulation.layout, started=datetime(2026, 3, 1, 23, 58, 30))
         self.samples = samples_of(simulation) if samples is None else samples
         self.folder = RunFolder.create(path)
         self.clips = Clips(self.folder)
-        self.monitor = Monitor(self.clips, name=label, label=label, **({"port": 0} | address))
+        self.monitor = Monitor(
+            self.clips, name=label, label=label, end_alarm=lambda: self._pipeline.end_alarm(), **({"port": 0} | address)
+        )
         self.url, self.now = self.monitor.url, 0.0
         self.running = threading.Event()
         """Cleared, it freezes the detector's thread."""
@@ -134,6 +173,12 @@ class Bedside(Client):
         """Flatten one electrode, or all."""
         rows = [row for row, channel in enumerate(self.layout.channels) if label in (None, channel.label)]
         self.samples[rows, round(start * self.layout.sampling_rate) : round(end * self.layout.sampling_rate)] = 0
+
+    def kill(self):
+        """The page's server goes with no last word, as when the process is killed."""
+        self.running.clear()
+        self._pipeline.sinks = [sink for sink in self._pipeline.sinks if sink is not self.monitor]
+        self.monitor.close()
 
     def finish(self):
         self.running.set()

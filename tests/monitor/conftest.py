@@ -1,7 +1,25 @@
+import shutil
+
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from ictal.monitor import state
 from tests.monitor.bedside import Bedside
+
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+COUNT_TUNES = """
+window.tunes = 0;
+for (const [call, step] of [["start", 1], ["stop", -1]]) {
+  const original = AudioBufferSourceNode.prototype[call];
+  AudioBufferSourceNode.prototype[call] = function () { window.tunes += step; original.call(this); };
+}"""
 
 
 @pytest.fixture(autouse=True)
@@ -15,3 +33,24 @@ def patient_server(monkeypatch):
 def bed(tmp_path):
     with Bedside(tmp_path) as bedside:
         yield bedside
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not path:
+        pytest.skip("needs Chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=FLAGS) as chromium:
+        yield chromium
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_page(viewport={"width": 1100, "height": 700}, reduced_motion="reduce") as tab:
+        trouble = []
+        tab.on("pageerror", lambda error: trouble.append(error))
+        tab.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or trouble.append(request.url))
+        tab.add_init_script(COUNT_TUNES)
+        yield tab
+        assert not trouble

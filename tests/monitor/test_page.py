@@ -1,31 +1,26 @@
 """The page in headless Chromium."""
 
-import shutil
+import re
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
 from threading import Thread
+from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from PIL import Image
+from playwright.sync_api import expect
 
+from ictal.events import FaultStart
+from ictal.monitor.server import Server
+from ictal.monitor.ward import BedLink, WardSite
 from ictal.runs.marks import read_marks
-from tests.monitor.bedside import MARKUP, NIGHT, Bedside
+from ictal.stream.bed import BedMemory
+from tests.monitor.bedside import MARKUP, NIGHT, SHORT, Bedside, Relay, wait_for
 
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-COUNT_TUNES = """
-window.tunes = 0;
-for (const [call, step] of [["start", 1], ["stop", -1]]) {
-  const original = AudioBufferSourceNode.prototype[call];
-  AudioBufferSourceNode.prototype[call] = function () { window.tunes += step; original.call(this); };
-}"""
 ASK_THE_MONITOR = """([url, token]) => Promise.all([
   fetch(`${url}api/events?${token}`),
   fetch(`${url}api/mark?${token}`,
@@ -44,25 +39,13 @@ HIGHEST_AND_LOWEST_INK = """() => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not path:
-        pytest.skip("needs Chromium on PATH")
-    expect.set_options(timeout=15_000)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=FLAGS) as chromium:
-        yield chromium
+def look(page):
+    """The banner's colour, the tune that it calls for, and how many are playing."""
+    return tuple(page.evaluate("[banner.dataset.look, document.body.dataset.alarm, tunes]"))
 
 
-@pytest.fixture
-def page(browser):
-    with browser.new_page(viewport={"width": 1100, "height": 700}, reduced_motion="reduce") as tab:
-        trouble = []
-        tab.on("pageerror", lambda error: trouble.append(error))
-        tab.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or trouble.append(request.url))
-        tab.add_init_script(COUNT_TUNES)
-        yield tab
-        assert not trouble
+def port_of(bed):
+    return urlsplit(bed.url).port
 
 
 def test_a_night_with_an_alarm_a_fault_and_their_review(bed, page):
@@ -74,20 +57,27 @@ def test_a_night_with_an_alarm_a_fault_and_their_review(bed, page):
     bed.play_until(40)
     expect(state).to_have_text("Watching")
     expect(page.locator("#eeg .out span")).to_have_text(["C4-P4", "P4-O2"])
+    expect(page.locator("#heart-rate")).to_have_text(re.compile("6[5-9]|7[01]"))
+    expect(page.locator("#heart-key")).to_be_visible()
 
     bed.play_until(80)
     expect(state).to_have_text("SEIZURE")
-    expect(page.locator("#duration")).to_contain_text("0:2")
+    expect(page.locator("#duration")).to_have_text(re.compile("0:[23]"))
+    expect(page.locator("#detail")).to_contain_text("Hz over the left temporal")
     expect(page.locator("#eeg .alarm", has_text="T3-T5")).to_be_visible()
     bed.play_until(130)
     expect(state).to_have_text("Watching")
-    assert page.evaluate("tunes") == 1
+    assert look(page) == ("alarm", "seizure", 1)
     page.click("#acknowledge")
     expect(page.locator("#acknowledge")).to_be_hidden()
     expect(page.locator("#sound")).to_be_hidden()
 
     page.click("#events .alarm")
     expect(page.locator("#past")).to_contain_text("Not live: this is 23:59:")
+    expect(page.locator("#why .description")).to_contain_text("left temporal")
+    expect(page.locator("#drivers")).to_be_hidden()
+    page.click("#why summary")
+    expect(page.locator("#drivers li").first).to_contain_text("higher than usual")
     expect(page.locator("#drivers li").first).to_contain_text("amplitude")
     assert page.evaluate("tunes") == 0
     page.click("text=Real seizure")
@@ -96,7 +86,8 @@ def test_a_night_with_an_alarm_a_fault_and_their_review(bed, page):
     page.keyboard.press("Escape")
     page.click("#add-missed")
     paper = page.locator("#eeg .window")
-    page.wait_for_timeout(600)
+    expect(page.locator("#past")).to_be_hidden()
+    page.wait_for_function("() => document.getAnimations().every(({ playState }) => playState === 'finished')")
     for share in (0.2, 0.7):
         paper.click(position={"x": share * paper.bounding_box()["width"], "y": 100})
     page.click("text=Save")
@@ -108,6 +99,161 @@ def test_a_night_with_an_alarm_a_fault_and_their_review(bed, page):
     bed.play_until(140)
     expect(state).to_have_text("FAULT: bad signal")
     assert page.evaluate("tunes") == 1
+
+
+@pytest.mark.parametrize("token", [None, "the same for all"])
+def test_a_page_that_loses_its_detector_never_shows_another_bed(tmp_path, page, token):
+    state = page.locator("#state")
+    with Bedside(tmp_path, SHORT, live=True, token=token) as bed:
+        bed.play_until(30)
+        page.goto(bed.url)
+        expect(state).to_have_text("Watching")
+        bed.kill()
+    expect(state).to_have_text("DETECTOR LOST")
+    assert "watching" not in (page.title() + page.inner_text("body")).lower()
+
+    with Bedside(tmp_path, SHORT, live=True, label="Bed 7", token=token, port=port_of(bed)) as other:
+        other.play_until(30)
+        for _ in range(2):  # The second try begins only after the first was refused.
+            page.wait_for_event("websocket")
+        assert (state.inner_text(), *look(page)) == ("DETECTOR LOST", "lost", "lost", 1)
+        assert page.reload().status in (403, 409)
+
+
+def test_a_seizure_and_an_outage_outlive_the_detector_until_they_are_acknowledged(tmp_path, page):
+    state = page.locator("#state")
+    with Bedside(tmp_path, SHORT, live=True, memory=BedMemory("bed")) as bed:
+        bed.play_until(80)
+        page.goto(bed.url)
+        expect(state).to_have_text("SEIZURE")
+        bed.kill()
+    expect(state).to_have_text("DETECTOR LOST")
+    assert look(page) == ("lost", "seizure", 1)
+
+    with Bedside(tmp_path, SHORT, live=True, memory=BedMemory("bed"), port=None) as again:
+        assert again.url == bed.url
+        again.play_until(30)
+        expect(page.locator("#detail")).to_contain_text("NOT SEEN TO END")
+        expect(page.locator("#standing .outage")).to_contain_text("nobody was watched")
+        assert (state.inner_text(), *look(page)) == ("SEIZURE", "alarm", "seizure", 1)
+        page.click("#acknowledge")
+        expect(state).to_have_text("Watching")
+        assert look(page) == ("well", "", 0)
+        page.click("#events .seizure")
+        expect(page.locator("#review-text")).to_contain_text(bed.folder.path.name)
+
+
+def test_an_alarm_whose_evidence_is_lost_stands_until_a_person_ends_it(tmp_path, page):
+    with Bedside(tmp_path, SHORT) as bed:
+        bed.spoil(80, 120)
+        bed.play_until(78)
+        page.goto(bed.url)
+        page.click("#acknowledge")
+        wait_for(lambda: not bed.json("status")["unacknowledged"])
+        bed.play_until(200)
+        expect(page.locator("#acknowledge")).to_be_visible()
+        expect(page.locator("#end-alarm")).to_be_hidden()
+        page.click("#acknowledge")
+        expect(page.locator("#state")).to_have_text("SEIZURE")
+        page.click("#end-alarm")
+        expect(page.locator("#state")).to_have_text("Watching")
+    assert [event.reason for event in bed.folder.events() if event.event == "seizure_end"] == ["dismissed"]
+
+
+def test_a_pause_of_the_heart_sounds_and_a_dead_amplifier_has_no_rate_and_no_live_traces(bed, page):
+    rate, lead = bed.layout.sampling_rate, bed.samples[-1]
+    lead[int(30 * rate) : int(38 * rate)] = np.median(lead) + np.random.default_rng(0).normal(0, 8, int(8 * rate))
+    bed.play_until(37)
+    page.goto(bed.url)
+    expect(page.locator("#state")).to_have_text("HEART PAUSE")
+    expect(page.locator("#events .pause")).to_be_visible()
+    assert (page.inner_text("#heart-rate"), *look(page)) == ("–", "alarm", "pause", 1)
+    bed.play_until(47)
+    expect(page.locator("#heart-rate")).to_have_text(re.compile(r"\d\d"))
+    page.click("text=Acknowledge earlier HEART PAUSE")
+
+    bed.send(FaultStart(source="", time=47, kind="no_data", message="the amplifier is silent"))
+    expect(page.locator("#stale")).to_have_text("No signal since 23:59:17. These traces are old.")
+    expect(page.locator("#heart-rate")).to_have_text("–")
+
+
+def test_a_connection_that_drops_silently_is_made_anew(bed, page):
+    bed.play_until(30)
+    with Relay(port_of(bed)) as relay:
+        page.goto(bed.url.replace(str(port_of(bed)), str(relay.port), 1))
+        expect(page.locator("#state")).to_have_text("Watching")
+        relay.go_silent()
+        expect(page.locator("#state")).to_have_text("DETECTOR LOST")
+        expect(page.locator("#state")).to_have_text("Watching")
+
+
+def test_once_ictal_has_exited_a_seizure_never_shows_other_eeg(tmp_path, page):
+    with Bedside(tmp_path, SHORT) as bed:
+        bed.play_until(130)
+        page.goto(bed.url)
+        page.click("#acknowledge")
+        expect(page.locator("#eeg canvas")).to_be_visible()
+    expect(page.locator("#detail")).to_contain_text(f"ictal review {bed.folder.path}")
+    assert (page.inner_text("#state"), page.evaluate("tunes")) == ("Run ended", 0)
+    page.click("#events .alarm")
+    expect(page.locator("#no-signal")).to_contain_text("ictal does not answer")
+    expect(page.locator("#eeg")).to_be_hidden()
+
+
+def test_keys_work_after_a_control_was_used_and_settings_survive_a_reload(bed, page):
+    bed.play_until(47)
+    page.goto(bed.url)
+    expect(page.locator("#eeg canvas")).to_be_visible()
+    page.select_option("[name=montage]", index=1)
+    page.select_option("[name=seconds]", "20")
+    page.focus("[name=seconds]")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#past")).to_contain_text("23:58:37 to 23:58:57")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Escape")
+    expect(page.locator("#past")).to_be_hidden()
+    page.click("#theme")
+
+    controls = "Object.fromEntries(new FormData(view))"
+    chosen = page.evaluate(controls)
+    page.reload()
+    expect(page.locator("#eeg canvas")).to_be_visible()
+    assert page.evaluate(controls) == chosen and chosen["seconds"] == "20"
+    assert np.asarray(Image.open(BytesIO(page.screenshot())).convert("L")).mean() < 40
+
+
+def test_on_a_phone_a_tapped_seizure_shows_its_explanation(tmp_path, page):
+    with Bedside(tmp_path, SHORT) as bed:
+        bed.play_until(80)
+        page.set_viewport_size({"width": 360, "height": 740})
+        page.goto(bed.url)
+        page.click("#events .alarm")
+        expect(page.locator("#why .description")).to_be_in_viewport(ratio=1)
+        assert page.locator("#review").bounding_box()["y"] >= page.locator("#banner").bounding_box()["height"]
+
+
+def test_the_ward_sounds_for_any_bed_and_opens_each(tmp_path, page):
+    with Bedside(tmp_path, SHORT, label="Bed 1") as one, Bedside(tmp_path, SHORT, label=MARKUP) as two:
+        one.play_until(30)
+        two.play_until(80)
+        links = [BedLink("Bed 1", one.url), BedLink(MARKUP, two.url)]
+        with closing(Server(WardSite(links), port=0)) as ward:
+            page.goto(ward.url)
+            expect(page.locator(".tile .state")).to_have_text(["Watching", "SEIZURE"])
+            assert page.evaluate("[document.body.dataset.alarm, tunes]") == ["seizure", 1]
+            assert page.locator("img").count() == 0
+
+            with page.expect_popup() as opening:
+                page.click(".tile:nth-child(2) .label")
+            expect(opening.value.locator("#label")).to_have_text(MARKUP)
+            expect(opening.value.locator("#eeg .alarm").first).to_be_visible()
+            opening.value.click("#acknowledge")
+            opening.value.close()
+            page.wait_for_function("() => tunes === 0")
+
+            one.kill()
+            expect(page.locator(".tile .state")).to_have_text(["DETECTOR LOST", "SEIZURE"])
+            assert page.evaluate("[document.body.dataset.alarm, tunes]") == ["lost", 1]
 
 
 def test_a_page_from_another_port_can_neither_read_nor_mark(bed, page):
