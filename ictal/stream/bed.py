@@ -37,17 +37,23 @@ class BedMemory:
     """
 
     def __init__(self, name: str | None = None) -> None:
-        self._key = name and digest(name)
+        try:
+            self._folder = state_folder() / f"bed-{digest(name)}" if name else None
+        except OSError:
+            log.warning("Nothing of this bed can be kept for its next run", exc_info=True)
+            self._folder = None
         me = psutil.Process()
         owner = self.load("owner", tuple[int, float])
         if owner and owner[0] != me.pid and _is_running(*owner):
             log.info("Process %d watches a bed of the same name", owner[0])
-            self._key = None
+            self._folder = None
         self.save("owner", (me.pid, me.create_time()))
 
     def load(self, what: str, kind: type[Value]) -> Value | None:
+        if not self._folder:
+            return None
         try:
-            return msgspec.json.decode(self._path(what).read_bytes(), type=kind) if self._key else None
+            return msgspec.json.decode((self._folder / f"{what}.json").read_bytes(), type=kind)
         except FileNotFoundError:
             return None
         except (OSError, msgspec.DecodeError):
@@ -55,15 +61,13 @@ class BedMemory:
             return None
 
     def save(self, what: str, value: Any) -> None:
+        if not self._folder:
+            return
         try:
-            if self._key:
-                with rewriting(self._path(what)) as draft:
-                    draft.write_bytes(msgspec.json.encode(value, enc_hook=float))
+            with rewriting(self._folder / f"{what}.json") as draft:
+                draft.write_bytes(msgspec.json.encode(value, enc_hook=float))
         except (OSError, InputError):
             log.warning("The bed's %s could not be saved", what, exc_info=True)
-
-    def _path(self, what: str) -> Path:
-        return state_folder() / f"bed-{self._key}-{what}.json"
 
 
 def _is_running(pid: int, created: float) -> bool:

@@ -145,18 +145,18 @@ def test_a_seizure_and_an_outage_outlive_the_detector_until_they_are_acknowledge
 
 def test_an_alarm_whose_evidence_is_lost_stands_until_a_person_ends_it(tmp_path, page):
     with Bedside(tmp_path, SHORT) as bed:
-        bed.spoil(80, 120)
+        bed.spoil(80, 200)
         bed.play_until(78)
         page.goto(bed.url)
         page.click("#acknowledge")
         wait_for(lambda: not bed.json("status")["unacknowledged"])
-        bed.play_until(200)
+        bed.play_until(130)
         expect(page.locator("#acknowledge")).to_be_visible()
         expect(page.locator("#end-alarm")).to_be_hidden()
         page.click("#acknowledge")
         expect(page.locator("#state")).to_have_text("SEIZURE")
         page.click("#end-alarm")
-        expect(page.locator("#state")).to_have_text("Watching")
+        expect(page.locator("#state")).to_have_text("FAULT: bad signal")
     assert [event.reason for event in bed.folder.events() if event.event == "seizure_end"] == ["dismissed"]
 
 

@@ -145,7 +145,7 @@ def test_a_loss_that_was_acknowledged_meanwhile_does_not_sound_again_but_what_th
 def test_a_token_is_its_beds_alone_and_only_its_owner_can_read_what_makes_it():
     assert token_for("bed 4") == token_for("bed 4") != token_for("bed 5")
     Run("bed 4").notices.close()
-    assert not [path for path in (state_folder(), *state_folder().iterdir()) if path.stat().st_mode & 0o077]
+    assert not [path for path in (state_folder(), *state_folder().rglob("*")) if path.stat().st_mode & 0o077]
 
 
 def test_without_a_folder_for_its_state_a_bed_is_watched_all_the_same(tmp_path, monkeypatch, capsys):
