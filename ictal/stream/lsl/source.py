@@ -25,7 +25,7 @@ class LiveSource:
         self._options, self._duration = options, duration
         self._finder = Finder(options)
         self._inlet: Inlet | None = None
-        self._search: Lookup | None = None
+        self._search: Lookup | None = Lookup()  # It listens while the rest of the run loads.
         self._survey_due = 0.0
         self._said: set[str] = set()
 
