@@ -18,7 +18,7 @@ from ictal.replay.simulator import Simulation
 from ictal.signals import Chunk
 
 RATE = 256
-MINUTE = Simulation(channels=2, duration=60, sampling_rate=RATE, seizures=())
+MINUTE = Simulation(channels=2, ecg=False, duration=60, sampling_rate=RATE, seizures=())
 
 
 def seconds_of(hours: int) -> Iterator[tuple[int, np.ndarray]]:

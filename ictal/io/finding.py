@@ -148,7 +148,9 @@ def _walk(folder: RecordingFile, seen: set[Path], tell: Tell, top: bool = True) 
     extras = _BIDS_EXTRAS if listing.named("dataset_description.json") else ()
     parts = {part for child in filter(has_parts, children) for part in listing.parts_of(child)[1:]}
     stems = {
-        child.plain_name.stem.lower() for child in children if reader_of(child.plain_name.name) not in (None, "text")
+        child.plain_name.stem.lower()
+        for child in children
+        if reader_of(child.plain_name.name) not in (None, "text", "arrays")
     }
     for child in children:
         try:
@@ -179,6 +181,9 @@ def _may_be_recording(file: RecordingFile, stems: set[str], tell: Tell) -> bool:
         if not (verdict or expected or (verdict is False and is_side_file)):
             tell(f"{file.name}: passed over, as it does not look like a table of samples")
         return bool(verdict)
+    if file.reader == "arrays" and (is_side_file or _MAY_BE_NOTES.fullmatch(name)):
+        tell(f"{file.name}: passed over, as its name is that of a side file; give it by name to have it read")
+        return False
     if file.reader or file.is_zip():
         return True
     if is_side_file and not why_unread(suffix):

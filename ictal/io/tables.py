@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -199,7 +199,8 @@ class TimeParser:
 
     def _advance(self, minute: str) -> None:
         steps = []
-        for day_first, first, latest in self._readings or [(True, None, None), (False, None, None)]:
+        readings: Sequence[tuple[bool, datetime | None, datetime | None]] = self._readings
+        for day_first, first, latest in readings or [(True, None, None), (False, None, None)]:
             with suppress(ValueError, OverflowError, TypeError):
                 moment = self._moment(minute, day_first)
                 steps.append(((moment - (latest or moment)).total_seconds(), day_first, first or moment, moment))
@@ -219,7 +220,8 @@ class TimeParser:
             raise ValueError(minute)
         # The year first is always followed by the month, and with dots the day always comes first.
         day_first = not re.match(r"\d{4}", minute) and (day_first or bool(re.match(r"\d+\.\d+\.", minute)))
-        return dateutil.parser.parse(minute.replace("_", " "), default=self._UNDATED, dayfirst=day_first)
+        moment: datetime = dateutil.parser.parse(minute.replace("_", " "), default=self._UNDATED, dayfirst=day_first)
+        return moment
 
 
 def split_unit(heading: str) -> tuple[str, str]:

@@ -110,7 +110,7 @@ def _batches(file: RecordingFile, columns: Columns, clock: tables.TimeParser, no
                 lines.pop()
             values, written, is_odd = _parse(lines, columns, wanted)
             kept = np.ones(len(lines), bool)
-            for row in np.flatnonzero(is_odd):
+            for row in np.flatnonzero(is_odd).tolist():
                 kept[row] = bool(cells := _cells(lines[row], done + row + 1, columns))
                 if cells:
                     values[row] = [_number(cells, column, done + row + 1, columns) for column in wanted]
