@@ -172,7 +172,8 @@ def _shape(samples: Floats, rate: float) -> tuple[Floats, Floats, NDArray[np.boo
     length = min(round(rate), samples.shape[1])
     if length < 32 or length < rate / 2:  # too short or slow for a spectrum
         return spread, spread, spread > 0, spread > 0
-    values = np.where(np.abs(samples) < 1e100, samples, np.nan).astype(np.float64)
+    values = samples.astype(np.float64)
+    values[~(np.abs(values) < 1e100)] = np.nan
     extremes = (values == np.fmin.reduce(values, axis=1)[:, None]) | (values == np.fmax.reduce(values, axis=1)[:, None])
     moving = (spread > 0) & (extremes.sum(axis=1) <= 0.6 * np.isfinite(values).sum(axis=1))
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -95,7 +96,7 @@ class _Entry:
     def closeness(self, path: PurePath) -> tuple[int, int, bool] | None:
         """None if this is about another recording. An entry for the file beats one for its folder, and a longer path a
         shorter one."""
-        parts = [part.casefold() for part in path.parts]
+        parts = [_folded(part) for part in path.parts]
         bare = re.sub(r"\.[^.]+(\.gz)?$", "", parts[-1])
         names = [
             [*parts[:-1], name]
@@ -108,13 +109,22 @@ class _Entry:
         return None
 
 
+def _plain(text: str) -> str:
+    """macOS stores accents apart from their letters, and text from the web has no-break spaces."""
+    return unicodedata.normalize("NFKC", text)
+
+
+def _folded(text: str) -> str:
+    return _plain(text).casefold()
+
+
 def _matches(name: str, pattern: str) -> bool:
     return name == pattern or ("*" in pattern and fnmatchcase(name, pattern))
 
 
 def _listed_person(file: RecordingFile, entries: list[_Entry], table: str | Path | None) -> str | None:
     path = file.location
-    text = path.as_posix().casefold()
+    text = _folded(path.as_posix())
     likely = (entry for entry in entries if entry.parts[-1] in text or "*" in entry.parts[-1])
     found = [(closeness, entry) for entry in likely if (closeness := entry.closeness(path))]
     best = [entry for closeness, entry in found if closeness == max(closeness for closeness, _ in found)]
@@ -126,20 +136,15 @@ def _listed_person(file: RecordingFile, entries: list[_Entry], table: str | Path
 
 def _read_table(path: Path) -> list[_Entry]:
     with named_errors(path):
-        with tables.as_text(path.open("rb")) as stream:
-            text = stream.read()
-        tables.require_text(text)
-        lines = text.split("\n")
-        for number, line in enumerate(lines, 1):
-            for delimiter in tables.DELIMITERS:
-                headings = [tables.time_heading(cell)[0] for cell in tables.split(line.lstrip("#% "), delimiter)]
-                recordings, people = (
-                    [column for column, heading in enumerate(headings) if pattern.fullmatch(heading)]
-                    for pattern in (_RECORDING_HEADING, _PERSON_HEADING)
-                )
-                if recordings and people and (delimiter != " " or len(headings) == 2):
-                    rows = {number + count: cells for count, cells in tables.split_all(lines[number:], delimiter)}
-                    return _entries(rows, recordings[0], people[0])
+        rows = tables.read_cells(tables.read_text(path.open("rb"))).rows
+        for line, cells in rows.items():
+            headings = [tables.time_heading(cell)[0] for cell in cells]
+            recordings, people = (
+                [column for column, heading in enumerate(headings) if pattern.fullmatch(heading)]
+                for pattern in (_RECORDING_HEADING, _PERSON_HEADING)
+            )
+            if recordings and people:
+                return _entries({later: rows[later] for later in rows if later > line}, recordings[0], people[0])
         raise InputError("no row names its columns; head them recording and person")
 
 
@@ -147,7 +152,7 @@ def _entries(rows: dict[int, list[str]], recording: int, person: int) -> list[_E
     entries = []
     for line, cells in rows.items():
         if len(cells) > max(recording, person) and not tables.is_missing(cells[person]):
-            path = PureWindowsPath(cells[recording].casefold())  # which takes either slash
+            path = PureWindowsPath(_folded(cells[recording]))  # which takes either slash
             if parts := tuple(part for part in path.parts if part not in (path.anchor, "..")):
-                entries.append(_Entry(parts, cells[person], line))
+                entries.append(_Entry(parts, _plain(cells[person]), line))
     return entries

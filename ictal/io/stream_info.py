@@ -81,7 +81,7 @@ def describe(xml: str) -> Description:
         info = ElementTree.fromstring(xml)
         count, rate = int(_text(info, "channel_count")), float(_text(info, "nominal_srate"))
     except (ElementTree.ParseError, ValueError) as error:
-        raise InputError(f"a stream's description is damaged ({error}); mend the app that sends it") from None
+        raise InputError(f"a stream's description is damaged ({error}); check the app that sends it") from None
     name, kind = info.findtext("name", ""), _text(info, "type")
     if not 0 < count <= MAX_CHANNELS:
         raise InputError(f"{name!r} has {count} channels; ictal reads 1 to {MAX_CHANNELS}")

@@ -53,6 +53,7 @@ def test_a_patient_code_groups_recordings_without_being_shown(tmp_path):
         "recording,person\na.edf,ann\nb.edf,bob\n",
         "\ufeffWard 4\r\n\r\nPatient ID;Age;File name\r\nann;3;A\r\n;;\r\nbob;4;sub-1\\b.edf\r\n",
         "folder\tsubject\nsub-1\tbob\na*\tann\n",
+        "Who is who, ward 4\nrecording,person,note\na.edf,ann,slept well all night long\nb.edf,bob\n",
         "recording person\n./sub-1/a.edf ann\n/data/sub-1 bob\n",
     ],
 )

@@ -3,8 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
-from io import BytesIO
+from functools import cached_property
 from pathlib import PurePath
 
 from ictal.channels.options import SourceOptions
@@ -13,10 +12,10 @@ from ictal.io import tables
 from ictal.io.annotations.labels import Meaning, is_chosen, meaning_of, mentions_seizure
 from ictal.io.annotations.options import DEFAULT_ANNOTATIONS, AnnotationOptions
 from ictal.io.annotations.seizures import UnannotatedError, spans_of, tidy
-from ictal.io.annotations.summaries import ChbEntry, SienaEntry
-from ictal.io.annotations.tables import MAX_TABLE_BYTES, Rows, Table, parse_table
+from ictal.io.annotations.summaries import SienaEntry
+from ictal.io.annotations.tables import MAX_TABLE_BYTES, Entry, Rows, Table, parse_table
 from ictal.io.annotations.timing import SLACK_S, Timebase, in_seconds
-from ictal.io.contents import Annotation
+from ictal.io.contents import Annotation, Contents
 from ictal.io.formats import reader_of
 from ictal.io.formats.columns import holds_samples
 from ictal.io.recording import RecordingFile, named_errors
@@ -37,12 +36,13 @@ class AnnotationFinder:
         self._met: dict[Meaning, Counter[str]] = defaultdict(Counter)
         self._doubts: dict[str, str] = {}  # each label that must be settled, and where it was first met
         self._folders: dict[PurePath, _Folder] = {}
-        self._table = cache(_read_table)
+        self._unquoted = 0
+        self._tables: dict[RecordingFile, Table] = {}
 
     def seizures_of(self, file: RecordingFile, options: SourceOptions) -> tuple[Span, ...]:
         """Raises UnannotatedError unless something marks seizures, or says that there are none.
 
-        The result stands only once `require_settled` has passed.
+        The result is final only once `require_settled` has passed.
         """
         recording = file.open(options)
         base = Timebase(recording.duration, recording.layout.sampling_rate, recording.layout.started)
@@ -52,21 +52,28 @@ class AnnotationFinder:
         own = folder.tables_of(file)
         for source in own + folder.shared_tables:
             with named_errors(source.name):
-                table = self._table(source)
+                if source not in self._tables:
+                    self._tables[source] = _read_table(source)
+                    if strays := folder.strays(self._tables[source]):
+                        self._note(f"{source.name}: it names recordings that are not beside it: {strays:.200}")
+                table = self._tables[source]
                 if table.by_ictal or folder.is_result(source):
                     by_ictal.append(source.filename.name)
                 elif (entry := _entry(table, file, source in own or folder.holds_one)) is not None:
                     name = source.name if source in own else f"{source.name}: for {file.filename.name}"
                     with named_errors(name):
-                        return self._from_table(name, entry, table, base)
+                        return self._from_table(name, entry, table, base, recording.contents)
         with named_errors(file.name):
             if not (marks := recording.annotations()):
                 cause = f"{by_ictal[0]} has only ictal's own alarms" if by_ictal else "it has no annotations"
                 name = f"{file.stem}_{'seizures' if by_ictal else 'events'}.tsv"
                 remedy = f"put {name} beside it, with onset, duration and eventType (sz or bckg)"
                 raise UnannotatedError(f"{cause}, so its seizures are unknown; {remedy}")
-            # The notes in a recording may name people, so an error does not quote them.
-            return self._seizures(file.name, marks, Table({}, unit_stated=False, by_duration=True), base, quote=False)
+            # What was typed at the bedside may name people, so it is only quoted where it speaks of a seizure.
+            quoted = [mark for mark in marks if mark.duration > SLACK_S or self._matters(mark.text)]
+            self._unquoted += len(marks) - len(quoted)
+            spans = self._spans(file.name, quoted)
+            return self._within(file.name, self._in_seconds(file.name, spans, base, by_duration=True), base)
 
     def require_settled(self) -> None:
         """Raises InputError if a label that may or may not be a seizure would change any recording's seizures."""
@@ -83,30 +90,36 @@ class AnnotationFinder:
         """Lines that list the labels that were taken as seizures, and those that were not."""
         taken, others = self._met[Meaning.SEIZURE], self._met[Meaning.UNRELATED] + self._met[Meaning.DOUBTFUL]
         lines = [f"Taken as seizures: {_listed(taken)}"] if taken else []
-        lines += [f"Not taken as seizures: {_listed(others)}"] if others else []
+        remarks = f"{self._unquoted} remark{'s' * (self._unquoted > 1)} in the recordings, with no word for a seizure"
+        if not_taken := "; and ".join(filter(None, [_listed(others), remarks * bool(self._unquoted)])):
+            lines.append(f"Not taken as seizures: {not_taken}")
         unused = [pattern for pattern in self._chosen if not any(is_chosen(label, pattern) for label in taken)]
         return lines + [f"No annotation has the --seizure-label {pattern!r}" for pattern in unused]
 
     def _meaning(self, label: str) -> Meaning:
         return meaning_of(label, self._chosen)
 
-    def _from_table(
-        self, name: str, entry: Rows | ChbEntry | SienaEntry, table: Table, base: Timebase
-    ) -> tuple[Span, ...]:
-        notes: list[str] = []
-        if isinstance(entry, Rows):
-            marks = entry.annotations(base, notes, lambda label: self._meaning(label) is Meaning.SEIZURE)
-        else:
-            marks = entry.annotations(base, notes)
-        if not marks:
-            notes.append("it has headings but no rows, which is taken to mean no seizure")
-        for note in notes:
-            self._note(f"{name}: {note}")
-        return self._seizures(name, marks, table, base, quote=True) if marks else ()
+    def _matters(self, label: str) -> bool:
+        return mentions_seizure(label) or self._meaning(label) is not Meaning.UNRELATED
 
-    def _seizures(
-        self, name: str, marks: list[Annotation], table: Table, base: Timebase, *, quote: bool
-    ) -> tuple[Span, ...]:
+    def _from_table(self, name: str, entry: Entry, table: Table, base: Timebase, stored: Contents) -> tuple[Span, ...]:
+        if isinstance(entry, Rows):
+            marks = entry.marks(base, lambda label: self._meaning(label) is Meaning.SEIZURE)
+        else:
+            marks = entry.marks(base)
+        for note in marks.notes:
+            self._note(f"{name}: {note}")
+        spans = self._spans(name, marks.annotations) if marks.annotations else []
+        if not table.unit_stated:
+            spans = self._in_seconds(name, spans, base, by_duration=table.by_duration)
+        if spans and stored.spliced and len(stored.segments) > 1 and not marks.by_clock:
+            self._note(f"{name}: its times are taken to leave out the recording's pauses, as MNE's and EEGLAB's do")
+            half_sample = 0.5 / stored.frame_rate  # A seizure that ends with its segment does not span the pause.
+            spans = [(stored.time_of(a), stored.time_of(b - half_sample) + half_sample) for a, b in spans]
+        return self._within(name, spans, base)
+
+    def _spans(self, name: str, marks: list[Annotation]) -> list[Span]:
+        """The seizures, in the unit that the marks have."""
         by_meaning: dict[Meaning, list[Annotation]] = defaultdict(list)
         for mark in marks:
             by_meaning[self._meaning(mark.text)].append(mark)
@@ -123,15 +136,20 @@ class AnnotationFinder:
         if not spans and not by_meaning[Meaning.BACKGROUND]:
             wanted = " or ".join(map(repr, self._chosen)) or "seizure, sz"
             labels = Counter(mark.text for mark in marks if mark.text)
-            seen = f" (it has {_listed(labels)})" if quote and labels else ""
+            seen = f" (it has {_listed(labels)})" if labels else ""
             raise UnannotatedError(
                 f"no annotation is labelled {wanted} or bckg{seen}, so its seizures are unknown; label them, or name "
                 "their label with --seizure-label"
             )
-        if not table.unit_stated:
-            spans, note = in_seconds(spans, base, by_duration=table.by_duration)
-            if note:
-                self._note(f"{name}: {note}")
+        return spans
+
+    def _in_seconds(self, name: str, spans: list[Span], base: Timebase, *, by_duration: bool) -> list[Span]:
+        spans, note = in_seconds(spans, base, by_duration=by_duration)
+        if note:
+            self._note(f"{name}: {note}")
+        return spans
+
+    def _within(self, name: str, spans: list[Span], base: Timebase) -> tuple[Span, ...]:
         seizures = tidy(spans, base.length)
         if (overrun := max((end for _, end in spans), default=0) - base.length) > SLACK_S:
             self._note(f"{name}: a seizure ends {overrun:g} s after the recording does, and is cut there")
@@ -170,6 +188,12 @@ class _Folder:
         alike = filter(None, (self._files.get(stem + suffix) for stem, suffix in names))
         return [*filter(None, named), *filter(_has_headings, alike)]
 
+    def strays(self, table: Table) -> str:
+        """The names in a table's rows that no file here has. A slip in one would lose that row's seizure."""
+        known = {name for file in self._files.values() for name in _names_of(file)}
+        named = [name for name, entry in table.entries.items() if name and isinstance(entry, Rows)]
+        return ", ".join(repr(name) for name in named if name not in known)
+
     def is_result(self, table: RecordingFile) -> bool:
         """`replay --out` puts night_events.tsv beside the folder night, which holds the rest of that replay."""
         stem, ending, _ = table.filename.name.lower().partition("_events.tsv")
@@ -183,7 +207,7 @@ def _names_of(file: RecordingFile) -> list[str]:
     return list(dict.fromkeys(name.lower() for name in names))
 
 
-def _entry(table: Table, file: RecordingFile, alone: bool) -> Rows | ChbEntry | SienaEntry | None:
+def _entry(table: Table, file: RecordingFile, alone: bool) -> Entry | None:
     """What a table says of a recording. `alone` is whether it can be about no other."""
     entries = [table.entries[name] for name in _names_of(file) if name in table.entries]
     if len(entries) > 1 and isinstance(entries[0], Rows):
@@ -197,11 +221,8 @@ def _entry(table: Table, file: RecordingFile, alone: bool) -> Rows | ChbEntry | 
 
 
 def _read_table(file: RecordingFile) -> Table:
-    if len(content := file.head(MAX_TABLE_BYTES + 1)) > MAX_TABLE_BYTES:
+    if len(text := tables.read_text(file.open_bytes(), MAX_TABLE_BYTES + 1)) > MAX_TABLE_BYTES:
         raise InputError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MiB for annotations; split it by recording")
-    with tables.as_text(BytesIO(content)) as stream:
-        text = stream.read()
-    tables.require_text(text)
     return parse_table(text, file.filename.name)
 
 

@@ -142,7 +142,7 @@ def mentions_seizure(label: str) -> bool:
 def _plain_meaning(label: str) -> Meaning:
     if label.startswith(NO_LABEL):
         return Meaning.DOUBTFUL
-    clauses = [words for clause in _CLAUSES.split(label[:500]) if (words := _words(clause))]
+    clauses = [words for clause in _clauses(label) if (words := _words(clause))]
     remains = [_SOMETHING_ELSE.sub("#", clause) for clause in clauses]
     if not any(map(_MAYBE_A_SEIZURE.search, remains)):
         if clauses and _BACKGROUND.fullmatch(clauses[0]) and "?" not in label:
@@ -158,14 +158,18 @@ def _plain_meaning(label: str) -> Meaning:
     return Meaning.DOUBTFUL
 
 
+def _clauses(label: str) -> list[str]:
+    numbered = re.sub(r"(?i)\bno\.? ?(?=\d)", "", unicodedata.normalize("NFKC", label[:500]))  # as in seizure no. 3
+    return _CLAUSES.split(numbered)
+
+
 def _only_describes(words: str) -> bool:
     return not _KNOWN_WORD.sub("", words).strip()
 
 
 def _main_clause(label: str) -> str:
     """In `seizure, lights off` the second clause marks no end; in `seizure: end` it does."""
-    clauses = _CLAUSES.split(label[:500])
-    kept = [clause for clause in clauses if _only_describes(_words(clause))]
+    kept = [clause for clause in _clauses(label) if _only_describes(_words(clause))]
     return " ".join(kept) if any(map(mentions_seizure, kept)) else label
 
 

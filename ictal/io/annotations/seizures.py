@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from ictal.errors import InputError
 from ictal.io.annotations.labels import marks_edge, marks_end
@@ -17,6 +18,17 @@ _NESTED_S = 300
 
 class UnannotatedError(InputError):
     """Nothing says where a recording's seizures are, or that it has none."""
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What a table, or a recording itself, says of one recording."""
+
+    annotations: list[Annotation]
+    notes: list[str] = field(default_factory=list)
+    """What was assumed, for the user."""
+    by_clock: bool = False
+    """Whether the times already allow for any pause in the recording, as times of day do."""
 
 
 def spans_of(seizure_marks: Sequence[Annotation]) -> list[Span]:

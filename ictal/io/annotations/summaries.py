@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ictal.errors import InputError
 from ictal.io.annotations.labels import LISTED
-from ictal.io.annotations.seizures import UnannotatedError
+from ictal.io.annotations.seizures import Marks, UnannotatedError
 from ictal.io.annotations.timing import DAY_S, SLACK_S, Timebase
 from ictal.io.contents import Annotation
 
@@ -24,8 +24,8 @@ class ChbEntry:
 
     seizures: list[tuple[float, float]]
 
-    def annotations(self, base: Timebase, notes: list[str]) -> list[Annotation]:
-        return [Annotation(a, b - a, LISTED) for a, b in self.seizures] or [Annotation(0, 0, "bckg")]
+    def marks(self, base: Timebase) -> Marks:
+        return Marks([Annotation(a, b - a, LISTED) for a, b in self.seizures] or [Annotation(0, 0, "bckg")])
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,10 @@ class SienaEntry:
     edges: list[tuple[str, str]] = field(default_factory=list)
     """The word start or end, and its time."""
 
-    def annotations(self, base: Timebase, notes: list[str]) -> list[Annotation]:
+    def marks(self, base: Timebase) -> Marks:
         if not self.edges or [word for word, _ in self.edges] != ["start", "end"] * (len(self.edges) // 2):
             raise InputError("a seizure lacks its start time or its end time; add it")
+        notes: list[str] = []
         times = [_time_of_day(text, notes) for _, text in self.edges]
         began = self._start(base, times[::2], notes)
         found = []
@@ -47,7 +48,7 @@ class SienaEntry:
             if onset < base.length < onset + duration - _SAME_START_S:
                 raise UnannotatedError(f"a seizure ends at {text}, long after the recording does; correct that time")
             found.append(Annotation(onset, duration, LISTED))
-        return found
+        return Marks(found, notes, by_clock=True)
 
     def _start(self, base: Timebase, onsets: list[float], notes: list[str]) -> float:
         """The time of day of the first sample. The header and the list both give it, and either may be wrong."""

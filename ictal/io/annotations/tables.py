@@ -2,17 +2,19 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 
 from ictal.errors import InputError
 from ictal.io import tables
 from ictal.io.annotations.labels import CELLS, LISTED, NO_LABEL, Meaning, meaning_of
-from ictal.io.annotations.seizures import UnannotatedError
+from ictal.io.annotations.seizures import Marks, UnannotatedError
 from ictal.io.annotations.summaries import ChbEntry, SienaEntry, read_summary
 from ictal.io.annotations.timing import SLACK_S, Basis, ClockTime, Timebase, choose_reading, clock_time
 from ictal.io.contents import Annotation
+from ictal.times import time_of_day_text
 
 MAX_TABLE_BYTES = 64 << 20
 
@@ -36,6 +38,7 @@ _BOOKKEEPING = re.compile(
     r"|(patient|subject|participant|person|session|run)(id|name)?|date(time)?|day|recordingduration|age|sex"
     r"|reviewer|rater|annotator|scorer|(file|recording)(start|end|duration|length)(time)?"
 )
+_NO_ROW = re.compile(r"(?i)```.*|(grand )?(totals?|sum|mean|average|median):?")
 _BY_ICTAL = re.compile(r"(?im)^#.*\bdetections by ictal\b")
 
 Time = float | ClockTime
@@ -70,12 +73,11 @@ class Rows:
     in_samples: frozenset[str] = frozenset()
     """Which of onset, duration and end are counted in samples."""
 
-    def annotations(self, base: Timebase, notes: list[str], matters: Callable[[str], bool]) -> list[Annotation]:
+    def marks(self, base: Timebase, matters: Callable[[str], bool]) -> Marks:
         """Only the rows whose label `matters` decide how times with colons are read."""
         deciding = [row for row in self.rows if matters(row.label)]
         times = [(time, time is row.onset) for row in deciding for time in (row.onset, row.end)]
-        read, note = choose_reading([(time, first) for time, first in times if isinstance(time, ClockTime)], base)
-        notes += [note] if note else []
+        read, of_day = choose_reading([(time, first) for time, first in times if isinstance(time, ClockTime)], base)
 
         def seconds(time: Time, role: str) -> float:
             if isinstance(time, ClockTime):
@@ -92,12 +94,18 @@ class Rows:
                 )
                 raise InputError(f"{disagree}; correct one, or take its column out")
             found.append(Annotation(onset, by_end if math.isnan(duration) else duration, row.label))
-        return found
+        if of_day and base.started:
+            note = f"its times are times of day, counted from the start at {time_of_day_text(base.started)}"
+            return Marks(found, [note], by_clock=True)
+        return Marks(found, [] if found else ["it has headings but no rows, which is taken to mean no seizure"])
+
+
+Entry = Rows | ChbEntry | SienaEntry
 
 
 @dataclass(frozen=True)
 class Table:
-    entries: Mapping[str, Rows | ChbEntry | SienaEntry]
+    entries: Mapping[str, Entry]
     """By the lower-case name of their recording, or under "" where the table names none."""
     unit_stated: bool = True
     by_duration: bool = False
@@ -138,17 +146,12 @@ def parse_table(text: str, filename: str = "") -> Table:
     if _BY_ICTAL.search(text) or {"recording", "person", "review"} <= set(map(header.name, range(len(heading)))):
         return Table({}, by_ictal=True)
 
-    body = {
-        header.line + 1 + count: cells + [""] * (len(heading) - len(cells))
-        for count, cells in tables.split_all(lines[header.line + 1 :], header.delimiter)
-        if cells and cells != heading and (_is_row(cells, header) or not tables.is_comment(cells[0]))
-    }
+    body = _body(lines, header)
+    if units_row := _units_row(header, next(iter(body.values()), [])):
+        del body[min(body)]
+        header, heading = replace(header, cells=units_row), units_row
     if not body and header.found["label"]:
         raise UnannotatedError("it has headings but no rows; for a recording without seizures, add a row labelled bckg")
-    for number, cells in body.items():
-        if len(cells) > len(heading) and header.delimiter != " ":
-            raise InputError(f"line {number} has {len(cells)} cells under {len(heading)} headings; correct it")
-        cells[len(heading) - 1 :] = [" ".join(cells[len(heading) - 1 :])]
     columns = _time_columns(header, list(body.values()))
     units = {role: tables.time_heading(heading[column])[1] for role, column in columns.items()}
     in_samples = frozenset(role for role, column in columns.items() if re.search(r"(?i)sample", heading[column]))
@@ -168,10 +171,37 @@ def parse_table(text: str, filename: str = "") -> Table:
         duration = times.get("duration", math.nan)
         duration = (duration.elapsed or 0.0) if isinstance(duration, ClockTime) else duration
         name = "" if file_column is None else PureWindowsPath(cells[file_column]).name.lower()
+        if file_column is not None and not name and not all(tables.is_missing(cells[c]) for c in columns.values()):
+            raise InputError(f"line {number} names no recording; fill in its {heading[file_column]!r}")
         rows.setdefault(name, []).append(Row(times["onset"], duration, times.get("end", math.nan), label))
     length = "duration" if "duration" in columns else "end"
     stated = units[length] or length in in_samples or any(clock_time(row[columns[length]]) for row in body.values())
     return Table({name: Rows(own, in_samples) for name, own in rows.items()}, bool(stated), length == "duration")
+
+
+def _body(lines: list[str], header: Header) -> dict[int, list[str]]:
+    """The rows by the number of their line, each with a cell for every heading."""
+    body, width = {}, len(header.cells)
+    for count, cells in tables.split_all(lines[header.line + 1 :], header.delimiter):
+        if not cells or cells == header.cells or (tables.is_comment(cells[0]) and not _is_row(cells, header)):
+            continue
+        if _NO_ROW.fullmatch(next(filter(None, cells))):
+            continue
+        number = header.line + 1 + count
+        if len(cells) > width and header.delimiter != " ":
+            raise InputError(f"line {number} has {len(cells)} cells under {width} headings; correct it")
+        padded = cells + [""] * width
+        body[number] = [*padded[: width - 1], " ".join(cells[width - 1 :])]  # Between spaces, a label is several.
+    return body
+
+
+def _units_row(header: Header, cells: list[str]) -> list[str] | None:
+    """The headings with their units, if this row holds nothing but those."""
+    units = [cell.strip("()[] ") for cell in cells]
+    onset = units[header.found["onset"][0]] if units else ""
+    if not (onset and onset.isalpha() and (tables.time_heading(onset)[1] or onset.lower() == "samples")):
+        return None
+    return [f"{heading} ({unit})" if unit else heading for heading, unit in zip(header.cells, units, strict=True)]
 
 
 def _time_columns(header: Header, rows: list[list[str]]) -> dict[str, int]:
@@ -280,6 +310,7 @@ def _basis(heading: str, role: str) -> Basis | None:
 
 
 def _time(cell: str, mark: str, unit: float | None, basis: Basis | None) -> Time:
+    cell = unicodedata.normalize("NFKC", cell)
     if time := clock_time(cell, basis):
         return time
     try:

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
+from dateutil.parser import parse
+
 from ictal.errors import InputError
+from ictal.io import tables
 from ictal.spans import Span
 from ictal.times import local
 
@@ -19,10 +22,12 @@ _LEAST_MILLISECONDS = 1000  # No seizure is shorter than a second.
 _LONGEST_LIKELY_S = 5000
 _PLACEHOLDER_YEAR = 1985  # EDF's date for a recording whose own is withheld
 _CLOCK = re.compile(
-    r"(?:(\d{1,4})[-/.](\d\d?)[-/.](\d{1,4})[ T]+)?"
-    r"(?:(\d+):([0-5]?\d)(?::([0-5]\d))?([.,]\d+)?|(\d\d?)\.([0-5]\d)\.([0-5]\d))\s*(?:([ap])\.?m\.?)?(Z|[-+]\d\d:?\d\d)?",
+    r"(?P<date>.{6,30}?[ T_]+)??"
+    r"(?P<first>\d+)(?:(?P<dot>\.)|:)(?P<second>[0-5]?\d)(?(dot)(?=\.[0-5]\d))(?:(?(dot)\.|:)(?P<third>[0-5]\d))?"
+    r"(?P<fraction>[.,]\d+)?\s*(?:(?P<half>[ap])\.?m\.?)?(?P<zone>Z|[-+]\d\d:?\d\d)?",
     re.IGNORECASE,
 )
+"""A time with colons or, in three parts, with dots; perhaps with a date, am or pm, and a zone."""
 
 Basis = Literal["elapsed", "time of day"]
 
@@ -59,41 +64,37 @@ def clock_time(cell: str, basis: Basis | None = None) -> ClockTime | None:
     """Read h:mm:ss, m:ss or h:mm, perhaps with a date or with am or pm. `basis` is what its heading says that it is."""
     if not (match := _CLOCK.fullmatch(cell)):
         return None
-    first, second, third = match.group(4, 5, 6) if match[4] else match.group(8, 9, 10)
-    fraction = float((match[7] or "0").replace(",", "."))
-    hour = int(first) % 12 + 12 * (match[11].lower() == "p") if match[11] else int(first)
+    first, second, third, half = match.group("first", "second", "third", "half")
+    fraction = float((match["fraction"] or "0").replace(",", "."))
+    hour = int(first) % 12 + 12 * (half.lower() == "p") if half else int(first)
     as_hours = hour * 3600 + int(second) * 60 + int(third or 0) + fraction
-    elapsed = as_hours if third else int(first) * 60 + int(second) + fraction
-    if match[1]:
-        dates = _dates(match[1], match[2], match[3], match[12] or "", as_hours)
+    if match["date"]:
+        dates = _dates(match["date"].rstrip(" T_,"), match["zone"] or "", as_hours)
         # MNE writes the seconds from the start as a moment of 1 January 1970, where a recording has no date.
-        since_epoch = dates and dates[0].year == 1970 and (dates[0].replace(tzinfo=None) - datetime(1970, 1, 1))
-        if isinstance(since_epoch, timedelta):
-            return ClockTime(cell, since_epoch.total_seconds(), None)
+        if dates and dates[0].year == 1970:
+            return ClockTime(cell, (dates[0].replace(tzinfo=None) - datetime(1970, 1, 1)).total_seconds(), None)
         return ClockTime(cell, None, as_hours, dates) if dates else None
-    if match[11] or basis == "time of day":
+    if half or basis == "time of day":
         return ClockTime(cell, None, as_hours)
-    may_be_of_day = basis is None and hour < 24 and (third or not match[7])
+    elapsed = as_hours if third else int(first) * 60 + int(second) + fraction
+    may_be_of_day = basis is None and hour < 24 and (third or not match["fraction"])
     return ClockTime(cell, elapsed, as_hours if may_be_of_day else None)
 
 
-def _dates(first: str, second: str, third: str, zone: str, seconds: float) -> tuple[datetime, ...]:
-    year = third if len(third) == 4 else f"20{third}"
-    orders = [(first, second, third)] if len(first) == 4 else [(year, second, first), (year, first, second)]
-    dates = []
-    for year, month, day in orders:
-        with suppress(ValueError):
-            dates.append(
-                datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}T00:00{zone.upper()}") + timedelta(0, seconds)
-            )
-    return tuple(dates)
+def _dates(date: str, zone: str, seconds: float) -> tuple[datetime, ...]:
+    """The moment with the day first and with the month first; none if this is no date."""
+    orders = [False] if re.match(r"\d{4}", date) else [True, False]
+    with suppress(ValueError, OverflowError):
+        if tables.TIME.fullmatch(f"{date} 00:00"):
+            return tuple(parse(f"{date} 00:00{zone.upper()}", dayfirst=day) + timedelta(0, seconds) for day in orders)
+    return ()
 
 
 Reading = Callable[[ClockTime], float]
 
 
-def choose_reading(times: Sequence[tuple[ClockTime, bool]], base: Timebase) -> tuple[Reading, str | None]:
-    """The one reading that puts these times inside the recording, and a note if it is not the plain one.
+def choose_reading(times: Sequence[tuple[ClockTime, bool]], base: Timebase) -> tuple[Reading, bool]:
+    """The one reading that puts these times inside the recording, and whether it takes them for times of day.
 
     Each time comes with whether it is an onset. An end may lie past the recording's.
     """
@@ -107,7 +108,11 @@ def choose_reading(times: Sequence[tuple[ClockTime, bool]], base: Timebase) -> t
     if len(fitting) > 1:
         (one, as_one), (other, as_other), *_ = fitting.items()
         index = next(index for index in range(len(times)) if one[index] != other[index])
-        remedy = "add (elapsed) or (time of day) to its headings" if as_one == "elapsed time" else "add ISO dates"
+        remedy = (
+            "add (elapsed) or (time of day) to its headings"
+            if as_one == "elapsed time"
+            else "write dates as 2026-03-02"
+        )
         raise InputError(
             f"{times[index][0].text} is {one[index]} s into the recording as {as_one}, and {other[index]} s as "
             f"{as_other}; {remedy}, or give seconds"
@@ -119,8 +124,7 @@ def choose_reading(times: Sequence[tuple[ClockTime, bool]], base: Timebase) -> t
             f"{base.length:g} s; give times in seconds from its start"
         )
     (name,) = fitting.values()
-    counted = base.started and f"its times are times of day, counted from the start at {local(base.started):%H:%M:%S}"
-    return readings[name], None if name == "elapsed time" or not times else counted
+    return readings[name], name != "elapsed time"
 
 
 def _readings(base: Timebase) -> dict[str, Reading]:
@@ -149,8 +153,10 @@ def _readings(base: Timebase) -> dict[str, Reading]:
         return read
 
     readings["a time of day"] = on_day(0)
-    readings |= {f"a time of day {days + 1}": on_day(days) for days in range(1, math.ceil(base.length / DAY_S))}
-    return readings | {"day and month": by_date(0), "month and day": by_date(-1)}
+    readings |= {
+        f"a time of day {days * 24} h later": on_day(days) for days in range(1, math.ceil(base.length / DAY_S))
+    }
+    return readings | {"day, then month": by_date(0), "month, then day": by_date(-1)}
 
 
 def in_seconds(spans: list[Span], base: Timebase, *, by_duration: bool) -> tuple[list[Span], str | None]:

@@ -1,4 +1,4 @@
-"""From what an amplifier sends, whenever it sends it, to a detector's source. No I/O: the caller tells the time."""
+"""From what an amplifier sends, whenever it sends it, to a detector's source. No I/O: the caller gives the time."""
 
 import math
 from collections import deque

@@ -4,6 +4,7 @@ import zipfile
 from datetime import date, time
 
 import edfio
+import mne
 import numpy as np
 import pytest
 from hypothesis import given
@@ -65,6 +66,7 @@ def seizures(folder, table=None, name="night_events.csv", annotations=None, told
         ("night.csv", "onset,duration,description\n1970-01-01 00:01:30,30.5,seizure\n"),
         ("seizures.csv", "file,start_time,end_time,seizure_start,seizure_end\nnight.edf,0,600,90,120.5\n"),
         ("labels.csv", "file,duration,sz_onset,sz_end,comment\nnight,600,90,120.5,left arm\nday,600,0,0\n"),
+        ("night.csv", "n,onset,duration\n,min,[ms]\n1,1.5,30500\nTotal,1.5,30500\n"),
         ("annotations.csv", "no,onset,duration\n#1,90,30.5\n"),
     ],
 )
@@ -85,7 +87,7 @@ def test_a_table_reads_the_same_however_it_was_saved(quarters, style, case, titl
     rows += [(onset, end if by_end else end - onset, "seizure") for onset, end in spans]
     lines = (style[0].join(case(str(cell)).replace(".", style[1]) for cell in row) for row in rows)
     rows = parse_table(title + "\n\n".join(lines)).entries[""]
-    assert sorted(spans_of(rows.annotations(Timebase(2000, 256), [], bool))) == sorted(spans)
+    assert sorted(spans_of(rows.marks(Timebase(2000, 256), bool).annotations)) == sorted(spans)
 
 
 @given(st.lists(st.tuples(st.integers(0, 90), st.integers(1, 40))))
@@ -105,6 +107,7 @@ def test_tidy_spans_cover_the_same_time_once(pairs):
         ("onset,duration,comment\n5,2,chewing\n90,30,\n", "no label.*--seizure-label"),
         ("onset,duration,label,notes\n90,30,sz,probably artefact\n", "probably artefact.*--seizure-label"),
         ("eeg_onset,clinical_onset,end\n90,95,120\n", "'eeg_onset' and 'clinical_onset'"),
+        ("file,onset,end\nnight.edf,1,9\n,90,120\n", "line 3 names no recording"),
         ("start,end,seizure_start\n0,600,90\n", "seizure_end"),
         ("onset,duration,end\n90,30,600\n", "30 s by its duration and 510 s by its end"),
         ("onset,end\n5760,7712\n", "as milliseconds and as samples"),
@@ -267,6 +270,8 @@ def test_a_chosen_label_takes_its_onset_and_its_end(tmp_path, label):
         "start,end\n2026-03-02T23:59:30,2026-03-03T00:00:30\n",
         "start,end\n02/03/2026 23:59:30,03/03/2026 00:00:30\n",
         "start,end\n3/2/2026 23:59:30,3/3/2026 0:00:30\n",
+        "start,end\n02-Mar-26 11:59:30 PM,03-Mar-26 12:00:30 AM\n",
+        "start,end\n2 Mar 2026 23:59:30,3 Mar 2026 00:00:30\n",
         "start (elapsed),end (elapsed)\n00:01:30,00:02:30\n",
     ],
 )
@@ -351,3 +356,28 @@ def test_a_table_that_names_no_recording_is_not_given_to_several(tmp_path):
     write_edf(tmp_path / "day.edf", SIGNAL)
     with pytest.raises(InputError, match="no annotations"):
         seizures(tmp_path, "onset,end\n20,29\n", "seizures.csv")
+
+
+def test_remarks_in_a_recording_are_counted_and_not_quoted(tmp_path):
+    told = []
+    marks = [(5, None, "Mrs Byron asleep"), (9, None, "seizure pads on"), (20, 9, "spell"), (70, 20, "sz")]
+    assert seizures(tmp_path, annotations=marks, told=told) == ((70, 90),)
+    assert "'seizure pads on' (1), 'spell' (1); and 1 remark" in told[-1] and "Byron" not in "".join(told)
+
+
+def test_a_row_for_a_recording_that_is_not_there_is_named(tmp_path):
+    told = []
+    assert seizures(tmp_path, "file,onset,end\nnight,1,9\nnihgt,20,29\n", "seizures.csv", told=told) == ((1, 9),)
+    assert "'nihgt'" in told[0]
+
+
+def test_a_tables_times_leave_out_the_pauses_that_mne_does(tmp_path):
+    raw = mne.io.RawArray(noise(60)[None] / 1e6, mne.create_info(["Cz"], 128, "eeg"), verbose="error")
+    raw.export(tmp_path / "a.vhdr", verbose="error")
+    (tmp_path / "a.vmrk").write_text(
+        "Brain Vision Data Exchange Marker File, Version 1.0\n[Marker Infos]\n"
+        "Mk1=New Segment,,1,1,0,20260301220000000000\nMk2=New Segment,,3841,1,0,20260301230000000000\n"
+    )
+    for table in ("onset,end\n20,30\n40,50\n", "onset,end\n22:00:20,22:00:30\n23:00:10,23:00:20\n"):
+        (tmp_path / "a_events.csv").write_text(table)
+        np.testing.assert_allclose(load_corpus([tmp_path])[0].seizures, [(20, 30), (3610, 3620)])

@@ -6,7 +6,7 @@ from ictal.io.annotations.labels import Meaning, marks_end, meaning_of
 
 LABELS = {
     Meaning.SEIZURE: "sz;SZ1;Seizure #2;sz_foc_ia;sz_gen_m_tonicClonic;sz_foc_f2b;sz_gen_nm_typical;sz_uon_nm;"
-    "seiz;fnsz;"
+    "seiz;fnsz;Seizure no. 3;"
     "GTC;FBTCS;ictal;SeizureOnset;SZOnset;seizure end;EEG seizure onset;End of seizure;absence;tonic-clonic;"
     "tonic seizure;non-convulsive seizure;focal impaired awareness;status epilepticus;focal;"
     "left temporal electrographic seizure;focal to bilateral tonic-clonic;seizure, post-ictal slowing follows;"
