@@ -14,7 +14,7 @@ from sleepecg import compare_heartbeats, detect_heartbeats, get_toy_ecg
 
 from benchmarks.common import data_folder, print_table
 from ictal import denoise_ecg
-from ictal.ecg.components import noise_projection
+from ictal.ecg.ica import noise_projection
 from ictal.io.finding import open_recording
 from ictal.signals import Floats
 

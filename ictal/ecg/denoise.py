@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ictal.ecg.baseline import Baseline
-from ictal.ecg.frames import Frame, ramp
+from ictal.ecg.frames import Frame, Wander, ramp
 from ictal.ecg.gate import NoiseGate
+from ictal.ecg.ica import SharedNoise
 from ictal.ecg.lead import LeadFilter
-from ictal.ecg.shared_noise import SharedNoise
 from ictal.errors import InputError
 from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Floats
 
@@ -49,13 +48,13 @@ class Denoiser:
         if n_leads > MAX_CHANNELS:
             raise InputError(f"{n_leads} leads are too many to clean; give at most {MAX_CHANNELS}, as (leads, samples)")
         self._frame = Frame(sampling_rate)
-        self._baseline = Baseline(self._frame)
+        self._wander = Wander(self._frame)
         self._shared = SharedNoise(self._frame) if ica and n_leads > 1 else None
         self._separating = False
         self._filters = [LeadFilter(self._frame) for _ in range(n_leads)]
         fade = self._frame.samples(CROSSFADE_S)
         self._fade_in = ramp(np.arange(fade, dtype=float), -1, fade)
-        self._past = self._baseline.span - self._frame.hop - self._frame.ahead
+        self._past = self._wander.span - self._frame.hop - self._frame.ahead
         self._raw: Floats
         self._fading_out: Floats | None
         self._restart()
@@ -70,8 +69,8 @@ class Denoiser:
     def push(self, leads: Floats) -> list[Floats]:
         self._raw = np.concatenate([self._raw, leads], axis=1, dtype=np.float64)
         blocks = []
-        while self._raw.shape[1] >= self._baseline.span:
-            blocks.append(self._clean_block(self._raw[:, : self._baseline.span]))
+        while self._raw.shape[1] >= self._wander.span:
+            blocks.append(self._clean_block(self._raw[:, : self._wander.span]))
             self._raw = self._raw[:, self._frame.hop :]
         return blocks
 
@@ -89,9 +88,9 @@ class Denoiser:
     def _clean_block(self, raw: Floats) -> Floats:
         present = np.isfinite(raw)
         leads = raw if present.all() else np.array([_bridge(*row) for row in zip(raw, present, strict=True)])
-        clean, kept_wander = self._baseline.split(leads)
+        clean, kept_wander = self._wander.split(leads)
         if (projection := self._shared_noise(clean, present)) is not None:
-            clean, kept_wander = self._baseline.split(leads - projection @ leads)
+            clean, kept_wander = self._wander.split(leads - projection @ leads)
         neighbour_power = max(lead.gate.clean_power for lead in self._filters)
         for row, lead in zip(clean, self._filters, strict=True):
             row -= lead.noise_in(row, neighbour_power)

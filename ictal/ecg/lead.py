@@ -9,27 +9,9 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from ictal.ecg.frames import TINY, Frame, Spectrum, median, ramp
 from ictal.ecg.gate import NoiseGate
-from ictal.ecg.rhythm import Rhythm
-from ictal.ecg.templates import Beat, TemplateBank
+from ictal.ecg.sinus import SinusCheck
+from ictal.ecg.templates import Beat, Rhythm, TemplateBank
 from ictal.signals import Floats
-
-# The power by which a clean beat departs from its template, as shares of the heart's.
-VARIATION = 0.015
-VARIATION_IN_QRS = 0.15
-VARIATION_BELOW_1_HZ = 0.004
-FLOOR_FROM_HZ = 25.0
-MOSTLY_BROADBAND = (0.2, 0.4)
-"""Where an even floor is this much of the residual, the noise is that floor, and what rises above it is the heart's."""
-
-FOLLOW_SIZE = 0.5
-"""How far a template's QRS complex is scaled to the beat's."""
-SPECTRUM_MEMORY = 0.6
-MIN_COVER = 0.2
-"""Heart and noise are measured in frames of which templates cover this much."""
-
-ODD_PEAKS, ODD_BACKGROUND, ODD_BEATS = 6.0, 60.0, 0.5
-"""A deflection may be an ectopic beat if it has the first multiple of the power of the usual peak of noise, or the
-second of the background's, and also the third of the other beats'."""
 
 
 class LeadFilter:
@@ -39,13 +21,17 @@ class LeadFilter:
         self.gate = NoiseGate()
         self._frame = frame
         self._bank, self._rhythm = TemplateBank(frame), Rhythm(frame)
+        self._sinus = SinusCheck(frame)
         self._noise_power, self._heart_power = np.zeros((2, len(frame.frequencies)))
         self._noise_peaks: deque[float] = deque(maxlen=17)
         self._ecg_band = ramp(frame.frequencies, 48, 32)
         self._above_wander = ramp(frame.frequencies, 0.4, 0.7)
         self._ectopic_band = frame.passband((1, 2), (12, 18))
+        # P waves and the waves of flutter and fibrillation lie in this band.
+        self._unlocked_band = frame.passband((0.7, 1.2), (13, 20))
+        # Breathing moves a clean lead by about 0.4 % of its power, below 1 Hz.
         below_1_hz = 1 / (1 + frame.frequencies**2)
-        self._slow_variation = VARIATION_BELOW_1_HZ * below_1_hz / below_1_hz.sum()
+        self._slow_variation = 0.004 * below_1_hz / below_1_hz.sum()
 
     def noise_in(self, lead: Floats, neighbour_power: float) -> Floats | float:
         """What to subtract from a frame without baseline wander. `neighbour_power` is the strongest clean lead's."""
@@ -53,16 +39,17 @@ class LeadFilter:
             return 0.0
         spectrum = self._frame.spectrum(lead)
         beats = self._bank.find(spectrum, self._noise_power)
-        shares = self._rhythm.shares([beat for beat in beats if beat.trusted])
+        shares = self._rhythm.shares(self._rhythm.plausible(beats))
         predicted, covered, qrs = self._predict(shares)
         if shares:
             usual = 1 - self._odd_stretches(spectrum, predicted, [beat.position for beat in shares])
             predicted, covered = predicted * usual, covered * usual
+        parts = self._frame.spectrum(np.array([lead * covered - predicted, predicted]))
+        self._sinus.learn(lead, list(shares), (lead * covered - predicted) * (1 - np.minimum(1, qrs)))
         self._learn(lead, beats, shares)
 
-        parts = self._frame.spectrum(np.array([lead * covered - predicted, predicted]))
         between_beats = self._frame.signal(parts[0] * self._above_wander)[(covered > 0.9) & (qrs == 0)] ** 2
-        if covered.mean() > MIN_COVER and len(between_beats):
+        if covered.mean() > 0.2 and len(between_beats):  # enough of the frame to tell heart from noise
             self._learn_spectra(parts)
             # Noise is everywhere. What raises the mean far above the median is more likely the heart.
             noise = min(between_beats.mean(), 5 * median(between_beats))
@@ -82,7 +69,8 @@ class LeadFilter:
         for beat, share in shares.items():
             span = slice(beat.position, beat.position + len(share))
             cover = share * np.minimum(1, beat.template.weight / 2)
-            predicted[span] += cover * beat.template.mean * (1 + FOLLOW_SIZE * (beat.size - 1) * rhythm.qrs)
+            # The QRS complex is scaled halfway to the beat's size, since noise makes part of the difference.
+            predicted[span] += cover * beat.template.mean * (1 + 0.5 * (beat.size - 1) * rhythm.qrs)
             covered[span] += cover
             qrs[span] += rhythm.qrs
         predicted, covered, qrs = rows[:, rhythm.before : rhythm.before + self._frame.length]
@@ -96,12 +84,18 @@ class LeadFilter:
         waves = frame.signal(both * self._ectopic_band)
         surprise, heart = uniform_filter1d(waves**2, frame.samples(0.15))
         self._noise_peaks.append(surprise[frame.block.start : frame.block.stop].max())
-        noise = min(ODD_PEAKS * statistics.median(self._noise_peaks), ODD_BACKGROUND * median(surprise))
-        threshold = max(noise, ODD_BEATS * median(heart[positions])) + TINY
+        # It needs six times the power of the usual peak of noise, or sixty times the background's where the peaks are
+        # frequent ectopic beats; and half the power of the other beats.
+        noise = min(6 * statistics.median(self._noise_peaks), 60 * median(surprise))
+        threshold = max(noise, 0.5 * median(heart[positions])) + TINY
         if surprise.max() < 0.7 * threshold:
             return 0.0
         odd = ramp(surprise, 0.7 * threshold, threshold)
         with_t_wave = maximum_filter1d(odd, frame.samples(0.5), origin=frame.samples(0.13))
+        reach = frame.samples(0.09)
+        for position in positions:  # a QRS complex that is itself as expected keeps its template
+            complex_ = slice(max(0, position - reach), position + reach)
+            with_t_wave[complex_] = np.minimum(with_t_wave[complex_], odd[position])
         smooth: Floats = uniform_filter1d(with_t_wave, frame.samples(0.05))
         return smooth
 
@@ -118,8 +112,9 @@ class LeadFilter:
 
     def _learn_spectra(self, parts: Spectrum) -> None:
         noise_power, heart_power = self._frame.power(parts)
-        self._noise_power = SPECTRUM_MEMORY * self._noise_power + noise_power
-        self._heart_power = SPECTRUM_MEMORY * self._heart_power + heart_power
+        memory = 0.6  # about three seconds, since muscle noise comes in bursts
+        self._noise_power = memory * self._noise_power + noise_power
+        self._heart_power = memory * self._heart_power + heart_power
 
     def _judge_without_beats(self, spectrum: Spectrum, neighbour_power: float) -> None:
         """The heart may be fibrillating, or drowned in noise. Only noise has more power above the band than in it."""
@@ -129,15 +124,21 @@ class LeadFilter:
             self.gate.update(power.sum() - inside, inside, neighbour_power)
 
     def _filter(self, parts: Spectrum, uncovered: Spectrum, qrs: Floats, beats_averaged: float) -> Floats:
+        """The templates, the share of the residual that is likely the heart's, and all that no template covers."""
         residual, predicted = parts
         noise, heart = self._noise_power + TINY, self._heart_power + TINY
-        natural = np.minimum(1, (VARIATION * heart + self._slow_variation * heart.sum()) / noise)
-        floor = noise[self._frame.frequencies > FLOOR_FROM_HZ]
-        broadband = ramp(floor.min() / noise.mean(), *MOSTLY_BROADBAND)
+        # A clean beat departs from its template by about 1.5 % of the heart's power, and by 15 % in the QRS complex.
+        natural = np.minimum(1, (0.015 * heart + self._slow_variation * heart.sum()) / noise)
+        # Where the level above 25 Hz is even, and 20 to 40 % of the residual or more, the noise is white. What rises
+        # above that floor is then the heart's.
+        floor = noise[self._frame.frequencies > 25]
+        broadband = ramp(floor.min() / noise.mean(), 0.2, 0.4)
         natural = np.maximum(natural, broadband * (1 - floor.max() / noise))
-        more_in_qrs = np.maximum(0, np.minimum(1, VARIATION_IN_QRS * heart / noise) - natural)
+        if not self._sinus.holds():
+            natural = np.maximum(natural, self._unlocked_band)
+        more_in_qrs = np.maximum(0, np.minimum(1, 0.15 * heart / noise) - natural)
         template = np.maximum(0, 1 - noise / beats_averaged / heart)
-        kept = residual * natural + predicted * template + uncovered * self._ecg_band
+        kept = residual * natural + predicted * np.maximum(template, natural) + uncovered * self._ecg_band
         everywhere, in_qrs = self._frame.signal(np.array([kept, residual * more_in_qrs]))
         clean: Floats = everywhere + in_qrs * qrs
         return clean

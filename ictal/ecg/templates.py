@@ -1,7 +1,8 @@
-"""The shapes that one lead's beats take, and where in a frame they recur."""
+"""The shapes that one lead's beats take, where in a frame they recur, and which samples belong to each beat."""
 
 from collections import deque
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
@@ -13,24 +14,8 @@ BEFORE_S, AFTER_S = 0.5, 1.0
 """How far a template reaches from its QRS complex."""
 CORE_S = 0.12
 """How far the part reaches by which it is recognised."""
-REFRACTORY_S = 0.22
-FLANK_S = 0.2
-MAX_TEMPLATES = 6
 MEMORY_BEATS = 40
-TRUSTED_BEATS = 2.5
-FADING = 0.99
-"""Each frame, a template's count of beats fades by this factor, so that shapes that no longer come make room."""
-
-MIN_SIZE = 0.55
-"""A beat is at least this share of its template, so a template is never put where the lead does not show it."""
-MIN_PLAIN_SIZE = 0.5
-"""The same without whitening, which can make a narrow beat look like a wide one."""
-MISFIT_NOISE, MISFIT_SHAPE = 3.0, 0.35
-"""What a template leaves unexplained is at most these multiples of the noise's energy and of its own."""
-NEW_NOISE, NEW_PEER, NEW_ALONE = 2.5, 0.3, 20.0
-"""A peak of unknown shape may be a beat if it has these multiples of the noise's energy and of the frame's highest
-peak, or the last multiple of the noise's whatever the other peaks."""
-SIGNAL_AS_NOISE = 0.03
+"""A template is the mean of about this many beats, which leaves a sixth of the noise and still follows a change."""
 
 
 class Template:
@@ -42,7 +27,7 @@ class Template:
         self.mean = np.zeros(self._centre + frame.samples(AFTER_S))
         self.weight = np.zeros_like(self.mean)
         """How many beats each sample is the mean of. A beat ends where the next begins, so the ends have fewer."""
-        self.count = 0.0
+        self.count = self.energy = 0.0
         self.core: Spectrum = np.zeros(len(frame.frequencies), complex)
         self.intervals: deque[int] = deque(maxlen=9)
         """From the latest beats of this shape to their successors, in samples."""
@@ -58,6 +43,7 @@ class Template:
         core = self.mean[self._centre + offsets]
         centred_on_zero = np.zeros(self._frame.length)
         centred_on_zero[offsets] = (core - (core[0] + core[-1]) / 2) * ramp(np.abs(offsets), half, half / 2)
+        self.energy = float(centred_on_zero @ centred_on_zero)
         self.core = np.fft.rfft(centred_on_zero)
 
 
@@ -70,8 +56,8 @@ class Beat:
 
     @property
     def trusted(self) -> bool:
-        """Whether this shape has come often enough to be the heart's."""
-        return self.template.count >= TRUSTED_BEATS
+        """Whether this shape has come often enough to be the heart's: three times, of late."""
+        return self.template.count >= 2.5
 
 
 class TemplateBank:
@@ -83,19 +69,22 @@ class TemplateBank:
         self._power = np.zeros_like(frame.frequencies)
         self._band = frame.passband((1, 4), (30, 45))
         self._width = 2 * frame.samples(0.75 * CORE_S) + 1
-        self._reach = frame.samples(REFRACTORY_S)
+        self._reach = frame.samples(0.22)  # no two beats come closer
 
     def find(self, spectrum: Spectrum, noise_power: Floats) -> list[Beat]:
         """The beats of a frame, in order. Each frequency counts by how free of noise it is."""
         self._power = 0.7 * self._power + self._frame.power(spectrum)
         floor = 1e-3 * (self._power @ self._band) / self._band.sum()
-        whitening = self._band / np.sqrt(noise_power + SIGNAL_AS_NOISE * (self._power + floor) + TINY)
+        # 3 % of the signal counts as noise, or a clean lead's faintest frequencies would decide.
+        whitening = self._band / np.sqrt(noise_power + 0.03 * (self._power + floor) + TINY)
         square = self._frame.signal(spectrum * whitening) ** 2
         energy = uniform_filter1d(square, self._width) * self._width
         noise = self._noise_around(energy)
         beats = self._match(spectrum, whitening, energy, noise) if self._templates else []
 
-        could_be_new = (energy > NEW_NOISE * noise) & (energy > np.minimum(NEW_PEER * energy.max(), NEW_ALONE * noise))
+        # A peak of unknown shape may be a beat if it stands out of the noise, and either rivals the frame's highest
+        # peak (which a T wave does not) or stands out very far.
+        could_be_new = (energy > 2.5 * noise) & (energy > np.minimum(0.3 * energy.max(), 20 * noise))
         for beat in beats:
             could_be_new[max(0, beat.position - self._reach) : beat.position + self._reach] = False
         if could_be_new.any():
@@ -103,18 +92,18 @@ class TemplateBank:
             peaks = self._peaks(uniform_filter1d(uniform_filter1d(square, narrow), narrow))
             beats += [Beat(peak, Template(self._frame), 1.0) for peak in peaks if could_be_new[peak]]
         for template in self._templates:
-            template.count *= FADING
+            template.count *= 0.99  # so that shapes that no longer come make room
         return sorted(beats, key=lambda beat: beat.position)
 
     def learn(self, beat: Beat, lead: Floats, share: Floats) -> None:
         if beat.template not in self._templates:
-            kept = sorted(self._templates, key=lambda template: -template.count)[: MAX_TEMPLATES - 1]
+            kept = sorted(self._templates, key=lambda template: -template.count)[:5]  # the rarest of six goes
             self._templates = [*kept, beat.template]
         beat.template.learn(lead, beat.position, share)
 
     def _noise_around(self, energy: Floats) -> Floats:
         """The energy between beats, or in a burst of noise that on both sides of each sample."""
-        flank = self._frame.samples(FLANK_S)
+        flank = self._frame.samples(0.2)
         noise = np.full_like(energy, np.partition(energy, len(energy) // 3)[len(energy) // 3] + TINY)
         noise[flank:-flank] = np.maximum(noise[0], np.minimum(energy[: -2 * flank], energy[2 * flank :]))
         return noise
@@ -124,8 +113,11 @@ class TemplateBank:
         match, own = self._correlate(spectrum, whitening)
         plain_match, plain_own = self._correlate(spectrum, self._band)
         explained = 2 * match - own
-        fits = (match > MIN_SIZE * own) & (plain_match > MIN_PLAIN_SIZE * plain_own) & (explained > noise)
-        fits &= energy - explained < MISFIT_NOISE * noise + MISFIT_SHAPE * own
+        # The lead must show over half of a template, so that none is drawn where no beat was. That is tested without
+        # whitening too, which can make a narrow beat look like a wide one.
+        fits = (match > 0.55 * own) & (plain_match > 0.5 * plain_own) & (explained > noise)
+        # What it leaves unexplained must pass for noise, or for the way in which beats of one shape differ.
+        fits &= energy - explained < 3 * noise + 0.35 * own
         scores = explained * fits * (counts / (counts + 0.5))  # of two that fit alike, the better known wins
         beats = []
         for peak in self._peaks(scores.max(axis=0)):
@@ -142,3 +134,59 @@ class TemplateBank:
     def _peaks(self, values: Floats) -> list[int]:
         highest = (values == maximum_filter1d(values, 2 * self._reach + 1)) & (values > 0)
         return list(np.flatnonzero(highest).tolist())
+
+
+class Rhythm:
+    """Which samples belong to which beat, and which to none."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame = frame
+        self._intervals: deque[int] = deque(maxlen=15)
+        self.before = frame.samples(BEFORE_S)
+        self.offsets = np.arange(-self.before, frame.samples(AFTER_S)) / frame.sampling_rate
+        """Seconds from a beat to each sample of its template."""
+        self.qrs = ramp(np.abs(self.offsets), 0.09, 0.04)
+
+    def plausible(self, beats: list[Beat]) -> list[Beat]:
+        """The beats of trusted shapes, less any within the QT interval of one that has twice its energy."""
+        trusted = [(beat, beat.size**2 * beat.template.energy) for beat in beats if beat.trusted]
+        reach = self._frame.samples(0.36)
+        return [
+            beat
+            for beat, energy in trusted
+            if not any(abs(other.position - beat.position) < reach and more > 2 * energy for other, more in trusted)
+        ]
+
+    def shares(self, beats: list[Beat]) -> dict[Beat, Floats]:
+        """How far each sample of each beat's template belongs to that beat, from 0 to 1."""
+        shares: dict[Beat, Floats] = {}
+        handover = 0.65  # This share of an interval, to past the T wave, belongs to the earlier beat.
+        edge = 0.02  # Neighbours are crossfaded for this many seconds each way.
+        start = -BEFORE_S
+        # A beat in the frame's last 0.15 s cannot be recognised yet.
+        positions = [*(beat.position for beat in beats), self._frame.length - self._frame.samples(0.15)]
+        for beat, following in zip(beats, positions[1:], strict=True):
+            interval = (following - beat.position) / self._frame.sampling_rate
+            if interval > self._longest_after(beat):
+                end, next_start = 0.3, -0.2  # Only the beats themselves are drawn, and nothing between them.
+            elif beat is beats[-1]:
+                end = next_start = handover * max(interval, self._usual_after(beat))
+            else:
+                end, next_start = handover * interval, (handover - 1) * interval
+            start, end = max(start, edge - BEFORE_S), min(max(end, 2 * edge), AFTER_S - edge)
+            edges = [start - edge, start + edge, end - edge, end + edge]
+            shares[beat], start = np.interp(self.offsets, edges, [0, 1, 1, 0]), next_start
+        return shares
+
+    def learn(self, beat: Beat, following: Beat) -> None:
+        for intervals in (self._intervals, beat.template.intervals):
+            intervals.append(following.position - beat.position)
+
+    def _usual_after(self, beat: Beat) -> float:
+        """In seconds. An ectopic beat is usually followed by a longer interval than the others."""
+        known = [median(intervals) for intervals in (self._intervals, beat.template.intervals) if intervals]
+        return max(known) / self._frame.sampling_rate if known else 0.8
+
+    def _longest_after(self, beat: Beat) -> float:
+        """In seconds. A longer interval is a gap: a pause, a blocked P wave, or the place of a beat not recognised."""
+        return min(1.8, 1.4 * self._usual_after(beat))

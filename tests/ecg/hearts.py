@@ -1,14 +1,14 @@
 """ECG whose every beat is known, and ways to spoil and to score it."""
 
 import numpy as np
-from scipy.signal import butter, sosfiltfilt
+from scipy.signal import butter, sawtooth, sosfiltfilt
 
 from ictal.io.finding import open_recording
 
 RATE = 250
 
 
-def heart(beats, seconds, ectopic=None, rate=RATE):
+def heart(beats, seconds, ectopic=None, rate=RATE, p_wave=0.12):
     """Normal beats at `beats`, and wide ones at the times and of the sizes in `ectopic`."""
     time = np.arange(round(seconds * rate)) / rate
 
@@ -17,7 +17,7 @@ def heart(beats, seconds, ectopic=None, rate=RATE):
 
     lead = np.zeros_like(time)
     for at in beats:
-        lead += 0.12 * wave(at - 0.16, 0.025) + wave(at, 0.012) - 0.2 * wave(at + 0.03, 0.01)
+        lead += p_wave * wave(at - 0.16, 0.025) + wave(at, 0.012) - 0.2 * wave(at + 0.03, 0.01)
         lead += 0.25 * wave(at + 0.24, 0.045)
     for at, size in (ectopic or {}).items():
         lead += size * (wave(at, 0.035) - 0.5 * wave(at + 0.22, 0.06))
@@ -27,6 +27,52 @@ def heart(beats, seconds, ectopic=None, rate=RATE):
 def sinus(seconds, interval=0.8):
     intervals = np.random.default_rng(0).normal(interval, 0.03 * interval, round(seconds / interval) + 2)
     return np.cumsum(intervals) - 0.4
+
+
+ARRHYTHMIAS = (
+    *("complete block", "block at 55 a minute", "Wenckebach", "Mobitz II"),
+    *("flutter", "irregular flutter", "atrial fibrillation", "ventricular fibrillation"),
+)
+
+
+def arrhythmia(name, seconds, seed=0, rate=RATE):
+    """A lead, and the part of it that is not locked to the QRS complex."""
+    generator, time = np.random.default_rng(seed), np.arange(round(seconds * rate)) / rate
+
+    def beats(interval, spread):
+        return np.cumsum(generator.normal(interval, spread * interval, round(1.2 * seconds / interval) + 2))
+
+    def wandering(hertz, spread):
+        knots = np.arange(0, seconds + 1, 0.7)
+        return np.cumsum(np.interp(time, knots, generator.normal(hertz, spread, len(knots)))) / rate
+
+    def p_waves(times):
+        return sum(0.15 * np.exp(-0.5 * np.minimum(((time - at) / 0.025) ** 2, 200)) for at in times)
+
+    atria = beats(0.75, 0.02)
+    number = np.arange(len(atria))
+    irregular = np.cumsum(generator.uniform(0.45, 1.1, round(2 * seconds)))
+    match name:
+        case "complete block" | "block at 55 a minute":
+            ventricles, waves = beats(1.6 if name == "complete block" else 1.09, 0.01), p_waves(atria)
+        case "Wenckebach":
+            ventricles, waves = (atria + np.array([0.16, 0.26, 0.32, 0])[number % 4])[number % 4 < 3], p_waves(atria)
+        case "Mobitz II":
+            conducted = generator.random(len(atria)) > 0.2
+            lead = heart(atria[conducted] + 0.16, seconds, rate=rate, p_wave=0.15)
+            waves = high_pass(p_waves(atria[~conducted]), rate)
+            return lead + waves, waves
+        case "flutter" | "irregular flutter":
+            ventricles = beats(0.83, 0.02) if name == "flutter" else irregular
+            waves = 0.1 * sawtooth(2 * np.pi * wandering(5, 0.03), 0.75)
+        case "atrial fibrillation":
+            ventricles, waves = irregular, 0.05 * sawtooth(2 * np.pi * wandering(6.5, 0.8), 0.6)
+        case "ventricular fibrillation":
+            ventricles = []
+            waves = (0.4 + 0.2 * np.sin(2 * np.pi * wandering(0.4, 0.2))) * np.sin(2 * np.pi * wandering(5, 0.8))
+            waves += 0.15 * np.sin(2 * np.pi * wandering(7, 1.5))
+    waves = high_pass(waves, rate)
+    return heart(ventricles, seconds, rate=rate, p_wave=0) + waves, waves
 
 
 def record(data, name, start, seconds):

@@ -3,8 +3,7 @@ import pytest
 from sklearn.decomposition import FastICA
 
 from ictal import denoise_ecg
-from ictal.ecg.components import noise_projection
-from ictal.ecg.ica import unmixing_matrix
+from ictal.ecg.ica import noise_projection, unmixing_matrix
 from tests.ecg.hearts import RATE, band_pass, heart, record, sinus, snr, white
 
 MIXING = np.array([[1, 0.6], [0.4, 1]])
