@@ -53,7 +53,7 @@ class Trial:
 
 
 def run_siio(variant: Variant, trial: Trial) -> None:
-    siio(trial, trial.bounds, variant=variant, maxiter=trial.left, vectorized=True, seed=trial.seed)
+    siio(trial, trial.bounds, variant=variant, maxiter=trial.left, polish=False, vectorized=True, seed=trial.seed)
 
 
 def run_differential_evolution(trial: Trial) -> None:

@@ -1,10 +1,13 @@
 """The ECG denoiser: one causal path for files and streams."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ictal.channels.roles import assign_roles
 from ictal.ecg.frames import Frame, Wander, ramp
 from ictal.ecg.gate import NoiseGate
 from ictal.ecg.ica import SharedNoise
@@ -12,17 +15,58 @@ from ictal.ecg.lead import LeadFilter
 from ictal.errors import InputError
 from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Floats
 
-CROSSFADE_S = 0.2
-PIECE_S = 60
+if TYPE_CHECKING:
+    from mne.io import BaseRaw
 
 
-def denoise_ecg(leads: ArrayLike, sampling_rate: float, *, ica: bool = True) -> Floats:
-    """Clean one lead, or several as `(leads, samples)`, into an array of the same shape, unit and timing.
+@overload
+def denoise_ecg(leads: ArrayLike, sampling_rate: float, *, ica: bool = True) -> Floats: ...
+@overload
+def denoise_ecg(leads: "BaseRaw", *, ecg: str | Sequence[str] = (), ica: bool = True) -> "BaseRaw": ...
+def denoise_ecg(
+    leads: "ArrayLike | BaseRaw", sampling_rate: float | None = None, *, ecg: str | Sequence[str] = (), ica: bool = True
+) -> "Floats | BaseRaw":
+    """Remove baseline wander and noise from ECG.
 
-    It is what the sidecar would give for the same samples, so the first ten seconds are cleaned less than the rest.
-    A lead that is clean loses only its baseline wander, and a missing sample (NaN) stays missing.
-    `ica=False` cleans each lead without SIIO-ICA.
+    The code is causal and is that of a live run, so the first ten seconds are cleaned less than the rest. A clean lead
+    loses only its baseline wander, and a rhythm that is not sinus is only band-passed.
+
+    Parameters
+    ----------
+    leads : array_like or mne.io.Raw
+        One lead, or several as ``(leads, samples)``, in any unit. A missing sample is NaN, and stays so.
+    sampling_rate : float, optional
+        In Hz, from 64 up. An array needs it, and a Raw has its own.
+    ecg : str or sequence of str, optional
+        The labels of a Raw's ECG channels. By default, those typed or labelled as ECG that are not marked as bad.
+    ica : bool, default True
+        Whether SIIO-ICA removes the noise that several leads share.
+
+    Returns
+    -------
+    numpy.ndarray or mne.io.Raw
+        An array of the same shape, unit and timing, or a copy of the Raw in which only the ECG differs.
+
+    Raises
+    ------
+    InputError
+        If the input holds no ECG that can be cleaned.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ictal.replay.simulator import Simulation
+    >>> simulation = Simulation(duration=30, seizures=())
+    >>> lead = simulation.samples()[simulation.layout.rows("ecg")[0]]
+    >>> noisy = lead + np.random.default_rng(0).normal(0, 200, len(lead))
+    >>> clean = ictal.denoise_ecg(noisy, simulation.layout.sampling_rate)
+    >>> bool(np.std(clean - lead) < np.std(noisy - lead) / 2)
+    True
     """
+    if (mne := sys.modules.get("mne")) and isinstance(leads, mne.io.BaseRaw):  # MNE is slow to import, for an array
+        return _denoise_raw(leads, sampling_rate, (ecg,) if isinstance(ecg, str) else ecg, ica)
+    if sampling_rate is None or ecg:
+        raise InputError("an array of ECG needs sampling_rate, in Hz, and all its rows are cleaned; ecg= is for a Raw")
     given = np.asarray(leads)
     if given.ndim not in (1, 2) or given.dtype.kind not in "iuf":
         raise InputError(
@@ -35,6 +79,20 @@ def denoise_ecg(leads: ArrayLike, sampling_rate: float, *, ica: bool = True) -> 
     if not rows.size:
         return given.astype(float)
     return np.concatenate(list(denoiser.clean(rows)), axis=1).reshape(given.shape)
+
+
+def _denoise_raw(raw: "BaseRaw", sampling_rate: float | None, named: Sequence[str], ica: bool) -> "BaseRaw":
+    rate, labels = raw.info["sfreq"], raw.ch_names
+    if sampling_rate not in (None, rate):
+        raise InputError(f"the Raw is at {rate:g} Hz, not {sampling_rate:g}; leave out sampling_rate")
+    roles = assign_roles(labels, raw.get_channel_types(), ecg=named)
+    rows = [row for row, role in enumerate(roles) if role == "ecg" and (named or labels[row] not in raw.info["bads"])]
+    if not rows:
+        raise InputError(f"the Raw has no good ECG channel; name the leads with ecg=, from: {', '.join(labels)}")
+    copy = raw.copy().load_data(verbose="error")
+    return copy.apply_function(
+        lambda leads: denoise_ecg(leads, rate, ica=ica), picks=rows, channel_wise=False, verbose="error"
+    )
 
 
 class Denoiser:
@@ -52,7 +110,7 @@ class Denoiser:
         self._shared = SharedNoise(self._frame) if ica and n_leads > 1 else None
         self._separating = False
         self._filters = [LeadFilter(self._frame) for _ in range(n_leads)]
-        fade = self._frame.samples(CROSSFADE_S)
+        fade = self._frame.samples(0.2)  # Neighbouring blocks are crossfaded, so that they join without a jump.
         self._fade_in = ramp(np.arange(fade, dtype=float), -1, fade)
         self._past = self._wander.span - self._frame.hop - self._frame.ahead
         self._raw: Floats
@@ -61,7 +119,7 @@ class Denoiser:
 
     def clean(self, leads: Floats) -> Iterator[Floats]:
         """The blocks of a whole recording."""
-        step = self._frame.samples(PIECE_S)
+        step = self._frame.samples(60)
         for start in range(0, leads.shape[1], step):
             yield from self.push(leads[:, start : start + step])
         yield from self.flush()

@@ -52,7 +52,15 @@ def unmixing_matrix(
 
     bounds = [(-1, 1)] * (size * (size - 1) // 2)
     best = siio(
-        negative_contrast, bounds, variant=variant, popsize=4, maxfev=maxfev, patience=20, vectorized=True, seed=seed
+        negative_contrast,
+        bounds,
+        variant=variant,
+        popsize=4,
+        maxfev=maxfev,
+        patience=20,
+        polish=False,
+        vectorized=True,
+        seed=seed,
     )
     unmixing: Floats = _rotations(best.x[None], size)[0] @ whitening
     return unmixing

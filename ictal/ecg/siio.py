@@ -1,6 +1,7 @@
 """Swine influenza inspired optimisation (Pattnaik, Jadhav, Devi and Ratho, 2012; doi:10.5430/air.v1n1p18)."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -35,19 +36,55 @@ def siio(
     patience: int = 300,
     x0: ArrayLike | None = None,
     callback: Callable[[OptimizeResult], bool | None] | None = None,
-    polish: bool = False,
+    polish: bool = True,
     vectorized: bool = False,
     updating: Literal["deferred"] = "deferred",
     seed: Seed = None,
     rng: Seed = None,
 ) -> OptimizeResult:
-    """Minimise `func(x, *args)` within `bounds`. Arguments are those of `scipy.optimize.differential_evolution`.
+    """Minimise a function within bounds, by swine influenza inspired optimisation.
 
-    So the population is `popsize` times the number of variables, a `vectorized` objective takes
-    `(variables, candidates)`, and `callback` gets the result so far and stops the search by returning True.
-    The search succeeds once `patience` generations have improved the best value by no more than
-    `atol + tol * abs(best)`, and gives up after `maxiter` generations or `maxfev` evaluations.
+    It is called as `scipy.optimize.differential_evolution` is. The defaults of `maxiter`, `popsize` and `tol` are its
+    own, and `tol` and `atol` measure the best value's progress, where SciPy's measure the population's spread.
 
+    Parameters
+    ----------
+    func : callable
+        The objective, ``func(x, *args) -> float``. NaN counts as the worst value.
+    bounds : sequence of (float, float), or scipy.optimize.Bounds
+        The finite least and greatest value of each variable.
+    args : tuple, optional
+        Further arguments of `func`.
+    variant : {"centred", "paper"}, default "centred"
+        See Notes.
+    maxiter : int, default 2000
+        It gives up after this many generations.
+    popsize : int, default 10
+        Individuals for each variable. There are at least ten in all.
+    maxfev : int, optional
+        It gives up after this many evaluations, those of `polish` included.
+    tol, atol, patience : float, float, int
+        It succeeds once `patience` generations have improved the best value by at most ``atol + tol * abs(best)``.
+    x0 : array_like, optional
+        A first guess, which joins the population.
+    callback : callable, optional
+        Gets the result so far after each generation, and stops the search by returning True.
+    polish : bool, default True
+        Whether L-BFGS-B improves the best individual at the end.
+    vectorized : bool, default False
+        Whether `func` takes ``(variables, candidates)``, and returns a value for each candidate.
+    updating : {"deferred"}
+        A whole generation moves at once.
+    seed, rng : int or numpy.random.Generator, optional
+        Either makes the result repeatable.
+
+    Returns
+    -------
+    scipy.optimize.OptimizeResult
+        With ``x``, ``fun``, ``success``, ``message``, ``nit``, ``nfev``, ``population`` and ``population_energies``.
+
+    Notes
+    -----
     `variant="paper"` departs from the paper in these ways:
 
     - The dose pulls toward the best individual, as the prose says. Equation 3 as printed pushes away from it.
@@ -60,6 +97,12 @@ def siio(
       origin by U(-0.25, 1.25), which drags everything there.
     - Quarantine redraws one coordinate in twenty anywhere within its bounds.
     - A move that worsens an individual's health is undone.
+
+    Examples
+    --------
+    >>> result = ictal.siio(lambda x: ((x - 3) ** 2).sum(), [(-10, 10)] * 2, seed=0)
+    >>> result.x.round(4).tolist()
+    [3.0, 3.0]
     """
     lower, upper = _limits(bounds)
     size = max(MIN_POPULATION, popsize * len(lower))
@@ -103,12 +146,30 @@ def siio(
             break
 
     result = outbreak.result(message=message, success=success)
-    if polish:
-        polished = minimize(lambda x: objective(x[None])[0], result.x, bounds=Bounds(lower, upper))
-        result.nfev += polished.nfev
-        if polished.fun < result.fun:
-            result.x, result.fun = polished.x, float(polished.fun)
+    if polish and np.isfinite(result.fun) and (maxfev is None or result.nfev < maxfev):
+        _polish(result, objective, Bounds(lower, upper), np.inf if maxfev is None else maxfev)
     return result
+
+
+class _BudgetSpentError(Exception):
+    pass
+
+
+def _polish(result: OptimizeResult, objective: Callable[[Floats], Floats], bounds: Bounds, maxfev: float) -> None:
+    """Improve `result` with L-BFGS-B. Its own limit on evaluations can be overrun, so they are counted here."""
+
+    def value_at(x: Floats) -> float:
+        if result.nfev >= maxfev:
+            raise _BudgetSpentError
+        result.nfev += 1
+        value = float(objective(x[None])[0])
+        if value < result.fun:
+            result.x = result.population[0] = x.copy()
+            result.fun = result.population_energies[0] = value
+        return value
+
+    with suppress(_BudgetSpentError), np.errstate(invalid="ignore"):  # A slope toward NaN or infinity ends the polish.
+        minimize(value_at, result.x, bounds=bounds)
 
 
 class _Outbreak:
@@ -171,7 +232,7 @@ class _Outbreak:
 
     def _next_dose(self, who: NDArray[np.intp], individuals: Floats) -> Floats:
         pull = self.generator.random(individuals.shape) * (self.population[0] - individuals)
-        dose: Floats = DOSE_MEMORY * self.dose[who] + pull  # equation 3, with its sign mended
+        dose: Floats = DOSE_MEMORY * self.dose[who] + pull  # equation 3, with its sign reversed
         self.dose[who] = dose
         return dose
 

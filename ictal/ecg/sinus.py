@@ -63,8 +63,8 @@ class SinusCheck:
         change = median(self._changes) if len(self._changes) >= 5 else 0.0
         # A steady 65 to 120 a minute is itself a sign of sinus rhythm, since a block is slower.
         p_waves = self._has_p_waves(1.2 if 0.5 < interval < 0.92 and change < 0.06 else 2.5)
-        # Above 150 a minute the waves run into each other, as those of ventricular fibrillation do.
-        return p_waves and change < 0.12 and interval > 0.4 and not self._has_second_rhythm()
+        # Above 150 a minute the waves run into each other, as in ventricular fibrillation; under 46 a block is likely.
+        return p_waves and change < 0.12 and 0.4 < interval < 1.3 and not self._oscillates()
 
     def _has_p_waves(self, standard_errors: float) -> bool:
         """Whether, in the last 40 s, the beats of some shape had the wave ahead of them that their template has."""
@@ -76,9 +76,9 @@ class SinusCheck:
         self._p_waves_seen = any(_stays_above_zero(np.array(values), needed) for values in by_shape.values())
         return self._p_waves_seen
 
-    def _has_second_rhythm(self) -> bool:
-        """Whether what the templates leave over repeats, from 0.15 s (flutter) to 1.3 s (slow P waves) later."""
-        highest = self._repetition[self._frame.samples(0.15) : self._frame.samples(1.3)].max()
+    def _oscillates(self) -> bool:
+        """Whether what the templates leave over repeats within 0.15 to 0.5 s, as flutter and fibrillation do."""
+        highest = self._repetition[self._frame.samples(0.15) : self._frame.samples(0.5)].max()
         # Recorded noise reaches an autocorrelation of about 0.2, and more while few frames have been averaged.
         return bool(highest > 0.25 * max(1, 16 / max(1, self._measured)) ** 0.5)
 

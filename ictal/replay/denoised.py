@@ -1,90 +1,161 @@
-"""A recording as EDF+ with its ECG cleaned. Every channel keeps its label, rate and unit."""
+"""Recordings with their ECG cleaned, as EDF+ or BDF+. The other channels keep every bit."""
 
-import math
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+import os
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import Path
 
-import edfio
 import numpy as np
 
+from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
 from ictal.ecg.denoise import Denoiser
-from ictal.errors import InputError
+from ictal.errors import InputError, UsageError
 from ictal.io.contents import Contents
-from ictal.io.formats.edf_writing import edf_file, edf_signal
-from ictal.io.recording import Recording, blaming
+from ictal.io.finding import find_recordings, parts_of
+from ictal.io.formats.edf import EdfWriter, output
+from ictal.io.formats.spool import Spool
+from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.io.rows import MOST_VALUES
+from ictal.progress import Progress, quietly
 from ictal.signals import Floats
 
-MAX_VALUES = 1 << 29
-"""The whole recording is held in memory, gaps included."""
+PURPOSE = "denoised"
+SUFFIXES = (".edf", ".bdf")
 
 
-def denoised_edf(recording: Recording, eeg_unit: str | None, progress: Callable[[int, int], None]) -> edfio.Edf:
-    """`eeg_unit` replaces what the file states. `progress` hears how many of how many seconds are done."""
-    contents = recording.contents
-    with blaming(recording.layout.source):
-        frames = round(contents.duration * contents.frame_rate)
-        record_frames, record_s = _record(frames, contents.frame_rate)
-        padded = frames + -frames % record_frames
-        signals = _read(contents, padded)
-        _clean(recording, signals, progress)
-    stored = []
-    for channel, signal in zip(recording.layout.channels, contents.signals, strict=True):
-        unit = eeg_unit if eeg_unit and channel.role == "eeg" else signal.unit
-        rate = signal.per_frame * record_frames / record_s
-        stored.append(edf_signal(signals.pop(0), rate, channel.label, unit))
-    gaps = [(start, end - start, "BAD_no_data") for start, end in _gaps(contents, padded)]
-    return edf_file(stored, record_s, contents.started, [*recording.annotations(), *gaps])
+@dataclass(frozen=True)
+class Denoised:
+    path: Path
+    leads: tuple[str, ...]
 
 
-def _record(frames: int, frame_rate: float) -> tuple[int, float]:
-    """The frames and seconds of an EDF record: about a second, and where it can be exact, with no frames left over."""
-    usual = max(1, round(frame_rate))
-    for size in range(usual, usual // 10, -1):
-        seconds = round(size / frame_rate, 6)
-        if frames % size == 0 and math.isclose(seconds * frame_rate, size, rel_tol=1e-12):
-            return size, seconds
-    return usual, float(f"{usual / frame_rate:.6g}")
+def denoise_files(
+    paths: Sequence[str | Path],
+    out: Path,
+    options: SourceOptions = DEFAULT_OPTIONS,
+    progress: Progress = quietly,
+    note: Callable[[str], None] = lambda _: None,
+) -> Iterator[Denoised | InputError]:
+    """Clean each recording in these files and folders. One that cannot be cleaned gives its error, and the rest go on.
+
+    `out` is the EDF or BDF to write for one recording, or else a folder that mirrors those given.
+    """
+    errors: list[InputError] = []
+    files = find_recordings(paths, note, errors.append)
+    yield from errors
+    if out.suffix.lower() in SUFFIXES and not out.is_dir():
+        if len(files) > 1:
+            raise UsageError(f"{out}: there are {len(files)} recordings; give --out a folder")
+        targets = dict.fromkeys(files, out)
+    elif len(files) == 1 and out.suffix and not out.is_dir() and not Path(paths[0]).is_dir():
+        raise UsageError(f"{out}: the result is an EDF or BDF file; give --out such a name, or a folder")
+    else:
+        targets = _mirrored(files, paths, out)
+    inputs = {_identity(part) for file in targets for part in parts_of(file) if part.exists()}
+    for file, target in targets.items():
+        try:
+            yield _denoise_file(file, target, inputs, options, progress, note)
+        except InputError as error:
+            yield error
 
 
-def _read(contents: Contents, frames: int) -> list[Floats]:
-    """Each signal as stored, on an unbroken clock that has NaN in the gaps."""
+def _mirrored(files: list[RecordingFile], given: Sequence[str | Path], out: Path) -> dict[RecordingFile, Path]:
+    """A place in `out` for each file. Where `out` lies within a folder that was given, what it holds is left out."""
+    folders = [Path(path).resolve() for path in given if os.path.isdir(path)]  # noqa: PTH112 - it may be a pattern
+    homes = {file: file.path.parent.resolve() for file in files}
+    if any(folder in out.resolve().parents for folder in folders):
+        homes = {file: home for file, home in homes.items() if not home.is_relative_to(out.resolve())}
+    try:
+        root = Path(os.path.commonpath([*folders, *homes.values()]))
+    except ValueError:  # There are none, or they lie on several drives.
+        root = None
+    targets: dict[RecordingFile, Path] = {}
+    taken: set[str] = set()
+    for file, home in homes.items():
+        parent, stem = out / home.relative_to(root or home.anchor), file.plain_name.stem
+        names = (parent / (f"{stem}.edf" if number == 1 else f"{stem}-{number}.edf") for number in count(1))
+        targets[file] = next(name for name in names if str(name).casefold() not in taken)
+        taken.add(str(targets[file]).casefold())
+    return targets
+
+
+def _denoise_file(
+    file: RecordingFile,
+    target: Path,
+    inputs: set[tuple[int, int]],
+    options: SourceOptions,
+    progress: Progress,
+    note: Callable[[str], None],
+) -> Denoised:
+    def check(path: Path) -> None:
+        if path.exists() and _identity(path) in inputs:
+            raise InputError(f"{path}: that is a recording to be cleaned, which is never replaced; give another --out")
+        output(PURPOSE).check(path)
+
+    recording = file.open(replace(options, main="ecg"))
+    labels = [channel.label for channel in recording.layout.channels]
+    if not (leads := tuple(labels[row] for row in recording.layout.rows("ecg"))):
+        raise InputError(f"{file.name}: no channel is ECG; name the leads with --ecg, from: {', '.join(labels)}")
+    check(target)
+    for text in recording.notes:
+        note(f"{file.name}: {text}")
+    with named_errors(file.name):
+        contents = _cleaned(recording, options.unit, lambda done, total: progress(f"Cleaning {file.stem}", done, total))
+        # Clean ECG has no steps of its own to keep, and a microvolt is far below its noise.
+        tolerance = [1 / gain if label in leads else 0.0 for label, gain in zip(labels, recording.gains, strict=True)]
+        writer = EdfWriter(contents, PURPOSE, bdf=target.suffix.lower() == ".bdf", tolerance=tolerance)
+    if writer.suffix != target.suffix.lower():
+        target = target.with_suffix(writer.suffix)
+        note(f"{file.name}: EDF's 16 bits would lose some of its values, so it is written as BDF")
+        check(target)
+    with output(PURPOSE).writing(target) as draft:
+        writer.write(draft)
+    return Denoised(target, leads)
+
+
+def _cleaned(recording: Recording, stated_unit: str | None, progress: Callable[[int, int], None]) -> Contents:
+    """The recording's contents with clean ECG, which waits in temporary files. Leads of a rate are cleaned together."""
+    contents, leads = recording.contents, recording.layout.rows("ecg")
+    signals = []
+    for signal, channel in zip(contents.signals, recording.layout.channels, strict=True):
+        unit = stated_unit if stated_unit and channel.role != "other" else signal.unit
+        scale = None if channel.role == "ecg" else signal.scale  # Without its offset, a lead may leave its old range.
+        signals.append(replace(signal, label=channel.label, unit=unit, scale=scale))
+    groups: list[tuple[int, list[int], Spool]] = []
+    for per_frame in sorted({signals[row].per_frame for row in leads}):
+        rows = [row for row in leads if signals[row].per_frame == per_frame]
+        spool = Spool(len(rows))
+        for block in _clean_blocks(contents, rows, recording.gains[rows, None], progress):
+            spool.append(block.T)
+        groups.append((per_frame, rows, spool))
+
+    def read(first: int, stop: int) -> list[Floats]:
+        pieces = list(contents.read(first, stop))
+        for per_frame, rows, spool in groups:
+            for row, lead in zip(rows, spool.read(first * per_frame, stop * per_frame), strict=True):
+                pieces[row] = lead
+        return pieces
+
+    return replace(contents, signals=signals, read=read)
+
+
+def _clean_blocks(
+    contents: Contents, rows: list[int], gains: Floats, progress: Callable[[int, int], None]
+) -> Iterator[Floats]:
+    """The stored samples of these leads, cleaned, in order and in their stored units."""
+    denoiser = Denoiser(len(rows), contents.rate_of(contents.signals[rows[0]]))
     frame_values = sum(signal.per_frame for signal in contents.signals)
-    if frames * frame_values > MAX_VALUES:
-        raise InputError(
-            f"it spans {frames * frame_values:,} samples and the limit is {MAX_VALUES:,}; clean it in parts"
-        )
-    signals: list[Floats] = [np.full(frames * signal.per_frame, np.nan, np.float32) for signal in contents.signals]
-    step = max(1, MOST_VALUES // frame_values)
+    step = max(1, min(round(60 * contents.frame_rate), MOST_VALUES // frame_values))
     for segment in contents.segments:
         for first in range(segment.first, segment.stop, step):
-            place = round(segment.start * contents.frame_rate) + first - segment.first
-            pieces = contents.read(first, min(first + step, segment.stop))
-            for whole, signal, piece in zip(signals, contents.signals, pieces, strict=True):
-                target = whole[place * signal.per_frame :][: len(piece)]
-                target[:] = piece[: len(target)]
-    return signals
+            pieces = contents.read(first, stop := min(first + step, segment.stop))
+            yield from (block / gains for block in denoiser.push(np.array([pieces[row] for row in rows]) * gains))
+            progress(round(stop / contents.frame_rate), round(contents.segments[-1].stop / contents.frame_rate))
+        yield from (block / gains for block in denoiser.flush())
 
 
-def _clean(recording: Recording, signals: list[Floats], progress: Callable[[int, int], None]) -> None:
-    """In place. Leads of one rate are cleaned together."""
-    contents = recording.contents
-    rates = {row: contents.rate_of(contents.signals[row]) for row in recording.layout.rows("ecg")}
-    for rate in set(rates.values()):
-        rows = [row for row in rates if rates[row] == rate]
-        gains = recording.gains[rows, None]
-        done, total = 0, len(signals[rows[0]])
-        for block in Denoiser(len(rows), rate).clean(np.array([signals[row] for row in rows]) * gains):
-            for row, lead in zip(rows, block / gains, strict=True):
-                signals[row][done : done + len(lead)] = lead
-            done += block.shape[1]
-            progress(round(done / rate), round(total / rate))
-
-
-def _gaps(contents: Contents, frames: int) -> Iterator[tuple[float, float]]:
-    """From and to, in seconds. The last is what fills the last record."""
-    starts = [*(segment.start for segment in contents.segments), frames / contents.frame_rate]
-    for segment, (start, following) in zip(contents.segments, pairwise(starts), strict=True):
-        end = start + (segment.stop - segment.first) / contents.frame_rate
-        if (following - end) * contents.frame_rate > 0.5:
-            yield end, following
+def _identity(path: Path) -> tuple[int, int]:
+    """The same under any name or link."""
+    state = path.stat()
+    return state.st_dev, state.st_ino

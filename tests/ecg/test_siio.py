@@ -24,30 +24,41 @@ def solved(result):
 def test_the_default_solves_shifted_functions_within_the_papers_budgets(function, limit, budget):
     centres = np.random.default_rng(7).uniform(-0.8 * limit, 0.8 * limit, (25, 10))
     results = [
-        siio(function, [(-limit, limit)] * 10, (centre,), maxfev=budget, callback=solved, vectorized=True, seed=seed)
+        siio(
+            function,
+            [(-limit, limit)] * 10,
+            (centre,),
+            maxfev=budget,
+            callback=solved,
+            polish=False,
+            vectorized=True,
+            seed=seed,
+        )
         for seed, centre in enumerate(centres)
     ]
     assert sum(map(solved, results)) >= 24
 
 
 def test_the_papers_variant_finds_only_an_optimum_at_the_origin():
-    options = {"variant": "paper", "maxiter": 400, "vectorized": True, "seed": 0}
+    options = {"variant": "paper", "maxiter": 400, "polish": False, "vectorized": True, "seed": 0}
     assert siio(rastrigin, [(-5.12, 5.12)] * 10, (0.0,), **options).fun < 1e-8
     assert siio(rastrigin, [(-5.12, 5.12)] * 10, (2.5,), **options).fun > 1
 
 
 def test_the_default_takes_the_same_path_wherever_the_origin_lies():
-    here = siio(sphere, BOX, (1.0,), maxiter=20, seed=0)
-    there = siio(sphere, np.add(BOX, 1000), (1001.0,), maxiter=20, seed=0)
+    here = siio(sphere, BOX, (1.0,), maxiter=20, polish=False, seed=0)
+    there = siio(sphere, np.add(BOX, 1000), (1001.0,), maxiter=20, polish=False, seed=0)
     np.testing.assert_allclose(there.x - 1000, here.x, atol=1e-9)
 
 
 def test_a_seed_gives_one_result_vectorised_or_not():
-    one = siio(sphere, BOX, maxiter=30, seed=3)
-    other = siio(sphere, Bounds([-5.12] * 3, [5.12] * 3), maxiter=30, rng=3, vectorized=True, updating="deferred")
+    one = siio(sphere, BOX, maxiter=30, polish=False, seed=3)
+    other = siio(
+        sphere, Bounds([-5.12] * 3, [5.12] * 3), maxiter=30, polish=False, rng=3, vectorized=True, updating="deferred"
+    )
     assert isinstance(one, OptimizeResult)
     assert (one.fun, one.nfev, one.nit) == (other.fun, other.nfev, 30)
-    assert one.fun != siio(sphere, BOX, maxiter=30, seed=4).fun
+    assert one.fun != siio(sphere, BOX, maxiter=30, polish=False, seed=4).fun
 
 
 @pytest.mark.parametrize("variant", ["centred", "paper"])
@@ -69,7 +80,12 @@ def test_it_succeeds_once_nothing_improves_and_takes_nan_for_the_worst():
 
 def test_a_start_and_a_polish_are_used():
     assert siio(sphere, BOX, (2.0,), x0=[2, 2, 2], maxiter=1, seed=0).fun == 0
-    assert siio(sphere, BOX, (2.0,), maxiter=1, polish=True, seed=0).fun < 1e-10
+    assert (
+        siio(sphere, BOX, (2.0,), maxiter=1, seed=0).fun
+        < 1e-10
+        < siio(sphere, BOX, maxiter=1, polish=False, seed=0).fun
+    )
+    assert siio(sphere, BOX, (2.0,), maxiter=1, maxfev=52, seed=0).nfev == 52
 
 
 @pytest.mark.parametrize(

@@ -235,10 +235,13 @@ class EdfWriter:
 
     The file names nobody. A signal that has a `scale` keeps its digital samples; for the others the recording is read
     once more, here, to fit one. A missing value becomes the last one before it. So does a gap, which is annotated,
-    since few programs read EDF+D. `tolerance` is the step, in a signal's unit, that is not worth BDF to improve on.
+    since few programs read EDF+D. `tolerance` is the step, in a signal's unit, that is not worth BDF to improve on:
+    one for all signals, or one for each.
     """
 
-    def __init__(self, contents: Contents, purpose: str, *, bdf: bool = False, tolerance: float = 0.0) -> None:
+    def __init__(
+        self, contents: Contents, purpose: str, *, bdf: bool = False, tolerance: float | Sequence[float] = 0.0
+    ) -> None:
         self._contents, self._purpose = contents, purpose
         self._frame_values = sum(signal.per_frame for signal in contents.signals)
         self._batch = max(1, _SCAN_BYTES // 8 // self._frame_values)
@@ -255,10 +258,11 @@ class EdfWriter:
             for rows in self._read(segment):
                 for row, fitter in fitters.items():
                     fitter.add(rows[row])
+        tolerances = np.broadcast_to(tolerance, len(contents.signals))
         self._bdf = (
             bdf
             or any(s.scale and not -(1 << 15) <= s.scale[2] < s.scale[3] < 1 << 15 for s in contents.signals)
-            or not all(fitter.fits_16_bits(tolerance) for fitter in fitters.values())
+            or not all(fitter.fits_16_bits(tolerances[row]) for row, fitter in fitters.items())
         )
         self._signals, self._factors = list(contents.signals), [1.0] * len(contents.signals)
         for row, fitter in fitters.items():
