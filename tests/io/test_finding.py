@@ -98,6 +98,7 @@ def test_every_file_of_a_folder_is_read_or_named(tmp_path):
     (folder / "night2.edf.gz").write_bytes(gzip.compress(plain.read_bytes()))
     (folder / "night6.csv.xz").write_bytes(lzma.compress(table.encode()))
     (folder / "night7.000").write_bytes(plain.read_bytes())
+    (folder / "night9.txt").write_text(table, "utf-16")
     (folder / "night8.edf").symlink_to("never fetched")
     told, outcomes = [], {}
     for file in find_recordings([folder], told.append):
@@ -112,6 +113,7 @@ def test_every_file_of_a_folder_is_read_or_named(tmp_path):
         "all.7z": "ictal does not open .7z archives",
         "night3.TRC": "ictal does not read Micromed files",
         "night5.new": "it is in no format that ictal reads",
+        "night9.txt": "it is not UTF-8 text",
         "night8.edf": "No such file or directory",
     }
     assert told == [f"{folder / 'small.new'}: passed over, as it is in no format that ictal reads"]

@@ -64,8 +64,8 @@ def first_lines(file: StoredFile) -> list[str]:
 
 def holds_samples(file: StoredFile, least_rows: int = 32) -> bool | None:
     """True for a table of samples, False for one of annotations, and None for any other text."""
-    lines = first_lines(file)
-    if headsets.is_sd_card(lines) or "\0" in lines[0]:  # UTF-16 may be either, and opening it will say what to do.
+    lines = [line.replace("\0", "") for line in first_lines(file)]  # So a table in UTF-16 is found, and then refused.
+    if headsets.is_sd_card(lines):
         return True
     if find_header(lines[:32]):
         return False

@@ -34,7 +34,10 @@ class ScaleFitter:
         present = values[np.isfinite(values)]
         if len(self._levels) > 1 << 16 and len(present):  # That is more than EDF holds, and enough to tell the step.
             present = np.array([present.min(), present.max()])
-        self._levels = np.union1d(self._levels, present)
+        distinct = np.unique(present)
+        places = np.searchsorted(self._levels, distinct)
+        is_new = places == np.searchsorted(self._levels, distinct, side="right")
+        self._levels = np.insert(self._levels, places[is_new], distinct[is_new])
 
     def fits_16_bits(self, tolerance: float) -> bool:
         _, factor, levels = self._restated()
