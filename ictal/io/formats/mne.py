@@ -110,8 +110,8 @@ def contents_of(raw: mne.io.BaseRaw, pauses: Sequence[_Pause] | None = None) -> 
         pauses = [_Pause(_sample_after(onset, rate), math.nan) for onset, _, text in marks if _SEAM.fullmatch(text)]
     lengths = {sample: seconds for sample, seconds in pauses if 0 < sample < length}
     filled = [(round(onset * rate), round((onset + span) * rate)) for onset, span, text in marks if text in _FILLED]
-    # Where a pause is of unknown length, the clock goes on and one sample is left out, so that it is still a gap.
-    seams = [(sample, sample + 1) for sample, seconds in lengths.items() if math.isnan(seconds)]
+    # Where a pause is of unknown length, the clock goes on, and just enough is left out to be reported as a gap.
+    seams = [(sample, sample + math.ceil(rate / 8)) for sample, seconds in lengths.items() if math.isnan(seconds)]
     timed = {sample: seconds for sample, seconds in lengths.items() if seconds > 0}
     started = _started(raw)
 

@@ -53,7 +53,7 @@ def stretches(recording):
     [
         ("20260301230000000000", [(0, 512), (3600, 768)]),
         ("20260301220004000000", [(0, 1280)]),
-        ("", [(0, 512), (4 + 1 / 128, 767)]),
+        ("", [(0, 512), (4.125, 752)]),
     ],
 )
 def test_a_brainvision_pause_is_a_gap(tmp_path, raw, date, expected):
@@ -67,10 +67,10 @@ def test_a_brainvision_pause_is_a_gap(tmp_path, raw, date, expected):
     onset = recording.duration - 4
     assert recording.annotations()[-1] == (pytest.approx(onset), pytest.approx(2), "Comment/sz")
     np.testing.assert_allclose(recording.read(onset, onset + 2).samples, SAMPLES[:, 768:1024], atol=0.01)
-    assert np.isnan(recording.read(0, 10).samples[0]).sum() == {3600: 768, 0: 0}.get(expected[-1][0], 1)
+    assert np.isnan(recording.read(0, 10).samples[0]).sum() == {3600: 768, 0: 0}.get(expected[-1][0], 16)
 
 
-@pytest.mark.parametrize(("cut", "expected"), [(600, (604, 768)), (np.nan, (4 + 1 / 128, 767))])
+@pytest.mark.parametrize(("cut", "expected"), [(600, (604, 768)), (np.nan, (4.125, 752))])
 def test_an_eeglab_boundary_is_a_gap(tmp_path, raw, cut, expected):
     raw.export(tmp_path / "a.set", verbose="error")
     fields = {name: value for name, value in loadmat(tmp_path / "a.set").items() if not name.startswith("__")}
