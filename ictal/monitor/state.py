@@ -32,6 +32,8 @@ NO_SIGNAL_S = 5.0
 """A recording tells of a gap only when it is over, so the page does not wait for a fault longer than this."""
 COMPILING_S = 300
 """Ahead of its first verdict it may be compiling, and gets this long."""
+RECENT_S = 300
+"""The shortest stretch that a trend of the last minutes shows."""
 
 
 class State:
@@ -183,7 +185,7 @@ class State:
             "source": layout and ("Recording: " if layout.origin == "recording" else "") + layout.source,
             "heart_rate": None if stale else self.heart.at(now),
             "score": f"{score_text(verdict.score)}, threshold (dashed) {score_text(verdict.threshold)}"
-            if verdict and self._judging()
+            if verdict and self._judging() and not stale
             else "",
         }
 
@@ -271,7 +273,7 @@ class State:
     def trend(self, seconds: float | None) -> dict[str, Any]:
         """The score and the heart's rate over the last `seconds`, or else over the whole run."""
         now = self.now
-        start, end = 0 if seconds is None else now - seconds, max(now, 1)
+        start, end = 0 if seconds is None else max(now - seconds, min(now - RECENT_S, 0)), max(now, 1)
         threshold = self._verdict.threshold if self._verdict else 0.5
         scores = trend(np.array(self._times), np.array(self._scores), threshold, self.history, start, end)
         pauses = [Band(max(onset, start), offset or end, "pause") for onset, offset in self._pauses.items()]

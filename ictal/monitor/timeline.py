@@ -61,7 +61,8 @@ class HeartCurve:
             return None
         first = bisect(self._times, start)
         times, rates = np.array(self._times[first:]), np.array(self._rates[first:])
-        step, known = max((end - start) / _CURVE_POINTS, 2.0), np.isfinite(rates)
+        spacing = np.median(np.diff(times)) if len(times) > 3 else 1.0  # A recording comes in longer chunks.
+        step, known = max((end - start) / _CURVE_POINTS, 2 * round(spacing), 2), np.isfinite(rates)
         edges = np.arange(start // step, end // step + 2) * step
         counts, sums = (np.histogram(times[known], edges, weights=weights)[0] for weights in (None, rates[known]))
         means = np.divide(sums, counts, out=np.full(len(counts), np.nan), where=counts > 0)

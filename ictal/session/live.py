@@ -76,7 +76,7 @@ def watch_amplifier(
         if ward := os.environ.pop(WARD_VARIABLE, None):
             sinks.append(WardTie(int(ward), stopper.stop))
     summary = session.watch(iter(source), model, sinks, record=bed.record)
-    if source.ran_out and not summary.channels:
+    if source.ran_out and not source.intake.begun:
         wanted = f"the stream {bed.reading.stream!r}" if bed.reading.stream else "any amplifier"
         raise InputError(
             f"no samples came from {wanted} in {bed.duration:g} s; `ictal streams` shows what can be reached"
@@ -94,7 +94,8 @@ class _Readiness(Sink):
         start(self._explain_delay)
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
-        self._line = f"Watching {layout.source!r}: {len(derivations)} derivation{'s' * (len(derivations) != 1)}"
+        watched = f"{len(derivations)} derivation{'s' * (len(derivations) != 1)}" if derivations else "only the heart"
+        self._line = f"Watching {layout.source!r}: {watched}"
 
     def poll(self) -> list[Event | CleanEcg]:
         if (line := self._line) and self._ready.is_set():

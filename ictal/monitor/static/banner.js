@@ -42,7 +42,7 @@ export class Banner {
     const lost = isLost(status);
     if (this.#lossSeen && !lost) {
       // The detector is back, and learns that its loss, and what the page showed with it, have been seen.
-      this.send("acknowledge", this.#lossSeen).catch(console.warn);
+      this.#report(this.#lossSeen);
       this.#lossSeen = null;
     }
     this.#status = status;
@@ -75,10 +75,15 @@ export class Banner {
     return { run: this.#status.run, revision: this.#status.revision ?? 0 };
   }
 
+  /** A page that has heard from no run has shown none of its alarms, and so cannot silence them. */
+  #report(seen) {
+    if (seen.run) this.send("acknowledge", seen).catch(console.warn);
+  }
+
   #acknowledge() {
     if (isLost(this.#status)) this.#lossSeen = this.#seen();
     this.quietUntil = performance.now() + 1000;
-    this.send("acknowledge", this.#seen()).catch(console.warn);
+    this.#report(this.#seen());
     this.show({ ...this.#status, unacknowledged: null });
   }
 }

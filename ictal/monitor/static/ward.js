@@ -55,7 +55,7 @@ function showWard() {
   const all = [...tiles.values()];
   const calling = all.filter(({ banner, status }) => banner.alarm || status.state !== "watching");
   const named = calling.map(({ banner, status }) => `${status.label}: ${status.state === "watching" ? "not acknowledged" : banner.words}`);
-  const watched = all.filter(({ status }) => ["watching", "seizure", "pause"].includes(status.state)).length;
+  const watched = all.filter(({ status }) => status.score && !isLost(status)).length;
   setText("#tally", [`${watched} of ${all.length} watched`, ...named].join(" · "));
   document.title = [...named, "Ward", "ictal"].join(" · ");
   document.body.dataset.alarm = sound(...all.map(({ banner }) => banner.alarm)) ?? "";
