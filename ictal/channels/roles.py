@@ -29,7 +29,8 @@ _OTHER = _words(
 )
 # Followed by a number, these would be the contacts of a shaft: LAT1 is left anterior temporal, and LAT a leg.
 _OTHER_WHOLE = re.compile(
-    r"[-.]+\d*|hl|vb|(re)?ref(.eeg.*)?|other|lue-rae|pol e|gnd|ground|cms|drl|sec|seconds|pol \$.*|[xyz]|[agm][xy]|gz"
+    r"[-.]+\d*|hl|vb|(re|v|vertex )?ref(erence|.eeg.*)?|other|lue-rae"
+    r"|(pol )?(e|pat|tech|\$.*)|gnd|ground|cms|drl|sec|seconds|[xyz]|[agm][xy]|gz"
     r"|[lr]at|lat\d?-[lr]at\d?|rat\d?-rat\d?|[lr][hv]e|io|pos|light|sum|pr|rr|r-r|h\.r\.|ox stat|art|bp"
     r"|phase|rmi|pm\..*"
 )

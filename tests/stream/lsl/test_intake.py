@@ -14,6 +14,7 @@ from ictal.stream.pipeline import Collector, run
 from tests.detector.loud import LOUD, Patient
 from tests.stream.lsl.rig import MISHAPS, description, misbehave
 
+WAIT_S = LOUD.recipe.shortest_s - 1  # for the first verdict, which is not monitored
 SECONDS = {"dropout": 1, "samples lost": 1.5}
 
 
@@ -54,13 +55,13 @@ def test_a_fault_during_a_seizure_does_not_end_it(mishap):
 def test_no_window_spans_a_long_gap():
     night = Night([("frozen", 30, 10)], duration=70)
     assert not [time for time in night.judged if 30 < time < 40 + 23.5]
-    assert night.summary.monitored == pytest.approx(60, abs=2)
+    assert night.summary.monitored == pytest.approx(60 - 2 * WAIT_S, abs=2)
 
 
 def test_a_headset_that_drops_out_all_night_is_still_watched():
     night = Night([("dropout", start, 1) for start in range(5, 100, 8)], duration=100, seizures=((50, 95),))
     assert np.diff(night.judged).max() < 3
-    assert {fault.kind for fault in night.of("fault_start")} == {"gap"}
+    assert {fault.kind for fault in night.of("fault_start")} == {"gap", "dropouts"}
     assert [50 < event.time < 80 for event in night.of("seizure_start")] == [True]
 
 
@@ -73,7 +74,7 @@ def test_a_seizure_that_passes_five_minutes_is_told_again_even_through_a_fault()
 
 def test_silence_at_the_end_is_time_not_monitored():
     summary = Night([("killed", 30, 100)], duration=60).summary
-    assert (summary.duration, summary.monitored) == pytest.approx((60, 30), abs=1)
+    assert (summary.duration, summary.monitored) == pytest.approx((60, 30 - WAIT_S), abs=1)
 
 
 def receive(signal, unit, delivered=250, **options):
