@@ -1,5 +1,7 @@
 """joblib's work on a Dask cluster."""
 
+from __future__ import annotations  # The Future of older versions of Dask takes no type argument.
+
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
