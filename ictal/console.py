@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import sys
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 DEBUG_VARIABLE = "ICTAL_DEBUG"
@@ -16,6 +17,21 @@ DEBUG_VARIABLE = "ICTAL_DEBUG"
 def printable(text: str) -> str:
     """The text on one line, with anything that a terminal would obey written as an escape."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def aligned(rows: Sequence[Sequence[object]], *, right: Collection[int] = (), gap: int = 2) -> list[str]:
+    """A line for each row, in columns that are never wrapped. Those numbered in `right` are flush right."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid, written = Table.grid(padding=(0, gap)), io.StringIO()
+    for column in range(len(rows[0])):
+        grid.add_column(justify="right" if column in right else "left", no_wrap=True)
+    for row in rows:
+        grid.add_row(*(Text(printable(str(cell))) for cell in row))
+    Console(file=written, width=100_000, color_system=None, force_jupyter=False).print(grid)
+    return [line.rstrip() for line in written.getvalue().splitlines()]
 
 
 def say(text: str) -> None:

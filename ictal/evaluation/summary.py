@@ -1,14 +1,9 @@
 """An evaluation as text. The lists come first and the verdict last, so that it is what stays on the screen."""
 
-import io
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-import rich.table
-from rich.console import Console
-from rich.text import Text
-
-from ictal.console import printable
+from ictal.console import aligned, printable
 from ictal.evaluation import tables
 from ictal.evaluation.figures import AlarmResult, Figures, SegmentResult
 from ictal.evaluation.tables import Table
@@ -19,7 +14,6 @@ if TYPE_CHECKING:
 Block = Table | list[str]
 
 _MOST_GROUPS = 12  # rows of sets or people that fit on the screen beside the rest; the report has them all
-_UNLIMITED = 100_000  # columns of text, so that no path or figure is ever cut or wrapped
 
 
 def full_text(evaluation: "Evaluation") -> str:
@@ -109,11 +103,5 @@ def _text(blocks: Iterable[Block]) -> str:
 def _aligned(table: Table) -> str:
     if not table.rows:
         return ""
-    grid = rich.table.Table.grid(padding=(0, 3))
-    for column in range(len(table.header)):
-        grid.add_column(justify="left" if column in table.words else "right", no_wrap=True)
-    for row in (table.header, *table.rows):
-        grid.add_row(*(Text(printable(str(cell))) for cell in row))
-    written = io.StringIO()
-    Console(file=written, width=_UNLIMITED, color_system=None, force_jupyter=False).print(grid)
-    return "\n".join(line.rstrip() for line in written.getvalue().splitlines())
+    numbers = [column for column in range(len(table.header)) if column not in table.words]
+    return "\n".join(aligned([table.header, *table.rows], right=numbers, gap=3))

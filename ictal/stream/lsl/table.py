@@ -1,15 +1,10 @@
 """What ictal does with each channel of a stream, for a person to check."""
 
 from collections.abc import Callable
-from io import StringIO
-
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from ictal.channels.montage import montage_of
 from ictal.channels.units import UNIT_NAMES
-from ictal.console import printable, say
+from ictal.console import aligned, say
 from ictal.detector.options import MontageChoice
 from ictal.signals import Layout
 from ictal.sink import Sink
@@ -29,8 +24,7 @@ def channel_table(probe: UnitProbe, choice: MontageChoice) -> list[str]:
             if end is not None:
                 uses.setdefault(rows[end], []).append(name)
 
-    table = Table.grid(padding=(0, 2))
-    table.add_row("#", "Channel", "Role", "Declared unit", "Read as", "Amplitude", "Derivations")
+    table = [("#", "Channel", "Role", "Declared unit", "Read as", "Amplitude", "Derivations")]
     for row, (label, role) in enumerate(zip(stream.labels, probe.roles, strict=True)):
         read_as = amplitude = "-"
         if role != "other" and probe.scaling:
@@ -39,10 +33,8 @@ def channel_table(probe: UnitProbe, choice: MontageChoice) -> list[str]:
             amplitude = f"{probe.amplitudes[row]:.1f} µV" if probe.amplitudes[row] else "flat"
         use = ", ".join(uses.get(row, ())) or ("cleaned; heart rate" if role == "ecg" else "not watched")
         cells = (str(row + 1), label, _ROLES[role], stream.units[row] or "none", read_as, amplitude, use)
-        table.add_row(*(Text(printable(cell)) for cell in cells))
-    console = Console(file=(text := StringIO()), width=10_000, color_system=None, force_jupyter=False)
-    console.print(table)
-    return [f"  {line}".rstrip() for line in text.getvalue().splitlines()]
+        table.append(cells)
+    return [f"  {line}" for line in aligned(table)]
 
 
 class Announcer(Sink):
