@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ictal.compiled import kernel
 from ictal.detector.measurer import Hops
 from ictal.model.classifier import Classifier, logistic
-from ictal.model.recipe import Model
+from ictal.model.recipe import AlarmRule, Model
 from ictal.signals import Floats
 
 FEEDBACK_HOPS = 16
 """The baseline freezes this long after an alarm rises, which is before the seizure reaches it. So this many hops can
 be scored together before the alarm has to be asked."""
-_CALM_LOG_ODDS = -4.0  # stands in for a hop that was not judged, so that no derivation alarms on its first look
+_UNJUDGED_LOG_ODDS = -4.0  # stands in for a hop that was not judged, so that no derivation alarms on its first look
 _SUREST = 30.0  # log-odds
 
 
@@ -34,37 +35,52 @@ def classify(classifier: Classifier, inputs: Floats) -> Floats:
     return classifier.log_odds(inputs.reshape(-1, inputs.shape[-1])).reshape(inputs.shape[:2]).clip(-_SUREST, _SUREST)
 
 
-class Smoother:
-    """The running mean of each derivation's log-odds, so that the same channel must keep looking like a seizure."""
+@kernel(allocates=False)
+def _fade(series: Floats, share: float, state: Floats) -> None:
+    for hop in range(len(series)):
+        for row in range(len(state)):
+            state[row] += share * (series[hop, row] - state[row])
+            series[hop, row] = state[row]
 
-    def __init__(self, hops: int, derivations: int) -> None:
-        self._past: Floats = np.full((hops - 1, derivations), _CALM_LOG_ODDS)
+
+class Smoother:
+    """A running average of each derivation's log-odds, so that the same channel must keep looking like a seizure."""
+
+    def __init__(self, rule: AlarmRule, derivations: int) -> None:
+        self._rule = rule
+        self._past: Floats = np.full((1 if rule.fading else rule.smoothing - 1, derivations), _UNJUDGED_LOG_ODDS)
 
     def push(self, log_odds: Floats) -> Floats:
-        series = np.concatenate([self._past, np.where(np.isnan(log_odds), _CALM_LOG_ODDS, log_odds)])
+        unjudged = np.isnan(log_odds)
+        series = np.where(unjudged, _UNJUDGED_LOG_ODDS, log_odds)
+        if self._rule.fading:
+            _fade(series, 1 / self._rule.smoothing, self._past[0])
+            return np.where(unjudged, np.nan, series)
+        series = np.concatenate([self._past, series])
         self._past = series[len(log_odds) :]
         earlier = (series[first : first + len(log_odds)] for first in range(len(self._past)))
         return sum(earlier, log_odds) / (len(self._past) + 1)
 
 
-def pool(log_odds: Floats) -> Floats:
-    """The logarithm of the mean odds in each row of `(hops, derivations)`.
+def pool(log_odds: Floats, dilution: float = 1.0) -> Floats:
+    """For each row of `(hops, derivations)`, the logarithm of the summed odds over their number to the `dilution`.
 
-    The odds are averaged and not compared, so that more channels are no more chances of a false alarm, while a few
-    sure channels still outweigh many calm ones.
+    The odds are summed and not compared, so that derivations which agree add up, while a few sure ones still outweigh
+    many quiet ones. Dividing keeps more channels from being as many more chances of a false alarm.
     """
     judged = ~np.isnan(log_odds)
-    with np.errstate(invalid="ignore"):
-        pooled: Floats = np.log(np.where(judged, np.exp(log_odds), 0).sum(axis=1) / judged.sum(axis=1))
-    return pooled
+    with np.errstate(invalid="ignore", divide="ignore"):
+        counts = judged.sum(axis=1)
+        pooled = np.log(np.where(judged, np.exp(log_odds), 0).sum(axis=1) / counts**dilution)
+    return np.where(counts > 0, pooled, np.nan)
 
 
 class Scorer:
     def __init__(self, model: Model, derivations: Sequence[str]) -> None:
-        self._classifier = model.classifier
+        self._classifier, self._dilution = model.classifier, model.alarm.dilution
         self._context = model.recipe.input_set.context(derivations)
         self._lag_hops = model.recipe.input_set.baseline_lag_hops
-        self._smoother = Smoother(model.alarm.smoothing, len(derivations))
+        self._smoother = Smoother(model.alarm, len(derivations))
         self._freezes = deque([False] * FEEDBACK_HOPS, FEEDBACK_HOPS)
         self._thaw_in = 0
         self.frozen = False
@@ -77,7 +93,7 @@ class Scorer:
             self._note_freeze()
             inputs = self._context.push(hops.measures[piece], np.array(self._freezes)[: len(hops.times[piece])])
             log_odds = self._smoother.push(classify(self._classifier, inputs))
-            scores = map(Scored, logistic(pool(log_odds)).tolist(), logistic(log_odds), inputs)
+            scores = map(Scored, logistic(pool(log_odds, self._dilution)).tolist(), logistic(log_odds), inputs)
             yield next(scores)
             for scored in scores:
                 self._note_freeze()

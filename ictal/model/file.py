@@ -63,7 +63,7 @@ def _decode(text: str, name: str) -> Model:
 
 
 def _migrate_from_1(written: dict[str, Any]) -> None:
-    """Format 1 chose its inputs with two fields."""
+    """Format 1 chose its inputs with two fields, and had one way to smooth and to pool."""
     match written.get("recipe"):
         case {"features": "envelope", "context": True} as recipe:
             recipe["inputs"] = "context-1"
@@ -72,6 +72,8 @@ def _migrate_from_1(written: dict[str, Any]) -> None:
         case _:
             raise ValueError("its recipe's `features` and `context` name no inputs")
     del recipe["features"], recipe["context"]
+    if isinstance(alarm := written.get("alarm"), dict):
+        alarm |= {"fading": False, "dilution": 1.0}
     written["version"] = 2
 
 

@@ -69,10 +69,8 @@ class Recipe(Part, frozen=True, kw_only=True):
         return self.input_set.shortest_s or self.window_s
 
 
-SCALP_RECIPE = Recipe(
-    sampling_rate=BONN_RATE_HZ / 2, window=2048, hop=87, band=(0.8, 26.0), sifts=3, inputs="context-1"
-)
-"""The same 23.6 s at half the rate, in the band that every amplifier from 64 Hz up delivers alike."""
+SCALP_RECIPE = Recipe(sampling_rate=128.0, window=3021, hop=128, band=(0.8, 42.0), sifts=2, inputs="head-1")
+"""The same 23.6 s, in a band that reaches up to muscle and leaves out mains hum."""
 
 
 class AlarmRule(Part, frozen=True, kw_only=True):
@@ -80,10 +78,17 @@ class AlarmRule(Part, frozen=True, kw_only=True):
 
     smoothing: Annotated[int, Meta(ge=1, le=60)] = 1
     """How many windows' log-odds are averaged."""
+    fading: bool = False
+    """Whether the average is exponential: each window then moves it `1 / smoothing` of the way to its own log-odds."""
+    dilution: Annotated[float, Meta(ge=0, le=1)] = 1.0
+    """The sum of the derivations' odds is divided by their number to this power. 1 gives their mean."""
     release: Annotated[float, Meta(ge=0, le=50)] = 0.0
     """An alarm holds until the log-odds fall this far below the threshold's..."""
     quiet_s: Annotated[float, Meta(ge=0, le=600)] = 10.0
     """...and stay there for this long."""
+
+
+SCALP_ALARM = AlarmRule(smoothing=3, fading=True, dilution=0.6, release=3.0, quiet_s=15.0)
 
 
 class Thresholds(Part, frozen=True, kw_only=True):

@@ -230,7 +230,7 @@ def _on_segments(data: LabelledData, options: TrainingOptions, progress: Progres
 
 def _on_recordings(data: LabelledData, base: Model | None, options: TrainingOptions, progress: Progress) -> Evaluation:
     from ictal.training.continuous.trainer import train_continuous
-    from ictal.training.continuous.validation import trace_from_cache
+    from ictal.training.continuous.validation import at_other_threshold
 
     trained = train_continuous(
         data.recordings,
@@ -242,16 +242,14 @@ def _on_recordings(data: LabelledData, base: Model | None, options: TrainingOpti
         progress=progress,
     )
     model = trained.model
-    # The figures describe the model that is saved: its threshold and alarm rule, on each fold's own classifier.
+    # The figures describe the model that is saved: its threshold, on each fold's own classifier.
     jobs = [
-        delayed(trace_from_cache)(
-            trace.recording, structs.replace(fold, thresholds=model.thresholds, alarm=model.alarm)
-        )
+        delayed(at_other_threshold)(trace, structs.replace(fold, thresholds=model.thresholds))
         for trace, fold in zip(trained.traces, trained.held_out_models, strict=True)
     ]
     traces = tracked(jobs, "Trying the saved threshold", progress) if jobs else []
     evaluation = _held_out(options.name, model, traces, trained.method, [], data)
-    notes = [*getattr(trained, "notes", ()), *_threshold_notes(evaluation, base)]
+    notes = [*trained.notes, *_threshold_notes(evaluation, base)]
     if traces:
         pairs = zip(trained.traces, trained.held_out_models, strict=True)
         evaluation = replace(evaluation, nested=figures_of([(it, score_trace(it, fold.alarm)) for it, fold in pairs]))

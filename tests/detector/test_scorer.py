@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.special import logsumexp
 
 from ictal.detector.measurer import Measurer
 from ictal.detector.scorer import Scorer, Smoother, pool
+from ictal.model.recipe import AlarmRule
 from tests.stream.watching import model, seizing
 
 LOG_ODDS = np.random.default_rng(0).normal(0, 4, (40, 3))
@@ -11,14 +13,26 @@ LOG_ODDS = np.random.default_rng(0).normal(0, 4, (40, 3))
 
 @pytest.mark.parametrize("hops", [1, 3, 5])
 def test_smoothing_is_a_running_mean_however_it_is_cut(hops):
-    smoother = Smoother(hops, 3)
+    smoother = Smoother(AlarmRule(smoothing=hops), 3)
     smoothed = np.concatenate([smoother.push(piece) for piece in np.split(LOG_ODDS, [1, 2, 19])])
     expected = [np.convolve(series, np.ones(hops) / hops, "valid") for series in LOG_ODDS.T]
     np.testing.assert_allclose(smoothed[hops - 1 :].T, expected, atol=1e-12)
 
 
+def test_fading_is_an_exponential_average_however_it_is_cut():
+    smoother = Smoother(AlarmRule(smoothing=4, fading=True), 3)
+    smoothed = np.concatenate([smoother.push(piece) for piece in np.split(LOG_ODDS, [1, 2, 19])])
+    np.testing.assert_allclose(smoothed, lfilter([0.25], [1, -0.75], LOG_ODDS + 4, axis=0) - 4, atol=1e-12)
+
+
+def test_less_dilution_lets_few_derivations_of_many_count_for_more():
+    two_of_64 = np.array([[3.0] * 2 + [-30.0] * 62])
+    np.testing.assert_allclose(pool(two_of_64, 0.5), 3 + np.log(2 / 8))
+    assert np.isnan(pool(np.full((1, 3), np.nan), 0)).all()
+
+
 def test_a_hop_that_was_not_judged_stays_so_and_counts_as_calm():
-    smoothed = Smoother(3, 1).push(np.array([[5], [5], [5], [np.nan], [5], [5], [5]]))[:, 0]
+    smoothed = Smoother(AlarmRule(smoothing=3), 1).push(np.array([[5], [5], [5], [np.nan], [5], [5], [5]]))[:, 0]
     assert np.isnan(smoothed[3])
     assert smoothed[0] < smoothed[1] == smoothed[4] < smoothed[2] == smoothed[6] == 5
 

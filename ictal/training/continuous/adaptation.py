@@ -4,16 +4,20 @@ A night's marks are few and one-sided: often just one false alarm. So the added 
 opinion away from the marked windows, and their sum is bounded.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
 
+from ictal.errors import InputError
+from ictal.evaluation.corpus import Annotated
 from ictal.model.classifier import Classifier
+from ictal.model.recipe import Model
 from ictal.signals import Floats
-from ictal.training.continuous.examples import Examples
-from ictal.training.continuous.fitting import SEARCH
-from ictal.training.gp.fitting import Fit, fit_classifier
+from ictal.training.continuous.examples import Examples, sample_examples
+from ictal.training.continuous.fitting import SEARCH, fair_to_people
+from ictal.training.gp.fitting import fit_classifier
 
 LARGEST_CORRECTION = 2.5
 """In log-odds, either way, for any window."""
@@ -37,32 +41,28 @@ def _anchors(base: Classifier, examples: Examples, rng: np.random.Generator) -> 
     return anchors
 
 
-@dataclass(frozen=True)
-class Adapter:
-    """The `Learner` that adds one bounded correction to a base."""
-
-    base: Classifier
-    method: str
-    seed: int
-
-    def __call__(self, examples: Examples, final: bool) -> Fit:
-        base = self.base
-        if not final:
-            return Fit(base, (), 0)
-        anchors = _anchors(base, examples, np.random.default_rng(self.seed))
-        believed = base.probability(anchors)
-        factors = np.where(examples.seizure, np.where(examples.simulated, _DISCHARGE_WEIGHT, _SEIZURE_WEIGHT), 1)
-        # Each anchor stands twice, as seizure and as calm, in the proportion that the base believes.
-        fit = fit_classifier(
-            np.concatenate([examples.inputs, anchors, anchors]),
-            np.concatenate([examples.seizure, np.ones(_ANCHORS, bool), np.zeros(_ANCHORS, bool)]),
-            base.inputs,
-            replace(_SEARCH, method=self.method),
-            seed=self.seed,
-            sample_weight=np.concatenate([examples.weights * factors, believed, 1 - believed]),
-            class_weight=None,
-            base=base,
-        )
-        added = " + ".join([f"{fit.classifier.bias - base.bias:.3f}", *fit.classifier.trees[len(base.trees) :]])
-        correction = f"max(min({added}, {LARGEST_CORRECTION}), {-LARGEST_CORRECTION})"
-        return fit._replace(classifier=structs.replace(base, trees=(*base.trees, correction)))
+def adapt(base: Model, recordings: Sequence[Annotated], method: str, seed: int) -> Model:
+    """The base with one bounded correction added."""
+    sampled = [sample_examples(recording, base.recipe, (1, 1), seed) for recording in recordings]
+    examples, old = Examples.join(fair_to_people(recordings, sampled)), base.classifier
+    if not len(examples.inputs):
+        raise InputError("no marked time has usable EEG; give longer recordings")
+    scores = old.probability(examples.inputs)
+    anchors = _anchors(old, examples, np.random.default_rng(seed))
+    believed = old.probability(anchors)
+    marked = np.where(examples.simulated, _DISCHARGE_WEIGHT, _SEIZURE_WEIGHT) * np.sqrt(scores + 1e-4)
+    factors = np.where(examples.seizure, marked, 1 + 10 * scores)
+    # Each anchor stands twice, as seizure and as none, in the proportion that the base believes.
+    fit = fit_classifier(
+        np.concatenate([examples.inputs, anchors, anchors]),
+        np.concatenate([examples.seizure, np.ones(_ANCHORS, bool), np.zeros(_ANCHORS, bool)]),
+        old.inputs,
+        replace(_SEARCH, method=method),
+        seed=seed,
+        sample_weight=np.concatenate([examples.weights * factors, believed, 1 - believed]),
+        class_weight=None,
+        base=old,
+    )
+    added = " + ".join([f"{fit.classifier.bias - old.bias:.3f}", *fit.classifier.trees[len(old.trees) :]])
+    correction = f"max(min({added}, {LARGEST_CORRECTION}), {-LARGEST_CORRECTION})"
+    return structs.replace(base, classifier=structs.replace(old, trees=(*old.trees, correction)))

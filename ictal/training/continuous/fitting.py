@@ -1,47 +1,24 @@
 """From each recording's examples to a classifier, in two rounds."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ictal.errors import InputError
 from ictal.evaluation.corpus import Annotated
-from ictal.model.classifier import Classifier
 from ictal.signals import Floats
 from ictal.training.continuous.examples import Examples
 from ictal.training.gp.fitting import Fit, fit_classifier
 from ictal.training.gp.settings import Settings
 
-_SEIZURE_WEIGHT = 0.04  # of all seizure rows together, against all calm ones
-_SIMULATED_WEIGHT = 0.3  # of the simulated discharges together, against the real seizures
-_FALSE_ALARM_WEIGHT = 3.0
-SEARCH = Settings(n_trees=150, learning_rate=0.2, population_size=40, generations=25, max_size=20, parsimony=0.5)
-_ROUGH_SEARCH = replace(SEARCH, n_trees=40, learning_rate=0.3, generations=8)
-
-Learner = Callable[[Examples, bool], Fit]
-"""Fits examples: roughly, or for good if the flag is set."""
-
-
-@dataclass(frozen=True)
-class Evolver:
-    """The `Learner` that evolves a sum of trees from nothing."""
-
-    names: tuple[str, ...]
-    method: str
-    seed: int
-
-    def __call__(self, examples: Examples, final: bool) -> Fit:
-        return fit_classifier(
-            examples.inputs,
-            examples.seizure,
-            self.names,
-            replace(SEARCH if final else _ROUGH_SEARCH, method=self.method),
-            seed=self.seed,
-            sample_weight=balanced_weights(examples),
-            class_weight=None,
-        )
+SEARCH = Settings(n_trees=250, learning_rate=0.18, population_size=40, generations=3, max_size=17, parsimony=0.5)
+_ROUGH_SEARCH = replace(SEARCH, n_trees=30, learning_rate=0.35)
+_ROWS, _ROUGH_ROWS = 45_000, 20_000
+_SEIZURE_WEIGHT = 0.05  # of all seizure rows together, against all others
+_SIMULATED_WEIGHT = 0.06  # of the simulated discharges together, against the real seizures
+_FALSE_ALARM_WEIGHT = 10.0  # what a seizure-free row gains if the rough classifier is sure that it is a seizure
 
 
 def fair_to_people(corpus: Sequence[Annotated], sampled: Sequence[Examples]) -> list[Examples]:
@@ -55,33 +32,38 @@ def fair_to_people(corpus: Sequence[Annotated], sampled: Sequence[Examples]) -> 
     ]
 
 
-def balanced_weights(examples: Examples) -> Floats:
-    """Weights that give real seizures, simulated ones and calm the same shares in every corpus."""
+def balanced(examples: Examples) -> Examples:
+    """With weights that give real seizures, simulated ones and the rest the same shares in every corpus."""
     if examples.seizure.all() or not examples.seizure.any():
-        raise InputError("training needs whole windows both of seizure and of calm; add longer recordings")
+        raise InputError("training needs usable EEG both during seizures and without one; add longer recordings")
     weights = examples.weights.copy()
     real, simulated = examples.seizure & ~examples.simulated, examples.seizure & examples.simulated
     if real.any() and simulated.any():
         weights[simulated] *= _SIMULATED_WEIGHT * weights[real].sum() / weights[simulated].sum()
     weights[examples.seizure] *= _SEIZURE_WEIGHT * weights[~examples.seizure].sum() / weights[examples.seizure].sum()
-    return weights
+    return replace(examples, weights=weights)
 
 
-def first_round(learn: Learner, sampled: Sequence[Examples]) -> Classifier:
-    """A rough classifier, to find false alarms with."""
-    if not any(len(examples.inputs) for examples in sampled):
-        raise InputError("no marked time has a whole window of usable EEG before it; give longer recordings")
-    return learn(Examples.join(sampled), False).classifier
+def evolve_classifier(sampled: Sequence[Examples], names: Sequence[str], method: str, seed: int) -> Fit:
+    """Evolve a rough classifier, weigh the examples by its scores, and evolve the real one.
 
-
-def second_round(learn: Learner, sampled: Sequence[Examples], rough: Classifier, mistaken: Sequence[Examples]) -> Fit:
-    """Learn again, with the rough classifier's false alarms added.
-
-    A mark covers a whole seizure and names no channel, so many rows under it show nothing, or only muscle. Those
-    that the rough classifier could not tell from calm lose weight.
+    A mark covers a whole seizure and names no channel, so many rows under it show nothing, or only muscle. Those that
+    the rough classifier cannot tell from seizure-free EEG lose weight, and its false alarms gain.
     """
-    examples = Examples.join(sampled)
-    belief = np.ones(len(examples.weights))
-    belief[examples.seizure] = np.sqrt(rough.probability(examples.inputs[examples.seizure]) + 1e-4)
-    parts = [examples.weighted(belief), *(part.weighted(_FALSE_ALARM_WEIGHT) for part in mistaken)]
-    return learn(Examples.join(parts), True)
+    rng = np.random.default_rng(seed)
+
+    def fit(examples: Examples, importance: Floats, rows: int, search: Settings) -> Fit:
+        chances = np.minimum(importance * rows / importance.sum(), 1) if len(importance) > rows else 1.0
+        drawn = examples.weighted(1 / np.maximum(chances, 1e-12))[rng.random(len(importance)) < chances]
+        search = replace(search, method=method)
+        return fit_classifier(
+            drawn.inputs, drawn.seizure, names, search, seed=seed, sample_weight=drawn.weights, class_weight=None
+        )
+
+    examples = balanced(Examples.join(sampled))
+    rough = fit(examples, np.ones(len(examples.weights)), _ROUGH_ROWS, _ROUGH_SEARCH).classifier
+    scores, seizure = rough.probability(examples.inputs), examples.seizure
+    examples = balanced(examples.weighted(np.where(seizure, scores + 1e-3, 1)))
+    examples = examples.weighted(np.where(seizure, 1, 1 + _FALSE_ALARM_WEIGHT * scores))
+    errors = np.where(seizure, np.maximum(1 - scores, 0.3), np.maximum(scores, 0.015))
+    return fit(examples, examples.weights * errors, _ROWS, SEARCH)

@@ -1,8 +1,12 @@
-"""Simulated discharges and artefacts, which training adds to real calm EEG.
+"""Simulated discharges and artefacts, which training lays over real seizure-free EEG.
 
-A few dozen seizures show only some of the patterns that there are, and each on its own patient's background. These
-put the textbook patterns on every background, so that the classifier cannot learn the data set for the seizure.
+A few dozen patients show only some of the patterns that there are, and each on their own background. These put the
+textbook patterns on every background, so that the classifier cannot learn the data set for the seizure.
 """
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.signal import butter, lfilter
@@ -10,59 +14,143 @@ from scipy.signal import butter, lfilter
 from ictal.signals import Floats
 
 
-def _between(rng: np.random.Generator, low: float, high: float) -> float:
-    """Evenly on a logarithmic scale."""
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+@dataclass(frozen=True, eq=False)
+class Head:
+    """The EEG that a pattern is laid over, and the time that the pattern fills."""
+
+    background: Floats
+    """`(derivations, samples)` of seizure-free EEG, which sets the pattern's size."""
+    places: Floats
+    """How far each derivation lies to the right and front, in steps of the 10-10 grid."""
+    rate: float
+    samples: int
+    rng: np.random.Generator
+
+    @cached_property
+    def time(self) -> Floats:
+        return np.arange(self.samples) / self.rate
+
+    def size_uv(self, low_hz: float = 0.8, high_hz: float = 26) -> float:
+        """A robust RMS of the background in a band."""
+        some = self.background[:: max(len(self.background) // 4, 1), : round(20 * self.rate)]
+        band = butter(2, (low_hz, min(high_hz, 0.45 * self.rate)), "bandpass", fs=self.rate)
+        return 1.5 * float(np.median(np.abs(lfilter(*band, some - some[:, :1]))))
+
+    def between(self, low: float, high: float) -> float:
+        """Drawn evenly on a logarithmic scale."""
+        return float(np.exp(self.rng.uniform(np.log(low), np.log(high))))
+
+    def wander(self, knot_s: float) -> Floats:
+        """Noise of about unit size that changes its mind every `knot_s`."""
+        knots = np.arange(0, self.time[-1] + knot_s, knot_s)
+        return np.interp(self.time, knots, self.rng.normal(size=knots.size))
+
+    def field(self, width: float, centre: tuple[float, float] | None = None) -> Floats:
+        """How strongly each derivation sees a source, as a column whose largest is 1."""
+        source = self.rng.choice(self.places) if centre is None else np.array(centre)
+        distance = np.linalg.norm(self.places - source, axis=1, keepdims=True)
+        gains: Floats = np.exp(-0.5 * (distance / width) ** 2 + self.rng.normal(0, 0.3, distance.shape)) + 1e-9
+        return gains / float(gains.max())
+
+    def oscillation(self, hertz: Floats, bandwidth_hz: float, shared: float) -> Floats:
+        """Narrow-band noise of unit size on each derivation, of which a part is common to all."""
+        rows = len(self.places)
+        own = np.array([self.wander(1 / bandwidth_hz) + 1j * self.wander(1 / bandwidth_hz) for _ in range(rows + 1)])
+        envelope = shared * own[-1] * np.exp(2j * np.pi * self.rng.random((rows, 1))) + (1 - shared) * own[:-1]
+        waves: Floats = (envelope * np.exp(2j * np.pi * np.cumsum(hertz) / self.rate)).real
+        return waves / float(waves.std())
 
 
-def _wander(rng: np.random.Generator, time: Floats, knot_s: float) -> Floats:
-    """Noise of about unit size that changes its mind every `knot_s`."""
-    knots = np.arange(0, time[-1] + knot_s, knot_s)
-    return np.interp(time, knots, rng.normal(size=knots.size))
+Pattern = Callable[[Head, Floats], Floats]
+"""Changes `(derivations, head.samples)` of EEG in place, and returns the field of what it added."""
 
 
-def _background_uv(eeg: Floats, sampling_rate: float) -> float:
-    filtered = lfilter(*butter(2, (0.8, 26), "bandpass", fs=sampling_rate), eeg - eeg[0])
-    return 1.5 * float(np.median(np.abs(filtered)))
-
-
-def discharge(rng: np.random.Generator, background: Floats, samples: int, sampling_rate: float) -> Floats:
-    """Rhythmic waves or spike-and-wave, 2 to 12 times the background, that build up and mostly slow down."""
-    time = np.arange(samples) / sampling_rate
+def rhythmic_discharge(head: Head, eeg: Floats) -> Floats:
+    """Rhythmic waves or spike-and-wave, up to 12 times the background, that build up and mostly slow down."""
+    rng, time, field = head.rng, head.time, head.field(head.between(1.2, 7))
     spiky = rng.random() < 0.5
-    drift = -rng.uniform(-0.004, 0.02) * time + rng.uniform(0.02, 0.1) * _wander(rng, time, 0.4)
-    hertz = (_between(rng, 1.8, 4.5) if spiky else _between(rng, 2.8, 7.5)) * np.exp(drift)
-    cycles = np.cumsum(hertz) / sampling_rate
+    drift = -rng.uniform(-0.004, 0.02) * time + rng.uniform(0.02, 0.1) * head.wander(0.4)
+    hertz = (head.between(1.8, 4.5) if spiky else head.between(2.8, 7.5)) * np.exp(drift)
+    cycles = np.cumsum(hertz) / head.rate
     wave = np.sin(2 * np.pi * cycles) + rng.uniform(0, 0.5) * np.sin(4 * np.pi * cycles + rng.uniform(0, 2 * np.pi))
     if spiky:
         away = ((cycles + rng.uniform(0.2, 0.6)) % 1 - 0.5) / hertz / rng.uniform(0.012, 0.03)
         wave += rng.choice([-1, 1]) * rng.uniform(0.8, 2.5) * (1 - rng.random() * away**2) * np.exp(-(away**2) / 2)
-    waxing = np.exp(rng.uniform(0.05, 0.3) * _wander(rng, time, 0.6)) * np.minimum(0.3 + time / rng.uniform(0.5, 7), 1)
-    size_uv = np.clip(_background_uv(background, sampling_rate) * _between(rng, 2, 12), 25, 500)
-    result: Floats = wave / wave.std() * waxing * size_uv
-    return result
+    waxing = np.exp(rng.uniform(0.05, 0.3) * head.wander(0.6)) * np.minimum(0.3 + time / rng.uniform(0.5, 7), 1)
+    wave *= waxing / wave.std() * np.clip(head.size_uv() * head.between(2, 12), 25, 500)
+    for channel, gain in zip(eeg, field, strict=True):
+        channel += gain * np.roll(wave, rng.integers(round(0.06 * head.rate))) * np.exp(0.15 * head.wander(1))
+    return field
 
 
-def artefact(rng: np.random.Generator, samples: int, sampling_rate: float) -> Floats:
-    """Electrode pops, movement, or muscle."""
-    time = np.arange(samples) / sampling_rate
-    result: Floats
-    match rng.integers(3):
-        case 0:
-            steps = (rng.random(samples) < _between(rng, 0.2, 2.7) / sampling_rate) * rng.normal(size=samples)
-            decay = np.exp(-1 / sampling_rate / rng.uniform(0.05, 0.8))
-            result = lfilter([1], [1, -decay], steps) * _between(rng, 90, 1800)
-        case 1:
-            jolts = np.exp(1.2 * _wander(rng, time, rng.uniform(0.4, 2)))
-            result = _wander(rng, time, rng.uniform(0.08, 0.4)) * jolts * _between(rng, 20, 400)
-        case _:
-            result = muscle(rng, samples, sampling_rate)
-    return result
+def fast_discharge(head: Head, eeg: Floats) -> Floats:
+    """Low, fast activity over much of the head, which grows and slows while the background flattens."""
+    rng, time, field = head.rng, head.time, head.field(head.between(2.5, 9))
+    hertz = head.between(11, min(25, 0.4 * head.rate)) * np.exp(-rng.uniform(0, 0.05) * time + 0.03 * head.wander(1))
+    flattening = rng.uniform(0, 0.65) * np.minimum(time / 0.7, 1) * np.sqrt(field)
+    eeg -= flattening * (eeg - eeg.mean(axis=1, keepdims=True))
+    growth = np.minimum(rng.uniform(0.3, 0.8) + time / rng.uniform(2, 15), 1.3)
+    size_uv = head.size_uv(12, 25) * head.between(2.2, 6)
+    eeg += head.oscillation(hertz, head.between(2, 9), rng.uniform(0.3, 0.8)) * field * growth * size_uv
+    return field
 
 
-def muscle(rng: np.random.Generator, samples: int, sampling_rate: float) -> Floats:
-    """Bursts of fast noise."""
-    hiss = lfilter(*butter(2, rng.uniform(12, 25), "highpass", fs=sampling_rate), rng.normal(size=samples))
-    bursts = np.exp(rng.uniform(0.2, 1.2) * _wander(rng, np.arange(samples) / sampling_rate, rng.uniform(0.2, 2)))
-    result: Floats = hiss * bursts * _between(rng, 20, 250)
-    return result
+def muscle(head: Head, eeg: Floats, largest: float = 8) -> Floats:
+    """Fast noise from both temples, steady, in bursts or in the rhythm of chewing."""
+    rng = head.rng
+    drive = rng.standard_normal(eeg.shape, np.float32)
+    drive *= np.exp(rng.uniform(0, 0.6) * rng.standard_normal(eeg.shape, np.float32))
+    hiss = lfilter(*butter(rng.integers(1, 3), min(rng.uniform(15, 40), 0.4 * head.rate), "high", fs=head.rate), drive)
+    bursts = np.exp(rng.uniform(0.05, 1) * head.wander(rng.uniform(0.2, 2)))
+    if rng.random() < 0.25:
+        bursts *= 2 * np.maximum(np.sin(2 * np.pi * rng.uniform(1, 2) * head.time), 0) ** 2 + 0.1
+    left, right = (head.field(head.between(1.5, 6), (x, rng.uniform(-1, 3))) * rng.uniform(0.3, 1) for x in (-4, 4))
+    field: Floats = np.maximum(left, right)
+    eeg += hiss * bursts * (field * head.size_uv() * head.between(largest / 16, largest) / hiss.std())
+    return field
+
+
+def alpha(head: Head, eeg: Floats) -> Floats:
+    """The eyes close."""
+    field, hertz = head.field(head.between(2, 5), (0, -3.5)), np.full(head.samples, head.rng.uniform(8.3, 11.5))
+    eeg += head.oscillation(hertz, head.between(0.8, 2.5), 0.7) * field * min(head.size_uv() * head.between(1, 3), 45)
+    return field
+
+
+def blinks(head: Head, eeg: Floats) -> Floats:
+    rng, field = head.rng, head.field(1.6, (0, 4.5))
+    starts = np.cumsum(head.between(0.35, 1.2) * np.exp(rng.normal(0, rng.uniform(0.15, 0.6), (40, 1))), axis=0)
+    since = np.maximum(head.time - starts, 0) / rng.uniform(0.07, 0.14)
+    eeg += field * (rng.uniform(0.5, 1.2, 40) @ (since**3 * np.exp(3 * (1 - since)))) * head.between(60, 350)
+    return field
+
+
+def movement(head: Head, eeg: Floats) -> Floats:
+    """Electrode pops, or the swings of a cable."""
+    rng, field = head.rng, head.field(head.between(0.8, 6))
+
+    def wave() -> Floats:
+        if rng.random() < 0.5:
+            steps = (rng.random(head.samples) < head.between(0.2, 2.7) / head.rate) * rng.normal(size=head.samples)
+            decay = np.exp(-1 / head.rate / rng.uniform(0.05, 0.8))
+            return np.asarray(lfilter([1], [1, -decay], steps) * head.between(90, 1800))
+        jolts: Floats = np.exp(1.2 * head.wander(rng.uniform(0.4, 2)))
+        return head.wander(rng.uniform(0.08, 0.4)) * jolts * head.between(20, 400)
+
+    eeg += field * rng.normal(0, 0.7, field.shape) * wave()
+    eeg[field.argmax()] += 0.5 * wave()
+    return field
+
+
+def interference(head: Head, eeg: Floats) -> Floats:
+    """Broad noise that switches on and off, as from a loose lead or electrocautery. It may hit the rails."""
+    rng, field = head.rng, head.field(head.between(0.8, 9))
+    noise = lfilter([1], [1, -rng.uniform(0, 0.9)], rng.normal(size=head.samples))
+    noise = np.clip(noise / noise.std(), -(rail := rng.uniform(0.7, 4)), rail)
+    on = head.wander(rng.uniform(1, 5)) > rng.uniform(-1.5, 0)
+    eeg += field * noise * on * head.size_uv() * head.between(2, 10)
+    return field
+
+
+DISCHARGES: tuple[Pattern, ...] = (rhythmic_discharge, fast_discharge)
+ARTEFACTS: tuple[Pattern, ...] = (muscle, muscle, alpha, blinks, movement, movement, interference)

@@ -11,22 +11,23 @@ from msgspec.structs import replace
 from ictal.errors import InputError
 from ictal.evaluation.corpus import Annotated, fingerprint
 from ictal.evaluation.scoring import Trace
-from ictal.model.file import input_names
-from ictal.model.recipe import SCALP_RECIPE, Model, Provenance, Recipe
+from ictal.model.recipe import SCALP_ALARM, SCALP_RECIPE, Model, Provenance, Thresholds
 from ictal.progress import Progress, quietly, tracked
-from ictal.training.continuous.adaptation import Adapter
-from ictal.training.continuous.calibration import RULES, calibrate, try_rules
-from ictal.training.continuous.examples import false_alarm_examples, sample_examples
-from ictal.training.continuous.fitting import Evolver, Learner, fair_to_people, first_round, second_round
-from ictal.training.continuous.validation import assign_folds, trace_from_cache
-from ictal.training.gp.fitting import Fit
+from ictal.training.continuous.adaptation import adapt
+from ictal.training.continuous.cache import trim_cache
+from ictal.training.continuous.calibration import calibrate, seizure_free_days
+from ictal.training.continuous.examples import sample_examples
+from ictal.training.continuous.fitting import evolve_classifier, fair_to_people
+from ictal.training.continuous.validation import assign_folds, at_other_threshold, traces_from_cache
 
-FALSE_ALARMS_PER_DAY = 5.0
+FALSE_ALARMS_PER_DAY = 2.5
+_UNCALIBRATED = Thresholds(low=0.85, normal=0.7, high=0.5)
+"""About what the training's weights lead to on the corpus of `scalp`. They stand where the hours are too few."""
 # Past these, examples are thinned out, so that memory does not grow with the corpus.
-_AMPLE_CALM_S, _AMPLE_SEIZURES, _MOST_FALSE_ALARM_ROWS = 250_000, 100, 10_000
+_AMPLE_SEIZURE_FREE_S, _AMPLE_SEIZURES = 400_000, 200
 
 HeldOut = frozenset[int]
-"""The folds that a classifier is not trained on."""
+"""The folds that a model is not trained on."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Trained:
     """Those models, in the same order."""
     method: str
     history: tuple[float, ...]
+    notes: tuple[str, ...] = ()
+    """What the user should know of how the model was validated."""
 
 
 def train_continuous(
@@ -52,86 +55,98 @@ def train_continuous(
 ) -> Trained:
     """Evolve a model, or adapt `base`.
 
-    The model's threshold and alarm rule come from the held-out scores of all folds. The figures do not use those:
-    each fold is judged with a threshold and rule from a cross-validation of its own, over the other folds.
+    The model's thresholds come from the held-out scores of all folds. The figures do not use those: each fold is
+    judged with a threshold from a cross-validation of its own, over the other folds.
     """
     if not base and not any(recording.seizures for recording in corpus):
-        raise InputError("no recording has a marked seizure; add some, or adapt a model to calm EEG with --base scalp")
-    recipe, per_day = base.recipe if base else SCALP_RECIPE, false_alarms_per_day or FALSE_ALARMS_PER_DAY
-    learn = Adapter(base.classifier, method, seed) if base else Evolver(input_names(recipe), method, seed)
+        raise InputError("no recording has a marked seizure; add some, or fit to seizure-free EEG with --base scalp")
+    try:
+        return _train(corpus, base, false_alarms_per_day or FALSE_ALARMS_PER_DAY, seed, folds, method, progress)
+    finally:
+        trim_cache()
+
+
+def _train(
+    corpus: Sequence[Annotated],
+    base: Model | None,
+    per_day: float,
+    seed: int,
+    folds: int,
+    method: str,
+    progress: Progress,
+) -> Trained:
     fold_of, grouped_by = assign_folds(corpus, folds, seed) or ([0] * len(corpus), None)
     outer = sorted(set(fold_of)) if grouped_by else []
-    held_outs = [HeldOut(held) for count in range(3) for held in combinations(outer, count)]
-    fits = fit_held_out(corpus, fold_of, held_outs, recipe, learn, seed, progress)
+    # Nesting takes a fold to score, one to set the threshold and one to train. A base brings its own threshold.
+    depth = min(len(outer) - 1, 1 if base else 2) if outer else 0
+    held_outs = [HeldOut(held) for count in range(depth + 1) for held in combinations(outer, count)]
+    members = [[number for number, fold in enumerate(fold_of) if fold not in held] for held in held_outs]
+    if base:
+        jobs = [delayed(adapt)(base, [corpus[number] for number in own], method, seed) for own in members]
+        fitted, history = tracked(jobs, "Fitting", progress, prefer="threads"), ()
+    else:
+        fitted, history = _evolve(corpus, members, method, seed, progress)
+    models = dict(zip(held_outs, fitted, strict=True))
 
-    rules = (base.alarm,) if base else RULES
-    judges = [[held for held in held_outs if fold in held] or [HeldOut()] for fold in fold_of]
+    def judge_of(held: HeldOut, fold: int) -> HeldOut:
+        """Which model scores `fold` to set the threshold of `held`: if there can be one, one that has seen neither."""
+        return held | {fold} if len(held) < depth else held
+
+    wanted = [HeldOut(), *(HeldOut({fold}) for fold in outer)]
+    judges = [list({judge_of(held, fold): 0 for held in wanted if fold not in held}) for fold in fold_of]
     jobs = [
-        delayed(try_rules)(recording, recipe, rules, [fits[held].classifier for held in helds])
-        for recording, helds in zip(corpus, judges, strict=True)
+        delayed(traces_from_cache)(r, [models[held] for held in own]) for r, own in zip(corpus, judges, strict=True)
     ]
-    scored = tracked(jobs, "Scoring", progress)
-    tried = [dict(zip(helds, each, strict=True)) for helds, each in zip(judges, scored, strict=True)]
+    scored = [dict(zip(*pair, strict=True)) for pair in zip(judges, tracked(jobs, "Scoring", progress), strict=True)]
+    enough = per_day * seizure_free_days([next(iter(traces.values())) for traces in scored], fitted[0]) >= 1
 
-    def finished(held: HeldOut) -> Model:
-        classifier = fits[held].classifier
-        model = replace(base, classifier=classifier) if base else Model(name="", recipe=recipe, classifier=classifier)
-        others = [
-            scores[held | {fold} if outer else held]
-            for fold, scores in zip(fold_of, tried, strict=True)
-            if fold not in held
-        ]
-        return calibrate(model, others, per_day, unseen=bool(outer), adapted=bool(base))
+    def calibrated(held: HeldOut) -> Model:
+        if not (enough or base):
+            return models[held]
+        others = [own[judge_of(held, fold)] for fold, own in zip(fold_of, scored, strict=True) if fold not in held]
+        return calibrate(models[held], others, per_day, unseen=len(held) < depth, adapted=bool(base))
 
-    models = {fold: finished(HeldOut({fold})) for fold in outer}
-    judged_by = [models[fold] for fold in fold_of if outer]
-    jobs = [delayed(trace_from_cache)(recording, model) for recording, model in zip(corpus, judged_by, strict=False)]
+    finished = {held: calibrated(held) for held in wanted}
+    judged_by = [finished[HeldOut({fold})] for fold in fold_of if outer]
+    unseen = [own[HeldOut({fold})] for fold, own in zip(fold_of, scored, strict=True) if outer]
+    jobs = [delayed(at_other_threshold)(*pair) for pair in zip(unseen, judged_by, strict=True)]
+    traces = tracked(jobs, "Validating", progress) if jobs else []
+
     settings = {"method": method, "seed": seed, "folds": len(outer), "false_alarms_per_day": per_day}
-    model = replace(
-        finished(HeldOut()),
-        name=f"{base.name}, adapted" if base else "trained",
-        trained_on=_provenance(corpus, base, settings),
-    )
-    how = (
-        f"{len(outer)}-fold cross-validation by {grouped_by}, with threshold and alarm rule chosen inside each fold."
-        if outer
-        else "Not cross-validated: that takes three folds, and as many people or recordings."
-    )
+    name = f"{base.name}, adapted" if base else "trained"
+    model = replace(finished[HeldOut()], name=name, trained_on=_provenance(corpus, base, settings))
+    notes = []
+    if not outer:
+        how = "Not cross-validated: that takes two folds, and as many people or recordings."
+    elif depth == 2 and enough:
+        how = f"{len(outer)}-fold cross-validation by {grouped_by}, with the threshold chosen inside each fold."
+    else:
+        how = f"{len(outer)}-fold cross-validation by {grouped_by}."
+    if outer and len(outer) < folds:
+        notes.append(f"There are only {len(outer)} {'people' if grouped_by == 'person' else 'recordings'} to hold out.")
+    if not base and enough and depth == 1:
+        notes.append("With two folds, each fold's threshold rests on its own training data. Three or more are better.")
     if base and outer and (seen := _seen_by(base, model)):
         how += f" The base was trained on {seen} of these recordings, so the figures flatter."
-    traces = tracked(jobs, "Validating", progress) if jobs else []
-    return Trained(model, traces, judged_by, how, fits[HeldOut()].history)
+    return Trained(model, traces, judged_by, how, history, tuple(notes))
 
 
-def fit_held_out(
-    corpus: Sequence[Annotated],
-    fold_of: Sequence[int],
-    held_outs: Sequence[HeldOut],
-    recipe: Recipe,
-    learn: Learner,
-    seed: int,
-    progress: Progress,
-) -> dict[HeldOut, Fit]:
-    """A classifier for each choice of folds to hold out. Each pass over the recordings serves them all."""
-    sizes = [_size(recording) for recording in corpus]
-    seizures = sum(len(recording.seizures) for recording in corpus)
-    shares = min(_AMPLE_CALM_S / max(sum(sizes), 1), 1), min(_AMPLE_SEIZURES / max(seizures, 1), 1)
-    jobs = [delayed(sample_examples)(r, recipe, shares, seed + number) for number, r in enumerate(corpus)]
+def _evolve(
+    corpus: Sequence[Annotated], members: Sequence[Sequence[int]], method: str, seed: int, progress: Progress
+) -> tuple[list[Model], tuple[float, ...]]:
+    """A model for each choice of recordings, and the first one's loss. One pass over the recordings serves them all."""
+    size, seizures = sum(map(_size, corpus)), sum(len(recording.seizures) for recording in corpus)
+    shares = min(_AMPLE_SEIZURE_FREE_S / max(size, 1), 1), min(_AMPLE_SEIZURES / seizures, 1)
+    jobs = [delayed(sample_examples)(r, SCALP_RECIPE, shares, seed + number) for number, r in enumerate(corpus)]
     sampled = fair_to_people(corpus, tracked(jobs, "Measuring", progress))
-    members = [[number for number, fold in enumerate(fold_of) if fold not in held] for held in held_outs]
-
-    jobs = [delayed(first_round)(learn, [sampled[i] for i in own]) for own in members]
-    rough = tracked(jobs, "Evolving roughly", progress, prefer="threads")
-    jobs = [
-        delayed(false_alarm_examples)(r, recipe, rough, math.ceil(_MOST_FALSE_ALARM_ROWS * size / max(sum(sizes), 1)))
-        for r, size in zip(corpus, sizes, strict=True)
+    names = SCALP_RECIPE.input_set.names
+    jobs = [delayed(evolve_classifier)([sampled[number] for number in own], names, method, seed) for own in members]
+    fits = tracked(jobs, "Evolving", progress, prefer="threads")
+    models = [
+        Model(name="", recipe=SCALP_RECIPE, classifier=fit.classifier, alarm=SCALP_ALARM, thresholds=_UNCALIBRATED)
+        for fit in fits
     ]
-    mistaken = tracked(jobs, "Finding false alarms", progress)
-    jobs = [
-        delayed(second_round)(learn, [sampled[i] for i in own], rough[k], [mistaken[i][k] for i in own])
-        for k, own in enumerate(members)
-    ]
-    return dict(zip(held_outs, tracked(jobs, "Evolving", progress, prefer="threads"), strict=True))
+    return models, fits[0].history
 
 
 def _seen_by(base: Model, adapted: Model) -> int:

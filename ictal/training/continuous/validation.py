@@ -1,50 +1,77 @@
 """Splitting a corpus into folds, and judging a held-out recording from the cache."""
 
+import warnings
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ictal.detector.judge import Judge
 from ictal.evaluation.corpus import Annotated
-from ictal.evaluation.evaluate import TraceBuilder
 from ictal.evaluation.scoring import Trace
+from ictal.evaluation.tracing import TraceBuilder
 from ictal.model.recipe import Model
-from ictal.training.continuous.cache import cached_steps
-from ictal.training.continuous.takes import Take
-
-_FEWEST_FOLDS = 3  # one to score, one to set the threshold, one to train
+from ictal.training.continuous.cache import original_steps
+from ictal.training.continuous.excerpts import Excerpt
 
 
-def assign_folds(corpus: Sequence[Annotated], folds: int, seed: int) -> tuple[list[int], str] | None:
-    """Each recording's fold, and what is kept together: people, or recordings where there are too few people.
+class Folds(NamedTuple):
+    of_recording: list[int]
+    grouped_by: Literal["person", "recording"]
 
-    Each data set's people, with seizures and without, are dealt out in turn. None if there are too few of either.
+
+def assign_folds(corpus: Sequence[Annotated], folds: int, seed: int) -> Folds | None:
+    """Folds that keep each person whole, and share out the patients and each data set's people evenly.
+
+    The recordings of a single person are shared out in the same way. None if there cannot be two folds.
     """
-    people = [recording.person for recording in corpus]
-    by_person = len(set(people)) >= _FEWEST_FOLDS
-    groups = people if by_person else [str(number) for number in range(len(corpus))]
-    folds = min(folds, len(set(groups)))
-    if folds < _FEWEST_FOLDS:
-        return None
+    from sklearn.model_selection import StratifiedKFold
+
+    several = len({recording.person for recording in corpus}) > 1
+    groups = [recording.person if several else str(number) for number, recording in enumerate(corpus)]
     ill = {group for group, recording in zip(groups, corpus, strict=True) if recording.seizures}
     datasets = {group: recording.dataset for group, recording in zip(groups, corpus, strict=True)}
-    shuffled = np.random.default_rng(seed).permutation(sorted(datasets)).tolist()
-    dealt = sorted(shuffled, key=lambda group: (group not in ill, datasets[group]))
-    fold_of = {group: number % folds for number, group in enumerate(dealt)}
-    return [fold_of[group] for group in groups], "person" if by_person else "recording"
+    names = sorted(datasets)
+    if (folds := min(folds, len(names))) < 2:
+        return None
+    # The splitter deals out its classes in the order in which it meets them, so the patients stand together.
+    names.sort(key=lambda name: (name not in ill, datasets[name]))
+    strata = [f"{name in ill} {datasets[name]}" for name in names]
+    if max(Counter(strata).values()) < folds:
+        strata = [""] * len(names)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")  # A small data set cannot be in every fold.
+        splitter = StratifiedKFold(folds, shuffle=strata[0] != "", random_state=seed % 2**32 if strata[0] else None)
+        splits = list(splitter.split(np.zeros(len(names)), strata))
+    fold_of = {names[index]: fold for fold, (_, held) in enumerate(splits) for index in held}
+    return Folds([fold_of[group] for group in groups], "person" if several else "recording")
 
 
-def trace_from_cache(annotated: Annotated, model: Model) -> Trace:
-    """What `evaluation.trace_recording` gives, without measuring again."""
-    steps = cached_steps(annotated, model.recipe)
+def traces_from_cache(annotated: Annotated, models: Sequence[Model]) -> list[Trace]:
+    """What `evaluation.trace_recording` gives for each of these models of one recipe, without measuring again."""
+    steps = original_steps(annotated, models[0].recipe)
     original = next(steps)
-    assert isinstance(original, Take)
-    judge, builder = Judge(model, model.thresholds.normal, annotated.file.name, original.setup), TraceBuilder()
+    assert isinstance(original, Excerpt)
+    judges = [Judge(model, model.thresholds.normal, annotated.file.name, original.setup) for model in models]
+    builders = [TraceBuilder() for _ in models]
     for step in steps:
-        if isinstance(step, Take):
-            break
-        judge.take(step)
+        assert not isinstance(step, Excerpt)
+        for judge, builder in zip(judges, builders, strict=True):
+            judge.take(step)
+            builder.add(*judge.hand_over())
+    for judge, builder in zip(judges, builders, strict=True):
+        judge.finish(original.duration)
         builder.add(*judge.hand_over())
-    judge.finish(original.duration)
-    builder.add(*judge.hand_over())
-    return builder.trace(annotated, judge.threshold)
+    return [builder.trace(annotated, judge.threshold) for judge, builder in zip(judges, builders, strict=True)]
+
+
+def at_other_threshold(trace: Trace, model: Model) -> Trace:
+    """The trace of a model that differs from the trace's own in its threshold alone.
+
+    An alarm freezes the baseline, and so changes later scores. Only a recording that can raise one is judged again.
+    """
+    if trace.scores.max(initial=0) < min(trace.threshold, model.thresholds.normal):
+        return replace(trace, threshold=model.thresholds.normal)
+    return traces_from_cache(trace.recording, [model])[0]

@@ -10,7 +10,7 @@ from ictal.training.gp.problem import Problem, Solution
 from ictal.training.gp.search import Goal
 from ictal.training.gp.settings import Settings
 
-SAMPLE_ROWS = 2048
+SAMPLE_ROWS = 4096
 SURVIVORS = 0.5
 """The share of one stage's population that starts the next."""
 SEARCH_RIDGE = 1e-3

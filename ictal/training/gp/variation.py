@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ictal.compiled import subroutine
-from ictal.model.trees import ADD, CONSTANT, INPUT, MAXIMUM, RAMP, SUBTRACT, Nodes, arity
+from ictal.model.trees import ADD, CONSTANT, INPUT, MAXIMUM, RAMP, Nodes, arity
 from ictal.training.gp.search import DONOR, Search
 
-MIN_RAMP_WIDTH, MAX_RAMP_WIDTH = 0.25, 4.0
+MIN_RAMP_WIDTH, MAX_RAMP_WIDTH = 0.15, 2.0
 """In standard deviations of the input."""
 
 
@@ -61,24 +61,18 @@ def put_operator(tree: Nodes, at: int) -> int:
 @subroutine
 def leaf_room(search: Search) -> int:
     """The most nodes that a leaf takes."""
-    return 4 if search.gated else 1
+    return 2 if search.gated else 1
 
 
 @subroutine
 def put_leaf(tree: Nodes, at: int, search: Search) -> int:
-    """Write a constant or a weighted input; if gated, a ramp over an input or two, centred on a random example."""
+    """Write a constant or a weighted input; if gated, a ramp over an input, centred on a random example."""
     columns = search.goal.columns
     column = below(len(columns))
     if not search.gated:
         return put(tree, at, CONSTANT if below(5) == 0 else INPUT, column, np.random.normal(), 0.0)
-    row = below(columns.shape[1])
-    centre = columns[column, row]
+    centre = columns[column, below(columns.shape[1])]
     at = put(tree, at, INPUT, column, 1.0, 0.0)
-    other = below(len(columns))
-    if other != column and below(3) == 0:
-        op = ADD + below(2)
-        centre += -columns[other, row] if op == SUBTRACT else columns[other, row]
-        at = put(tree, put(tree, at, INPUT, other, 1.0, 0.0), op, 0, 0.0, 0.0)
     reach = (below(2) - 0.5) * MIN_RAMP_WIDTH * (MAX_RAMP_WIDTH / MIN_RAMP_WIDTH) ** np.random.random()
     return put(tree, at, RAMP, 0, centre - reach, centre + reach)
 

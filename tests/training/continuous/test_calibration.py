@@ -6,15 +6,15 @@ from scipy.special import expit
 
 import ictal
 from ictal.evaluation.scoring import score_traces
-from ictal.training.continuous.calibration import RULES, calibrate
+from ictal.training.continuous.calibration import calibrate
 from tests.training.made import trace
 
-RULE = RULES[0]
 MODEL = ictal.load_model("scalp")
+RULE = MODEL.alarm
 
 
 def day(seed, **options):
-    """A calm day with a peak every three minutes, whose log-odds have an exponential tail."""
+    """A seizure-free day with a peak every three minutes, whose log-odds have an exponential tail."""
     heights = expit(np.random.default_rng(seed).exponential(size=480) - 2)
     return trace(
         {(100 + 180 * n, 102 + 180 * n): height for n, height in enumerate(heights)}, duration=86400, **options
@@ -22,7 +22,7 @@ def day(seed, **options):
 
 
 def thresholds(traces, per_day, *, unseen=True, adapted=False):
-    return calibrate(MODEL, [{RULE: each} for each in traces], per_day, unseen=unseen, adapted=adapted).thresholds
+    return calibrate(MODEL, traces, per_day, unseen=unseen, adapted=adapted).thresholds
 
 
 @pytest.mark.parametrize("per_day", [4, 20])

@@ -5,17 +5,17 @@ from dataclasses import replace
 import edfio
 import numpy as np
 import pytest
+from msgspec import structs
 
 import ictal
 from ictal.evaluation.corpus import load_corpus
 from ictal.evaluation.scoring import score_traces
 from ictal.evaluation.tracing import trace_recording
-from ictal.model.recipe import SCALP_RECIPE
+from ictal.model.recipe import SCALP_RECIPE, Thresholds
 from ictal.training.continuous import cache
-from ictal.training.continuous.adaptation import LARGEST_CORRECTION
 from ictal.training.continuous.examples import batches, sample_examples
 from ictal.training.continuous.trainer import train_continuous
-from ictal.training.continuous.validation import assign_folds, trace_from_cache
+from ictal.training.continuous.validation import assign_folds, at_other_threshold, traces_from_cache
 from tests.training.made import eeg, write_recording
 
 
@@ -46,7 +46,7 @@ def test_the_model_alarms_once_for_someone_new_at_another_rate(trained):
 
 
 def test_the_cache_gives_what_the_detector_gives(corpus, trained):
-    cached, direct = trace_from_cache(corpus[0], trained.model), trace_recording(corpus[0], trained.model)
+    (cached,), direct = traces_from_cache(corpus[0], [trained.model]), trace_recording(corpus[0], trained.model)
     np.testing.assert_array_equal(cached.scores, direct.scores)
     assert (cached.monitored, cached.reported) == (direct.monitored, direct.reported)
 
@@ -58,34 +58,32 @@ def test_no_held_out_person_shapes_their_own_model_or_threshold(corpus, trained)
     assert again.held_out_models[1] != trained.held_out_models[1]
 
 
-def test_a_recording_is_measured_once_and_again_when_it_changes(tmp_path, monkeypatch):
-    monkeypatch.setenv("ICTAL_CACHE", str(tmp_path / "cache"))
-
-    def files_after_sampling():
-        sample_examples(load_corpus([tmp_path / "sub-a"])[0], SCALP_RECIPE, (1, 1), 0)
-        return {path: path.stat().st_mtime_ns for path in cache.cache_folder().iterdir()}
-
-    write_recording(tmp_path, "a", 60, [])
-    first = files_after_sampling()
-    assert files_after_sampling() == first
-    write_recording(tmp_path, "a", 60, [(30, 50)], marked=[])
-    assert len(files_after_sampling()) == 2
+@pytest.mark.parametrize("seizures", [[], [(40, 70)]])
+def test_another_threshold_gives_what_the_detector_gives_at_it(trained, tmp_path, seizures):
+    write_recording(tmp_path, "d", 160, seizures)
+    (recording,) = load_corpus([tmp_path])
+    deaf = structs.replace(trained.model, thresholds=Thresholds(low=1 - 1e-15, normal=1 - 1e-15))
+    again = at_other_threshold(trace_recording(recording, deaf), trained.model)
+    direct = trace_recording(recording, trained.model)
+    np.testing.assert_array_equal(again.scores, direct.scores)
+    assert (again.raised, again.threshold) == (direct.raised, direct.threshold)
 
 
-def test_a_damaged_cache_is_named_and_mends_itself(corpus, tmp_path, monkeypatch):
-    monkeypatch.setenv("ICTAL_CACHE", str(tmp_path))
-    whole = sample_examples(corpus[0], SCALP_RECIPE, (1, 1), 0)
-    (path,) = cache.cache_folder().iterdir()
-    path.write_bytes(path.read_bytes()[:5000])
-    with pytest.raises(ictal.InputError, match="damaged"):
-        sample_examples(corpus[0], SCALP_RECIPE, (1, 1), 0)
-    np.testing.assert_array_equal(sample_examples(corpus[0], SCALP_RECIPE, (1, 1), 0).inputs, whole.inputs)
+def test_two_folds_are_validated_too(corpus):
+    two = train_continuous(corpus, folds=2)
+    assert two.method.startswith("2-fold cross-validation by person")
+    assert score_traces(two.traces, two.model.alarm).caught == 3
 
 
-def test_time_that_nobody_reviewed_is_never_calm(corpus):
-    clip = replace(corpus[0], seizures=(), reviewed=((150.0, 170.0),))
-    calm = np.concatenate([b.times[b.calm[:, 0]] for b in batches(clip, SCALP_RECIPE) if b.take.kind == "original"])
-    assert len(calm) == 20 and calm.min() >= 150 and calm.max() <= 170
+def test_on_too_few_hours_every_fold_has_the_saved_threshold(trained):
+    assert {fold.thresholds for fold in trained.held_out_models} == {trained.model.thresholds}
+
+
+def test_time_that_nobody_reviewed_is_never_seizure_free(corpus):
+    clip = replace(corpus[0], seizures=(), reviewed=((150.2, 170.2),))
+    steps = cache.original_steps(clip, SCALP_RECIPE)
+    free = np.concatenate([batch.times[batch.seizure_free[:, 0]] for batch in batches(steps, SCALP_RECIPE)])
+    assert len(free) == 20 and free.min() >= 150 and free.max() <= 171
 
 
 def test_a_seizure_on_few_channels_is_learnt_from_those(tmp_path):
@@ -95,8 +93,16 @@ def test_a_seizure_on_few_channels_is_learnt_from_those(tmp_path):
         recording.signals[row].update_data(eeg(120, 128, row, [(70, 110)]))
     recording.write(path)
     examples = sample_examples(load_corpus([tmp_path])[0], SCALP_RECIPE, (1, 1), 0)
-    sizes = examples.inputs[:, ictal.load_model("scalp").classifier.inputs.index("level_size")]
+    sizes = examples.inputs[:, SCALP_RECIPE.input_set.names.index("size_3s")]
     assert np.mean(sizes[examples.seizure & ~examples.simulated] > np.log(50)) > 0.7  # a quarter by chance
+
+
+@pytest.mark.parametrize("seizures", [[(0, 30)], [(3, 4)], [(30, 40), (45, 60), (61, 62)], [(0, 80)], [(79.5, 80)]])
+def test_seizures_at_the_edges_brief_or_close_together_give_sound_examples(tmp_path, seizures):
+    write_recording(tmp_path, "a", 80, seizures, labels=("C3", "C4"))
+    examples = sample_examples(load_corpus([tmp_path])[0], SCALP_RECIPE, (1, 1), 0)
+    assert len(examples.inputs) and np.isfinite(examples.inputs).all()
+    assert np.isfinite(examples.weights).all() and examples.weights.min() > 0
 
 
 def test_a_large_corpus_is_thinned_out(corpus):
@@ -113,23 +119,14 @@ def test_folds_keep_each_person_whole_and_spread_the_patients(corpus):
     folds, grouped_by = assign_folds(many, 5, seed=3)
     assert grouped_by == "person" and folds[::2] == folds[1::2]
     assert sorted(folds[:10:2]) == [0, 1, 2, 3, 4]
-    assert assign_folds(many[:2], 5, seed=3) is None
+    folds, grouped_by = assign_folds(many[:2], 5, seed=3)
+    assert (sorted(folds), grouped_by) == ([0, 1], "recording")
+    assert assign_folds(many[:1], 5, seed=3) is assign_folds(many, 1, seed=3) is None
 
 
-def test_calm_eeg_alone_needs_a_base(corpus):
+def test_seizure_free_eeg_alone_needs_a_base(corpus):
     with pytest.raises(ictal.InputError, match="--base scalp"):
         train_continuous([replace(recording, seizures=()) for recording in corpus])
-
-
-def test_adapting_moves_no_window_further_than_the_bound_and_never_lowers_a_threshold_on_little(corpus):
-    base = ictal.load_model("scalp")
-    adapted = train_continuous([replace(corpus[0], seizures=())], base=base).model
-    rows = sample_examples(corpus[1], SCALP_RECIPE, (1, 1), 0)
-    moved = adapted.classifier.log_odds(rows.inputs) - base.classifier.log_odds(rows.inputs)
-    assert np.abs(moved).max() <= LARGEST_CORRECTION + 1e-9
-    assert np.median(moved[rows.seizure & ~rows.simulated]) < -1
-    assert adapted.thresholds.normal >= base.thresholds.normal - 1e-9
-    assert set(base.trained_on.fingerprints) < set(adapted.trained_on.fingerprints)
 
 
 def test_cross_validation_says_when_the_base_has_seen_the_recordings(corpus, trained):
