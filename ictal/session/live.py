@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 WARD_VARIABLE = "ICTAL_WARD"
 """In the environment of a bed's process, the process id of the ward that started it."""
+_WARD_GATHER_S = 0.1
+"""Most of a bed's cost is for each chunk, and a person does not notice this delay. A program that reads LSL might."""
 _SLOW_START_S = 10.0
 _STOP_S = 3.0
 
@@ -61,19 +63,22 @@ def watch_amplifier(
     terminal: bool = True,
 ) -> Summary:
     """Watch until a signal, `stopper` or the duration ends it. With `terminal`, it is the command's own run."""
+    from ictal.stream.lsl.inlet import GATHER_S
     from ictal.stream.lsl.source import LiveSource
     from ictal.stream.lsl.table import Announcer
     from ictal.stream.notify.liveness import Heartbeat, WardTie, Watchdog
     from ictal.stream.notify.targets import heartbeat_route
 
-    source, stopper = LiveSource(bed.reading, bed.duration or math.inf), stopper or Stopper(Flag())
+    ward = os.environ.pop(WARD_VARIABLE, None) if terminal else None
+    gather = _WARD_GATHER_S if ward and not bed.options.publish else GATHER_S
+    source, stopper = LiveSource(bed.reading, bed.duration or math.inf, gather=gather), stopper or Stopper(Flag())
     session = Session(bed.options, name=source.intake.name, bed=bed.name, stopper=stopper, terminal=terminal)
     sinks = [*sinks, *([Heartbeat(heartbeat_route(bed.heartbeat))] if bed.heartbeat else [])]
     if terminal:
         sinks += [Announcer(lambda: source.intake.probe, bed.options.detection.montage), _Readiness(session.ready)]
         if address := os.environ.get("NOTIFY_SOCKET"):
             sinks.append(Watchdog(address))
-        if ward := os.environ.pop(WARD_VARIABLE, None):
+        if ward:
             sinks.append(WardTie(int(ward), stopper.stop))
     summary = session.watch(iter(source), model, sinks, record=bed.record)
     if source.ran_out and not source.intake.begun:

@@ -39,7 +39,7 @@ class Stopper:
 
     def wait(self, *tasks: Future[Any], grace: float) -> bool:
         """Wait for the tasks, but only until `grace` seconds after a signal. Returns whether they are done."""
-        while wait(tasks, timeout=0.05).not_done:
+        while wait(tasks, timeout=0.05 if self.signalled else 0.2).not_done:
             if self._signalled_at is not None and time.monotonic() > self._signalled_at + grace:
                 return False
         return True

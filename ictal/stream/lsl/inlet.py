@@ -22,7 +22,7 @@ SEARCH_S = 1.0  # a shorter search hears only the quickest of several streams
 ANSWER_S = 1.0
 _POLL_S = 0.1
 _REBOOT_S = 8.0
-_GATHER_S = 0.015  # samples that come one by one are gathered this long, since each chunk has a fixed cost
+GATHER_S = 0.015  # samples that come one by one are gathered this long, since each chunk has a fixed cost
 _LARGEST_PULL = 32  # times the usual one
 _QUEUED_BATCHES = 1500
 _BUFFER_S = 120  # liblsl's own queue, behind ours; when that is full too, the oldest samples become a gap
@@ -56,14 +56,14 @@ class Inlet:
             return False
         return True
 
-    def open(self) -> bool:
-        """Subscribe to the samples, after `ask`. False if the stream does not answer."""
+    def open(self, gather: float = GATHER_S) -> bool:
+        """Subscribe to the samples, after `ask`, taking them every `gather` seconds. False if there is no answer."""
         try:
             self._inlet.open_stream(ANSWER_S)
         except (LostError, NoAnswerError):
             return False
         self.heard = time.monotonic()
-        self._reader = start(self._read)
+        self._reader = start(lambda: self._read(gather))
         return True
 
     def pull(self, timeout: float) -> Delivery | None:
@@ -94,9 +94,9 @@ class Inlet:
             log.error("Reading %s failed", self.description, exc_info=error)
         self._inlet = None
 
-    def _read(self) -> None:
+    def _read(self, gather: float) -> None:
         """Keep liblsl's own queue empty, since it throws that away when the amplifier goes."""
-        most = usual = math.ceil(self.description.rate * _POLL_S)
+        most = usual = math.ceil(self.description.rate * max(_POLL_S, 3 * gather))
         with suppress(LostError):
             while not self._closing.is_set():
                 samples, stamps = self._inlet.pull_chunk(_POLL_S, max_samples=most, min_samples=1, as_numpy=True)
@@ -109,7 +109,7 @@ class Inlet:
                         waited = time.monotonic() - self.heard
                         self._sent_until = pylsl.local_clock() - waited - self._inlet.time_correction(0)
                     # Each call may wait for the GIL, so a backlog is taken in ever larger pieces.
-                    time.sleep(0 if len(stamps) == most else _GATHER_S)
+                    time.sleep(0 if len(stamps) == most else gather)
                     most = min(2 * most, _LARGEST_PULL * usual) if len(stamps) > most / 2 else usual
 
     def _hand_over(self, batch: Delivery) -> None:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
 from ictal.stream.lsl.finder import Finder
-from ictal.stream.lsl.inlet import Inlet, Lookup
+from ictal.stream.lsl.inlet import GATHER_S, Inlet, Lookup
 from ictal.stream.lsl.intake import Intake, Items, roles_of
 from ictal.stream.lsl.library import LostError
 
@@ -17,16 +17,16 @@ SURVEY_S = 10.0  # how often it looks for look-alikes of an amplifier that is se
 
 
 class LiveSource:
-    """Iterate over it once. It ends after `duration` seconds of the wall clock."""
+    """Iterate over it once. It ends after `duration` seconds of the wall clock. `gather` is as for `Inlet.open`."""
 
-    def __init__(self, options: SourceOptions, duration: float = math.inf) -> None:
+    def __init__(self, options: SourceOptions, duration: float = math.inf, *, gather: float = GATHER_S) -> None:
         self.intake = Intake(options, time.monotonic())
         self.ran_out = False
         self._options, self._duration = options, duration
         self._finder = Finder(options)
         self._inlet: Inlet | None = None
         self._search: Lookup | None = Lookup()  # It listens while the rest of the run loads.
-        self._survey_due = 0.0
+        self._gather, self._survey_due = gather, 0.0
         self._said: set[str] = set()
 
     def __iter__(self) -> Items:
@@ -91,7 +91,7 @@ class LiveSource:
                 yield from self._say_once(remark)
         elif not self._still_open(chosen):
             roles_of(chosen.description, self._options)
-            if chosen.open():
+            if chosen.open(self._gather):
                 self._drop_inlet()
                 self._inlet = self._finder.ours = chosen
                 yield from self.intake.flush()
