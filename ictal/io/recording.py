@@ -50,9 +50,6 @@ def named_errors(name: str | Path) -> Iterator[None]:
         raise InputError(f"{name}: {cause}") from error
 
 
-blaming = named_errors
-
-
 def _explain(error: Exception, path: Path) -> str | None:
     if isinstance(error, OSError) and error.strerror:
         other = f" ({error.filename})" if error.filename and Path(error.filename).name != path.name else ""

@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ictal.disk import DiskError, GrowingFile
 from ictal.events import Event, Verdict, to_json
-from ictal.io.disk import DiskError, GrowingFile
 from ictal.runs.folder import BEAT_COLUMNS, SCORE_COLUMNS, About, RunFolder
 from ictal.signals import Beats, CleanEcg, Layout
 from ictal.sink import Sink

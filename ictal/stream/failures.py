@@ -3,8 +3,8 @@
 import logging
 import math
 
+from ictal.disk import DiskError
 from ictal.events import Event, FaultEnd, FaultStart
-from ictal.io.disk import DiskError
 
 RECOVERY_S = 3.0
 """A fault ends when its sinks have worked for this long, so that one that fails now and then does not flap."""
