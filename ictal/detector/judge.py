@@ -12,6 +12,7 @@ from ictal.detector.alarm import Alarm
 from ictal.detector.description import describe
 from ictal.detector.faults import Faults, SignalWatch
 from ictal.detector.measurer import Gap, Hops, Setup
+from ictal.detector.patient import rows_of
 from ictal.detector.scorer import Scored, Scorer
 from ictal.events import Event, Verdict
 from ictal.model.recipe import Model
@@ -108,12 +109,14 @@ class Judge:
         self._history: deque[timing.Moment] = deque(maxlen=_REMEMBERED_HOPS)
         self._alarms = self._seizures = 0
         self._last_offset = 0.0
+        self._check_montage(setup)
 
     def attach(self, setup: Setup) -> None:
         """Judge another amplifier's signal. A standing alarm and the totals are kept, and baselines that still fit."""
         if setup.derivations != self._setup.derivations:
             self._scorer, self._second_look = Scorer(self.model, setup.derivations), None
             self._history.clear()
+            self._check_montage(setup)
             if self._standing:
                 self._standing.lose_montage()
         self._setup = setup
@@ -162,6 +165,13 @@ class Judge:
         decided = self._events, self._verdicts
         self._events, self._verdicts, self._inputs, self.inputs = [], [], [], self._inputs
         return decided
+
+    def _check_montage(self, setup: Setup) -> None:
+        if (patient := self.model.patient) and not rows_of(patient.derivations, setup.derivations):
+            missing = [name for name in patient.derivations if not rows_of([name], setup.derivations)]
+            named = ", ".join(missing[:4]) + (f" and {len(missing) - 4} more" if len(missing) > 4 else "")
+            message = f"the model was fitted to a patient on another montage, with {named}; it falls back to its base"
+            self._events.append(events.Note(source=self.source, time=setup.start, message=message))
 
     def _named(self, scored: Scored) -> dict[str, float]:
         pairs = zip(self._setup.derivations, scored.scores.tolist(), strict=True)

@@ -8,6 +8,8 @@ import numpy as np
 
 from ictal.compiled import kernel
 from ictal.detector.measurer import Hops
+from ictal.detector.patient import Correction, rows_of
+from ictal.features.baseline import LAG_HOPS
 from ictal.model.classifier import Classifier, logistic
 from ictal.model.recipe import AlarmRule, Model
 from ictal.signals import Floats
@@ -28,6 +30,8 @@ class Scored:
     """Of each derivation, NaN where it was not judged."""
     inputs: Floats
     """`(derivations, inputs)`, as the classifier saw them."""
+    changes: Floats | None = None
+    """What a patient's patterns were compared with."""
 
 
 def classify(classifier: Classifier, inputs: Floats) -> Floats:
@@ -81,6 +85,9 @@ class Scorer:
         self._context = model.recipe.input_set.context(derivations)
         self._lag_hops = model.recipe.input_set.baseline_lag_hops
         self._smoother = Smoother(model.alarm, len(derivations))
+        rows = rows_of(model.patient.derivations, derivations) if model.patient else None
+        self._correction = Correction(model.patient, rows) if model.patient and rows else None
+        self._lag_hops = max(self._lag_hops, LAG_HOPS) if rows else self._lag_hops
         self._freezes = deque([False] * FEEDBACK_HOPS, FEEDBACK_HOPS)
         self._thaw_in = 0
         self.frozen = False
@@ -91,9 +98,11 @@ class Scorer:
         for first in range(start, len(hops.times), FEEDBACK_HOPS):
             piece = slice(first, first + FEEDBACK_HOPS)
             self._note_freeze()
-            inputs = self._context.push(hops.measures[piece], np.array(self._freezes)[: len(hops.times[piece])])
+            frozen = np.array(self._freezes)[: len(hops.times[piece])]
+            inputs = self._context.push(hops.measures[piece], frozen)
             log_odds = self._smoother.push(classify(self._classifier, inputs))
-            scores = map(Scored, logistic(pool(log_odds, self._dilution)).tolist(), logistic(log_odds), inputs)
+            changes = [self._correction.apply(log_odds, hops.powers[piece], frozen)] if self._correction else []
+            scores = map(Scored, logistic(pool(log_odds, self._dilution)).tolist(), logistic(log_odds), inputs, *changes)
             yield next(scores)
             for scored in scores:
                 self._note_freeze()

@@ -80,7 +80,7 @@ def _migrate_from_1(written: dict[str, Any]) -> None:
 def _check_complete(part: Part, written: dict[str, Any]) -> None:
     """The defaults are for making models. A file that leaned on them would silently be another detector."""
     for field in part.__struct_fields__:
-        if field not in written:
+        if field not in written and (part.__class__, field) != (Model, "patient"):
             raise ValueError(f"`{field}` is missing")
         if isinstance(inner := getattr(part, field), Part):
             _check_complete(inner, written[field])

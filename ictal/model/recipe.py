@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from ictal.features.input_set import InputSet, input_sets
 from ictal.model.classifier import Classifier
+from ictal.model.patient import Patient
 
 FORMAT_VERSION = 2
 LONGEST_HOP_S = 4.0
@@ -120,3 +121,5 @@ class Model(Part, frozen=True, kw_only=True):
     thresholds: Thresholds = Thresholds()
     alarm: AlarmRule = AlarmRule()
     trained_on: Provenance = Provenance()
+    patient: Patient | None = None
+    """What `train --base` learnt of one person."""
