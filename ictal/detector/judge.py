@@ -58,7 +58,7 @@ class _StandingAlarm:
 
 
 class _SecondLook:
-    """Watches for a further seizure while an alarm stands and stands.
+    """Watches for a further seizure while the score stays up.
 
     An alarm freezes the baseline, so one that a changed background holds up would hide every later seizure. This
     scorer begins five minutes into the alarm, and takes the EEG of that time as usual. A long seizure waxes and
@@ -185,10 +185,14 @@ class Judge:
         if not self._standing and rose:
             self._open(time, scored, hops, hop)
         if self._standing:
-            self._follow(self._standing, time, scored, hops, hop)
+            self._follow(self._standing, time, scored)
+        if not (self._standing or self._trigger.on):
+            self._second_look = None
+        elif self._second_look or (self._trigger.on and time - self._trigger.since >= _SECOND_LOOK_S):
+            self._look_again(time, hops, hop)
         self._scorer.frozen = bool(self._standing) and self._trigger.on
 
-    def _follow(self, alarm: _StandingAlarm, time: float, scored: Scored, hops: Hops, hop: int) -> None:
+    def _follow(self, alarm: _StandingAlarm, time: float, scored: Scored) -> None:
         if not alarm.step(time, scored):
             self._faults.end(time, "evidence_lost", "the seizure's course can be seen again")
         elif not math.isnan(scored.score) or "bad_signal" in self._faults:
@@ -196,12 +200,9 @@ class Judge:
             self._faults.start(time, "evidence_lost", f"{message} until that EEG is back or a person ends it")
         if not alarm.hold.on:
             self._close(time, "ended")
-            return
-        if time >= alarm.remind_at:
+        elif time >= alarm.remind_at:
             alarm.remind_at = time + REMINDER_S
             self._events.append(events.SeizureOngoing(source=self.source, time=time, onset=alarm.start.onset))
-        if self._second_look or (self._trigger.on and time - self._trigger.since >= _SECOND_LOOK_S):
-            self._look_again(time, hops, hop)
 
     def _look_again(self, time: float, hops: Hops, hop: int) -> None:
         look = self._second_look = self._second_look or _SecondLook(self.model, self.threshold, self._setup, time)
@@ -210,7 +211,7 @@ class Judge:
             self._close(time, "evidence_lost", until=round(time - self.model.recipe.lag_s, 3))
             self._second_look = look
             self._open(time, fresh, hops, hop)
-        elif time >= look.ready_at:
+        elif self._standing and time >= look.ready_at:
             message = "the EEG has not returned to what it was: the seizure goes on, or the background has changed"
             self._faults.start(time, "prolonged", f"{message}. Check the patient, and end the alarm if all is well")
 
