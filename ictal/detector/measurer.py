@@ -123,7 +123,7 @@ class Measurer:
             yield from self._cross_gap(start, missing)
         piece = max(_BATCH // len(self.setup.derivations), 1) * round(self._recipe.hop_s * self._rate)
         for first in range(0, eeg.shape[1], piece):
-            yield from self._take(eeg[self._rows, first : first + piece].astype(np.float64))
+            yield from self._take(eeg[self._rows, first : first + piece])
 
     def _cross_gap(self, end: float, missing: int) -> Iterator[Hops | Gap]:
         if missing <= BRIDGED_S * self._rate:
@@ -163,19 +163,19 @@ class Measurer:
         count = int(np.count_nonzero(needed <= self._received))
         self._next_end, self._due = int(ends[count]), needed[count]
         bounds = np.concatenate([[0], needed[:count] - conditioner.consumed])
-        raw, rest = np.split(np.concatenate(self._pending, axis=1), bounds[-1:], axis=1)
-        self._pending = [rest]
+        raw, rest = np.split(np.concatenate(self._pending, axis=1, dtype=np.float64), bounds[-1:], axis=1)
+        self._pending = [rest.copy()]
 
         conditioned = conditioner.push(raw, int(ends[count - 1]))
         fresh = count * recipe.hop
-        codes = self._inspector.push(raw, bounds, quality.block_rms(conditioned[:, -fresh:], recipe.hop))
+        codes = self._inspector.push(raw, bounds, quality.block_rms(conditioned, count, recipe.hop))
         reference, blank = self._reference.push(codes), self._brief_blanks(codes)
         codes[reference | blank[:, None]] = quality.GOOD
         states = self._electrode_states.push(codes)
         derived = conditioned[self._plus]
         derived[self._paired] -= conditioned[self._minus[self._paired]]
         # Two electrodes that are bridged look sound apart, and flat together.
-        flat = quality.block_rms(derived[:, -fresh:], recipe.hop) < quality.FLAT_UV
+        flat = quality.block_rms(derived, count, recipe.hop) < quality.FLAT_UV
         shorted = self._derivation_states.push(((flat & ~blank[:, None]) * quality.FLAT).astype(np.int8))
         usable = (states[:, self._plus] | states[:, self._minus] | shorted) == quality.GOOD
         usable[blank] = False

@@ -23,7 +23,7 @@ _LOW_PASS = np.sinc(2 * _CYCLES * _PHASES) * np.kaiser(_PHASES.size, 7)  # 70 dB
 
 @kernel()
 def _bridge(signal: Floats, first: int, mirrored: int, longest_hold: int, state: Floats) -> None:
-    """Mend the samples from `first` on. `state` carries the five running values of each row.
+    """Repair the samples from `first` on. `state` carries the five running values of each row.
 
     A dropout is filled with the mirror of what came before, and rejoined without a step. A leap that no brain makes,
     as to a rail and back, is taken out in the same way. A level that is held gets a microvolt of noise, since EMD's
@@ -33,8 +33,13 @@ def _bridge(signal: Floats, first: int, mirrored: int, longest_hold: int, state:
         x, carried = signal[row], state[row]
         last, offset, missing, held, usual = carried[0], carried[1], int(carried[2]), carried[3], carried[4]
         for i in range(first, x.size):
+            change = abs(x[i] - last)
+            if not missing and 0 < change <= _LEAP_UV:  # Nearly every sample; the same as below, but quicker.
+                usual, held, last = usual * (1 - 1 / _USUAL_SAMPLES) + change / _USUAL_SAMPLES, 0.0, x[i]
+                x[i] = last + offset
+                continue
             if abs(x[i]) < LARGEST_UV:
-                change, leap = abs(x[i] - last), max(_LEAP_UV, _LEAP_CONTRAST * usual)
+                leap = max(_LEAP_UV, _LEAP_CONTRAST * usual)
                 if missing:
                     offset, missing = x[i - 1] - x[i], 0
                 elif change > leap:
@@ -58,19 +63,25 @@ def _resample(signal: Floats, newest: NDArray[np.int64], lags: Floats, span: flo
     result = np.empty((signal.shape[0], newest.size))
     weights = np.empty(taps)
     stride = (shape.size - 1) / span
+    last_row, total = signal.shape[0] - 1, 0.0
     for k in range(newest.size):
-        total = 0.0
-        for tap in range(taps):
-            place = (taps - 1 - tap + lags[k]) * stride
-            below = min(int(place), shape.size - 2)
-            weights[tap] = shape[below] + (place - below) * (shape[below + 1] - shape[below])
-            total += weights[tap]
-        for row in range(signal.shape[0]):
-            recent = signal[row, newest[k] + 1 - taps : newest[k] + 1]
-            weighed = 0.0
+        if k == 0 or lags[k] != lags[k - 1]:
+            total = 0.0
             for tap in range(taps):
-                weighed += weights[tap] * recent[tap]
-            result[row, k] = weighed / total
+                place = (taps - 1 - tap + lags[k]) * stride
+                below = min(int(place), shape.size - 2)
+                weights[tap] = shape[below] + (place - below) * (shape[below + 1] - shape[below])
+                total += weights[tap]
+        start = newest[k] + 1 - taps
+        for a in range(0, signal.shape[0], 4):  # Four rows at a time keep the processor busy.
+            b, c, d = min(a + 1, last_row), min(a + 2, last_row), min(a + 3, last_row)
+            sum_a = sum_b = sum_c = sum_d = 0.0
+            for tap in range(taps):
+                at = np.uintp(start + tap)
+                sum_a, sum_b = sum_a + weights[tap] * signal[a, at], sum_b + weights[tap] * signal[b, at]
+                sum_c, sum_d = sum_c + weights[tap] * signal[c, at], sum_d + weights[tap] * signal[d, at]
+            result[d, k], result[c, k] = sum_d / total, sum_c / total
+            result[b, k], result[a, k] = sum_b / total, sum_a / total
     return result
 
 
@@ -120,7 +131,7 @@ class Conditioner:
         signal = np.concatenate([self._history, raw], axis=1)
         _bridge(signal, kept, self._mirrored, self._longest_hold, self._bridge_state)
         if self._untouched:
-            result = signal[:, kept:]
+            result = signal[:, kept:].copy()
         else:
             lags, newest = np.modf(np.arange(self.produced, until) * self._step)
             result = _resample(signal, newest.astype(np.int64) - self.consumed + kept, lags, self._span, _LOW_PASS)

@@ -101,6 +101,24 @@ def _swings(block: Floats, low: float, high: float) -> int:
     return count
 
 
+@subroutine
+def _extremes(block: Floats) -> tuple[float, float, int]:
+    """The lowest and highest value, and how many are missing. It looks at values in pairs, which is twice as quick."""
+    low, high, missing = np.inf, -np.inf, 0
+    for i in range(block.size):
+        missing += not abs(block[i]) < LARGEST_UV
+    if missing:
+        for value in block:
+            if abs(value) < LARGEST_UV:
+                low, high = min(low, value), max(high, value)
+        return low, high, missing
+    half = block.size // 2
+    for i in range(block.size - half):
+        one, other = block[i], block[np.uintp(half + i)]
+        low, high = min(low, min(one, other)), max(high, max(one, other))
+    return low, high, missing
+
+
 @kernel()
 def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int, ranges: Floats) -> Codes:
     """What is wrong with each row between each two bounds, as `(hops, rows)`. Fills in the `ranges` of their values."""
@@ -108,14 +126,10 @@ def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int, range
     for row in range(raw.shape[0]):
         for hop in range(bounds.size - 1):
             block = raw[row, bounds[hop] : bounds[hop + 1]]
-            low, high, missing, extreme = np.inf, -np.inf, 0, 0
-            for value in block:
-                if abs(value) < LARGEST_UV:
-                    low, high = min(low, value), max(high, value)
-                else:
-                    missing += 1
-            for value in block:
-                extreme += (value == low) | (value == high)
+            low, high, missing = _extremes(block)
+            extreme = 0
+            for i in range(block.size):
+                extreme += (block[i] == low) | (block[i] == high)
             ranges[hop, row] = high - low
             wide = high - low > _POP_UV
             if missing > _MISSING_SHARE * block.size:
@@ -132,14 +146,16 @@ def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int, range
 def _repeats(raw: Floats, sums: Floats, bounds: NDArray[np.int64], longest: int, found: NDArray[np.bool_]) -> None:
     """Find the hops that are, on all rows and sample for sample, a copy of what came at most `longest` before.
 
-    `sums` has a weighted sum over the rows for each earlier sample, then zeros for those of `raw`.
+    `sums` has a weighted sum over the rows for each earlier sample, then zeros for the last ones of `raw`, which the
+    `bounds` cut into hops.
     """
-    earlier = sums.size - raw.shape[1]
+    earlier = sums.size - bounds[-1]
     fresh = sums[earlier:]
     for row in range(raw.shape[0]):
         weight = np.sqrt(row + 2.0)  # An average reference makes the plain sum zero.
-        for i in range(raw.shape[1]):
-            fresh[i] += weight * raw[row, i] if abs(raw[row, i]) < LARGEST_UV else 0.0
+        values = raw[row, raw.shape[1] - fresh.size :]
+        for i in range(fresh.size):
+            fresh[i] += weight * values[i] if abs(values[i]) < LARGEST_UV else 0.0
     for hop in range(found.size):
         start, last = earlier + bounds[hop], earlier + bounds[hop + 1] - 1
         for period in range(1, min(longest, start) + 1):
@@ -187,9 +203,17 @@ def _debounce(codes: Codes, recent: NDArray[np.int64], good_hops: int) -> Codes:
     return verdicts
 
 
-def block_rms(signal: Floats, hop: int) -> Floats:
-    """The RMS about its mean of each hop of `(rows, hops · hop)`, as `(hops, rows)`."""
-    rms: Floats = signal.reshape(len(signal), -1, hop).std(axis=2).T
+@kernel(fastmath=True)
+def block_rms(signal: Floats, hops: int, hop: int) -> Floats:
+    """The RMS about its mean of each of the last `hops` of `(rows, samples)`, as `(hops, rows)`."""
+    rms = np.empty((hops, len(signal)))
+    for row in range(len(signal)):
+        for number in range(hops):
+            block = signal[row, signal.shape[1] - (hops - number) * hop :]
+            total = squares = 0.0
+            for i in range(hop):
+                total, squares = total + (block[i] - block[0]), squares + (block[i] - block[0]) ** 2
+            rms[number, row] = np.sqrt(max(squares / hop - (total / hop) ** 2, 0.0))
     return rms
 
 
@@ -236,6 +260,7 @@ class Inspector:
         joined = np.concatenate([self._tail, raw], axis=1)
         ranges = np.empty(rms.shape)
         codes = _inspect(joined, bounds + self._tail.shape[1], self._rise, self._hold, ranges)
+        repeating = self._repeating(joined, bounds)
         self._tail = joined[:, -2 * (self._rise + self._hold) :].copy()
         popped = codes == POPPING
         # A jump on most electrodes at once is the reference's or the patient's, and the derivations cancel much of it.
@@ -249,11 +274,11 @@ class Inspector:
             hum = _only_hum(np.where(np.abs(blocks) < LARGEST_UV, blocks, np.nan), self._rate)
             codes[hops[hum], rows[hum]] = HUM
         codes[(codes == GOOD) & (rms < FLAT_UV)] = FLAT
-        codes[self._repeating(raw, bounds)[:, None] & ((codes == GOOD) | (codes == POPPING))] = REPEATING
+        codes[repeating[:, None] & ((codes == GOOD) | (codes == POPPING))] = REPEATING
         return codes
 
     def _repeating(self, raw: Floats, bounds: NDArray[np.int64]) -> NDArray[np.bool_]:
         longest, found = round(_LONGEST_BUFFER_S * self._rate), np.zeros(len(bounds) - 1, bool)
-        self._sums = np.concatenate([self._sums[-longest:], np.zeros(raw.shape[1])])
-        _repeats(np.ascontiguousarray(raw), self._sums, bounds, longest, found)
+        self._sums = np.concatenate([self._sums[-longest:], np.zeros(bounds[-1])])
+        _repeats(raw, self._sums, bounds, longest, found)
         return found
