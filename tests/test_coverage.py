@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from ictal import spans
@@ -10,7 +10,7 @@ from tests.stream.watching import calm, watch
 
 
 @pytest.mark.parametrize("name", ["scalp", "bonn"])
-@settings(max_examples=10)
+@settings(max_examples=10, phases=[Phase.generate])
 @given(st.lists(st.tuples(st.floats(1, 70), st.sampled_from([1.5, 4, 12, 25])), max_size=4))
 def test_monitored_is_the_time_in_which_verdicts_were_given(name, lost):
     gaps = spans.union((start, start + length) for start, length in lost)

@@ -117,14 +117,14 @@ def seizures(history: Sequence[Moment], raised: float, threshold: float, recipe:
         return []
     lag = course.hops(recipe.lag_s)
     strength = course.strength(np.unique(np.maximum([high - lag // 2, high - lag], 0)))
-    found, earliest = [], 0
+    found, earliest, settled = [], 0, 0
     for first, last in _stretches(strength, course.hops(_PAUSE_S)):
-        own = high[(high >= max(first, earliest)) & (high <= last + lag)]
+        own = high[(high >= max(first, settled)) & (high <= last + lag)]
         if own.size:
             begun = course.onset(min(own[0], last), earliest)
             ended = course.end(min(own[0], last), last, strength)
             found.append((course.start_of(begun), round(float(course.times[ended]), 3)))
-            earliest = last + 1 + lag
+            earliest, settled = last + 1, last + 1 + lag  # Until then, a high score is still this seizure's.
     return found
 
 

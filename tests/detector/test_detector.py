@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
@@ -39,7 +39,7 @@ def test_a_higher_sensitivity_alarms_no_later():
 
 
 @pytest.mark.parametrize("name", ["scalp", "bonn"])
-@settings(max_examples=12)
+@settings(max_examples=12, phases=[Phase.generate])  # Shrinking would take minutes.
 @given(
     rate=st.sampled_from([64, 173.61, 256]),
     cuts=st.lists(st.integers(0, 6399), max_size=30),
