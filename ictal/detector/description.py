@@ -10,6 +10,7 @@ from ictal.channels.montage import CHAINS, electrode
 from ictal.detector.measurer import Setup
 from ictal.detector.timing import Moment, median_of
 from ictal.features.bands import EDGES_HZ, band_powers
+from ictal.features.quality import FLAT_UV
 from ictal.signals import Floats
 
 _USUAL_HOPS, _FEWEST_USUAL_HOPS, _PRESENT_HOPS = 240, 5, 3
@@ -38,7 +39,7 @@ def describe(
         change = np.nan_to_num(np.log((present + 0.1) / (usual + 0.1)).clip(0).mean(axis=1))
         rows = sorted((row for row in rows if change[row] >= 0.6 * change[list(rows)].max()), key=lambda r: -change[r])
         signal, gained = recent[rows[0]], present[rows[0]] - usual[rows[0]]
-        size = _size(float(np.sqrt(present[rows[0]].sum() / usual[rows[0]].sum())))
+        size = _size(float(np.sqrt(present[rows[0]].sum() / max(usual[rows[0]].sum(), FLAT_UV**2))))
     where = _place([setup.derivations[row] for row in rows], len(setup.derivations))
     return f"{_pattern(signal, rate, gained)} {where}, {size}"
 
