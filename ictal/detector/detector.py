@@ -110,7 +110,7 @@ class Detector:
     @property
     def inputs(self) -> list[Floats]:
         """What the classifier saw for each of `verdicts`: `(derivations, inputs)`, with NaN where not judged."""
-        return self._judge.inputs
+        return [scored.inputs for scored in self._judge.scored]
 
     def reconfigure(self, sampling_rate: float, channels: Sequence[str | Channel]) -> None:
         """Go on with another amplifier's signal. A standing alarm and the totals are kept.

@@ -16,7 +16,6 @@ from ictal.detector.patient import rows_of
 from ictal.detector.scorer import Scored, Scorer
 from ictal.events import Event, Verdict
 from ictal.model.recipe import Model
-from ictal.signals import Floats
 
 REMINDER_S = 300
 _REMEMBERED_HOPS = 4000  # of a longer alarm, only the end is timed afresh
@@ -95,11 +94,11 @@ class Judge:
 
     def __init__(self, model: Model, threshold: float, source: str, setup: Setup) -> None:
         self.model, self.threshold, self.source = model, threshold, source
-        self.inputs: list[Floats] = []
-        """What the classifier saw, for each verdict of the last `hand_over`."""
+        self.scored: list[Scored] = []
+        """What lay behind each verdict of the last `hand_over`."""
         self._events: list[Event] = []
         self._verdicts: list[Verdict] = []
-        self._inputs: list[Floats] = []
+        self._scored: list[Scored] = []
         self._faults = Faults(source, lambda event: self._events.append(event))
         self._signal = SignalWatch(model.recipe, setup, self._faults)
         self._setup, self._scorer = setup, Scorer(model, setup.derivations)
@@ -135,7 +134,7 @@ class Judge:
             self._decide(time, scored, step, hop)
             if scores:
                 self._verdicts.append(Verdict(time, scored.score, self.threshold, bool(self._standing), scores))
-                self._inputs.append(scored.inputs)
+                self._scored.append(scored)
 
     def end_alarm(self, time: float) -> None:
         """A person has ended the alarm, so what the EEG shows may be taken as usual."""
@@ -163,7 +162,7 @@ class Judge:
     def hand_over(self) -> tuple[list[Event], list[Verdict]]:
         """What has been decided since the last call."""
         decided = self._events, self._verdicts
-        self._events, self._verdicts, self._inputs, self.inputs = [], [], [], self._inputs
+        self._events, self._verdicts, self._scored, self.scored = [], [], [], self._scored
         return decided
 
     def _check_montage(self, setup: Setup) -> None:

@@ -4,6 +4,7 @@ A seizure's pattern only ever raises the score, and only as far as the marked se
 lowers it only where the EEG is like that false alarm, and more like it than any marked seizure is.
 """
 
+import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,12 +14,12 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from ictal import spans
-from ictal.detector.alarm import Alarm
-from ictal.detector.measurer import Hops
+from ictal.detector.judge import Judge
+from ictal.detector.measurer import Gap, Hops, Setup
 from ictal.detector.patient import Penalty, bonus, likeness, marked, match, rows_of
-from ictal.detector.scorer import Scorer
 from ictal.evaluation.corpus import Annotated
-from ictal.evaluation.scoring import AFTERMATH_S
+from ictal.evaluation.evaluate import TraceBuilder
+from ictal.evaluation.scoring import AFTERMATH_S, Trace
 from ictal.features.bands import BANDS
 from ictal.model.patient import MAX_NUMBERS, FalseAlarmPattern, Patient, SeizurePattern
 from ictal.model.recipe import Model
@@ -39,6 +40,7 @@ _NEAR_MISS = -0.5  # log-odds from the threshold: seizure-free EEG that comes th
 class Observation:
     """One recording as the base judged it. Each array has a row for each verdict."""
 
+    trace: Trace
     derivations: tuple[str, ...]
     margins: Floats
     """The log-odds above the threshold's."""
@@ -50,30 +52,34 @@ class Observation:
     """Where it is seizure-free, or unreviewed and scored low."""
     false_alarms: list[Hop]
 
-    def on(self, derivations: Sequence[str]) -> "Observation | None":
-        """The same with those derivations alone, if it has them all."""
+    def on(self, derivations: tuple[str, ...], threshold: float) -> "Observation | None":
+        """The same with those derivations alone, if it has them all, and with margins from that threshold."""
         if (rows := rows_of(derivations, self.derivations)) is None:
             return None
-        if rows == list(range(len(self.derivations))):
-            return self
-        changes = self.changes.reshape(len(self.changes), -1, BANDS)[:, rows].reshape(len(self.changes), -1)
-        return Observation(**vars(self) | {"derivations": tuple(derivations), "changes": changes})
+        changes = self.changes
+        if rows != list(range(len(self.derivations))):
+            changes = changes[:, (BANDS * np.array(rows)[:, None] + np.arange(BANDS)).ravel()]
+        margins = self.margins + logit(self.trace.threshold) - logit(threshold)
+        return dataclasses.replace(self, derivations=derivations, changes=changes, margins=margins)
 
 
-def observe(recording: Annotated, base: Model, derivations: Sequence[str], steps: Iterable[object]) -> Observation:
-    """Score a recording's measured `steps` as the detector does."""
-    fitted = base.patient if base.patient and rows_of(base.patient.derivations, derivations) else None
-    patient = fitted or Patient(derivations=tuple(derivations), seizures=(), false_alarms=())
-    scorer, alarm = Scorer(replace(base, patient=patient), derivations), Alarm(base.thresholds.normal, base.alarm)
-    verdicts, changes = [], []
-    for hops in (step for step in steps if isinstance(step, Hops)):
-        for time, scored in zip(hops.times.tolist(), scorer.push(hops), strict=True):
-            if not np.isnan(scored.score):
-                alarm.step(time, scored.score)
-                verdicts.append((time, scored.score))
-                changes.append(scored.changes)
-            scorer.frozen = alarm.on
-    times, scores = np.reshape(verdicts, (-1, 2)).T
+def observe(recording: Annotated, base: Model, setup: Setup, duration: float, steps: Iterable[object]) -> Observation:
+    """Judge a recording's measured `steps` with the base."""
+    fitted = base.patient if base.patient and rows_of(base.patient.derivations, setup.derivations) else None
+    patient = fitted or Patient(derivations=setup.derivations, seizures=(), false_alarms=())
+    judge, builder = Judge(replace(base, patient=patient), base.thresholds.normal, "", setup), TraceBuilder()
+    changes = [np.empty((0, len(patient.derivations) * BANDS), np.float32)]
+    for step in steps:
+        assert isinstance(step, Hops | Gap)
+        judge.take(step)
+        builder.add(*judge.hand_over())
+        changes.append(
+            np.array([scored.changes for scored in judge.scored], np.float32).reshape(-1, changes[0].shape[1])
+        )
+    judge.finish(duration)
+    builder.add(*judge.hand_over())
+    trace = builder.trace(recording, judge.threshold)
+    times, scores = trace.times, trace.scores
     margins = logit(scores.clip(1e-13, 1 - 1e-13)) - logit(base.thresholds.normal)
     clear = ~spans.within(times, recording.seizures, -_SCORE_LAG_S, AFTERMATH_S)
     free = clear if recording.reviewed is None else clear & spans.within(times, recording.reviewed, 0, _SCORE_LAG_S)
@@ -82,9 +88,10 @@ def observe(recording: Annotated, base: Model, derivations: Sequence[str], steps
     near = min(_NEAR_MISS, margins[free].max(initial=-99) - 1) if recording.reviewed is not None else _NEAR_MISS
     high = np.flatnonzero(free & (margins >= near))
     return Observation(
+        trace,
         patient.derivations,
         margins,
-        np.array(changes, np.float32).reshape(len(times), len(patient.derivations) * BANDS),
+        np.concatenate(changes),
         [hops for span in early if (hops := np.flatnonzero(spans.within(times, [span]))).size],
         free,
         free | (clear & (margins < -2)),
@@ -107,7 +114,7 @@ def main_montage(observations: Sequence[Observation]) -> tuple[str, ...]:
 def fit_patient(base: Model, observations: Sequence[Observation], seed: int) -> Model:
     """The base with the patterns of these recordings, and with those that it had for the same derivations."""
     derivations = main_montage(observations)
-    seen = [found for observation in observations if (found := observation.on(derivations))]
+    seen = [found for observation in observations if (found := observation.on(derivations, base.thresholds.normal))]
     earlier = base.patient if base.patient and base.patient.derivations == derivations else None
     seizures = [(observation, hops) for observation in seen for hops in observation.seizures]
     rng, patterns = np.random.default_rng(seed), list(earlier.seizures if earlier else ())

@@ -41,7 +41,7 @@ def fitted(base, *marked):
     for eeg, seizures in marked:
         measurer = Measurer(base.recipe, eeg.rate, eeg.labels)
         recording = Annotated(file=None, person="", dataset="", seizures=seizures)
-        observations.append(observe(recording, base, measurer.setup.derivations, measurer.push(eeg.samples)))
+        observations.append(observe(recording, base, measurer.setup, eeg.time[-1], measurer.push(eeg.samples)))
     return fit_patient(base, observations, seed=0)
 
 
