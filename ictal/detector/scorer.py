@@ -102,7 +102,9 @@ class Scorer:
             inputs = self._context.push(hops.measures[piece], frozen)
             log_odds = self._smoother.push(classify(self._classifier, inputs))
             changes = [self._correction.apply(log_odds, hops.powers[piece], frozen)] if self._correction else []
-            scores = map(Scored, logistic(pool(log_odds, self._dilution)).tolist(), logistic(log_odds), inputs, *changes)
+            scores = map(
+                Scored, logistic(pool(log_odds, self._dilution)).tolist(), logistic(log_odds), inputs, *changes
+            )
             yield next(scores)
             for scored in scores:
                 self._note_freeze()

@@ -15,7 +15,7 @@ from ictal.channels.options import SourceOptions
 from ictal.console import say
 from ictal.disk import DiskError
 from ictal.errors import InputError, UsageError
-from ictal.evaluation.corpus import Annotated, fingerprint
+from ictal.evaluation.corpus import fingerprint
 from ictal.evaluation.data import LabelledData, PathLike, Paths, load_data
 from ictal.evaluation.differences import Side, alarm_difference
 from ictal.evaluation.evaluate import assess, left_out_notes
@@ -23,7 +23,6 @@ from ictal.evaluation.figures import AlarmResult
 from ictal.evaluation.metrics import figures_of
 from ictal.evaluation.results import Evaluation
 from ictal.evaluation.scoring import Trace, score_trace
-from ictal.evaluation.tracing import trace_recording
 from ictal.io.annotations.options import AnnotationOptions
 from ictal.model.file import load_model
 from ictal.model.recipe import Model
@@ -254,9 +253,9 @@ def _on_recordings(data: LabelledData, base: Model | None, options: TrainingOpti
         pairs = zip(trained.traces, trained.held_out_models, strict=True)
         evaluation = replace(evaluation, nested=figures_of([(it, score_trace(it, fold.alarm)) for it, fold in pairs]))
     if base:
-        jobs = [delayed(_trace_if_unseen)(trace.recording, base) for trace in traces]
-        of_base = tracked(jobs, "Trying the base", progress) if jobs else []
-        if fair := [(ours, theirs) for ours, theirs in zip(traces, of_base, strict=True) if theirs]:
+        pairs_of_traces = zip(traces, trained.base_traces, strict=False)
+        seen = base.trained_on.fingerprints
+        if fair := [pair for pair in pairs_of_traces if fingerprint(pair[0].recording.open()) not in seen]:
             adapted, before = zip(*fair, strict=True)
             names = (evaluation.name, base.name) if evaluation.name != base.name else ("adapted", "base")
             difference = alarm_difference(Side(names[0], adapted, model.alarm), Side(names[1], before, base.alarm))
@@ -292,9 +291,9 @@ def _threshold_notes(evaluation: Evaluation, base: Model | None) -> list[str]:
     model, result = evaluation.model, evaluation.result
     assert model
     per_day, threshold = model.trained_on.settings["false_alarms_per_day"], f"{model.thresholds.normal:.4g}"
+    if base and model.thresholds == base.thresholds:
+        return [f"The threshold, {threshold}, is the base's own."]
     if not isinstance(result, AlarmResult):
-        if base and model.thresholds == base.thresholds:
-            return [f"The threshold, {threshold}, is the base's own."]
         return [f"With nothing held out, the threshold of {threshold} is untested: its false alarms are unknown."]
     hours, needed = result.overall.rate_hours, 24 / per_day  # for one false alarm to be expected
     if hours < needed:
@@ -304,7 +303,3 @@ def _threshold_notes(evaluation: Evaluation, base: Model | None) -> list[str]:
             f"saved threshold, {threshold}; do not count on its rate."
         ]
     return [f"The figures are at the saved threshold, {threshold}, which was chosen on these same held-out scores."]
-
-
-def _trace_if_unseen(recording: Annotated, base: Model) -> Trace | None:
-    return None if fingerprint(recording.open()) in base.trained_on.fingerprints else trace_recording(recording, base)

@@ -1,23 +1,25 @@
 """Training a model on annotated recordings, with nested cross-validation."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 from joblib import delayed
 from msgspec.structs import replace
 
+from ictal.detector.patient import rows_of
 from ictal.errors import InputError
 from ictal.evaluation.corpus import Annotated, fingerprint
 from ictal.evaluation.scoring import Trace
 from ictal.model.recipe import SCALP_ALARM, SCALP_RECIPE, Model, Provenance, Thresholds
 from ictal.progress import Progress, quietly, tracked
-from ictal.training.continuous.adaptation import adapt
-from ictal.training.continuous.cache import trim_cache
+from ictal.training.continuous.cache import original_steps, trim_cache
 from ictal.training.continuous.calibration import calibrate, seizure_free_days
 from ictal.training.continuous.examples import sample_examples
+from ictal.training.continuous.excerpts import Excerpt
 from ictal.training.continuous.fitting import evolve_classifier, fair_to_people
+from ictal.training.continuous.patient import Observation, fit_patient, observe
 from ictal.training.continuous.validation import assign_folds, at_other_threshold, traces_from_cache
 
 FALSE_ALARMS_PER_DAY = 2.5
@@ -25,6 +27,8 @@ _UNCALIBRATED = Thresholds(low=0.85, normal=0.7, high=0.5)
 """About what the training's weights lead to on the corpus of `scalp`. They stand where the hours are too few."""
 # Past these, examples are thinned out, so that memory does not grow with the corpus.
 _AMPLE_SEIZURE_FREE_S, _AMPLE_SEIZURES = 400_000, 200
+
+_NOT_VALIDATED = "Not cross-validated: that takes two folds, and as many people or recordings."
 
 HeldOut = frozenset[int]
 """The folds that a model is not trained on."""
@@ -41,6 +45,8 @@ class Trained:
     history: tuple[float, ...]
     notes: tuple[str, ...] = ()
     """What the user should know of how the model was validated."""
+    base_traces: Sequence[Trace] = ()
+    """Each recording as judged by the base, if there is one."""
 
 
 def train_continuous(
@@ -53,7 +59,7 @@ def train_continuous(
     method: str = "hcm",
     progress: Progress = quietly,
 ) -> Trained:
-    """Evolve a model, or adapt `base`.
+    """Evolve a model, or fit `base` to the patient whose recordings these are.
 
     The model's thresholds come from the held-out scores of all folds. The figures do not use those: each fold is
     judged with a threshold from a cross-validation of its own, over the other folds.
@@ -61,14 +67,15 @@ def train_continuous(
     if not base and not any(recording.seizures for recording in corpus):
         raise InputError("no recording has a marked seizure; add some, or fit to seizure-free EEG with --base scalp")
     try:
-        return _train(corpus, base, false_alarms_per_day or FALSE_ALARMS_PER_DAY, seed, folds, method, progress)
+        if base:
+            return _fit_base(corpus, base, false_alarms_per_day, seed, folds, progress)
+        return _train(corpus, false_alarms_per_day or FALSE_ALARMS_PER_DAY, seed, folds, method, progress)
     finally:
         trim_cache()
 
 
 def _train(
     corpus: Sequence[Annotated],
-    base: Model | None,
     per_day: float,
     seed: int,
     folds: int,
@@ -77,15 +84,11 @@ def _train(
 ) -> Trained:
     fold_of, grouped_by = assign_folds(corpus, folds, seed) or ([0] * len(corpus), None)
     outer = sorted(set(fold_of)) if grouped_by else []
-    # Nesting takes a fold to score, one to set the threshold and one to train. A base brings its own threshold.
-    depth = min(len(outer) - 1, 1 if base else 2) if outer else 0
+    # Nesting takes a fold to score, one to set the threshold and one to train.
+    depth = min(len(outer) - 1, 2) if outer else 0
     held_outs = [HeldOut(held) for count in range(depth + 1) for held in combinations(outer, count)]
     members = [[number for number, fold in enumerate(fold_of) if fold not in held] for held in held_outs]
-    if base:
-        jobs = [delayed(adapt)(base, [corpus[number] for number in own], method, seed) for own in members]
-        fitted, history = tracked(jobs, "Fitting", progress, prefer="threads"), ()
-    else:
-        fitted, history = _evolve(corpus, members, method, seed, progress)
+    fitted, history = _evolve(corpus, members, method, seed, progress)
     models = dict(zip(held_outs, fitted, strict=True))
 
     def judge_of(held: HeldOut, fold: int) -> HeldOut:
@@ -101,10 +104,10 @@ def _train(
     enough = per_day * seizure_free_days([next(iter(traces.values())) for traces in scored], fitted[0]) >= 1
 
     def calibrated(held: HeldOut) -> Model:
-        if not (enough or base):
+        if not enough:
             return models[held]
         others = [own[judge_of(held, fold)] for fold, own in zip(fold_of, scored, strict=True) if fold not in held]
-        return calibrate(models[held], others, per_day, unseen=len(held) < depth, adapted=bool(base))
+        return calibrate(models[held], others, per_day, unseen=len(held) < depth, adapted=False)
 
     finished = {held: calibrated(held) for held in wanted}
     judged_by = [finished[HeldOut({fold})] for fold in fold_of if outer]
@@ -113,22 +116,63 @@ def _train(
     traces = tracked(jobs, "Validating", progress) if jobs else []
 
     settings = {"method": method, "seed": seed, "folds": len(outer), "false_alarms_per_day": per_day}
-    name = f"{base.name}, adapted" if base else "trained"
-    model = replace(finished[HeldOut()], name=name, trained_on=_provenance(corpus, base, settings))
+    model = replace(finished[HeldOut()], name="trained", trained_on=_provenance(corpus, None, settings))
     notes = []
     if not outer:
-        how = "Not cross-validated: that takes two folds, and as many people or recordings."
+        how = _NOT_VALIDATED
     elif depth == 2 and enough:
         how = f"{len(outer)}-fold cross-validation by {grouped_by}, with the threshold chosen inside each fold."
     else:
         how = f"{len(outer)}-fold cross-validation by {grouped_by}."
     if outer and len(outer) < folds:
         notes.append(f"There are only {len(outer)} {'people' if grouped_by == 'person' else 'recordings'} to hold out.")
-    if not base and enough and depth == 1:
+    if enough and depth == 1:
         notes.append("With two folds, each fold's threshold rests on its own training data. Three or more are better.")
-    if base and outer and (seen := _seen_by(base, model)):
-        how += f" The base was trained on {seen} of these recordings, so the figures flatter."
     return Trained(model, traces, judged_by, how, history, tuple(notes))
+
+
+def _fit_base(
+    corpus: Sequence[Annotated], base: Model, per_day: float | None, seed: int, folds: int, progress: Progress
+) -> Trained:
+    """The base judges each recording once, which serves every fold. Its thresholds move only if `per_day` is given."""
+    observations = tracked([delayed(_observe)(recording, base) for recording in corpus], "Measuring", progress)
+    if not any(len(seen.seizures) or seen.seizure_free.any() for seen in observations):
+        raise InputError("no marked time has usable EEG; give longer recordings")
+    fold_of, grouped_by = assign_folds(corpus, folds, seed) or ([], None)
+
+    def fitted(own: Sequence[Observation]) -> Model:
+        traces = [seen.trace for seen in own]
+        return fit_patient(calibrate(base, traces, per_day, unseen=True, adapted=True) if per_day else base, own, seed)
+
+    models = {
+        held: fitted([seen for seen, fold in zip(observations, fold_of, strict=True) if fold != held])
+        for held in set(fold_of)
+    }
+    judged_by = [models[fold] for fold in fold_of]
+    jobs = [delayed(traces_from_cache)(recording, [model]) for recording, model in zip(corpus, judged_by, strict=False)]
+    traces = [trace for (trace,) in tracked(jobs, "Validating", progress)] if jobs else []
+
+    settings = {"seed": seed, "folds": len(models), "false_alarms_per_day": per_day}
+    model = replace(fitted(observations), name=f"{base.name}, adapted", trained_on=_provenance(corpus, base, settings))
+    how = f"{len(models)}-fold cross-validation by {grouped_by}." if models else _NOT_VALIDATED
+    if models and (count := _seen_by(base, model)):
+        how += f" The base was trained on {count} of these recordings, so the figures flatter."
+    assert model.patient
+    notes = []
+    if others := sum(not rows_of(model.patient.derivations, seen.derivations) for seen in observations):
+        notes.append(
+            f"{others} of the recordings lack some of the others' derivations, so nothing was learnt from them."
+        )
+    if base.patient and base.patient.derivations != model.patient.derivations:
+        notes.append("The base's own patterns were for another montage, and are dropped.")
+    return Trained(model, traces, judged_by, how, (), tuple(notes), [seen.trace for seen in observations])
+
+
+def _observe(recording: Annotated, base: Model) -> Observation:
+    steps = original_steps(recording, base.recipe)
+    original = next(steps)
+    assert isinstance(original, Excerpt)
+    return observe(recording, base, original.setup, original.duration, steps)
 
 
 def _evolve(
@@ -161,7 +205,7 @@ def _size(annotated: Annotated) -> float:
     return recording.duration * math.sqrt(len(recording.layout.rows("eeg")))
 
 
-def _provenance(corpus: Sequence[Annotated], base: Model | None, settings: dict[str, object]) -> Provenance:
+def _provenance(corpus: Sequence[Annotated], base: Model | None, settings: Mapping[str, object]) -> Provenance:
     hours, digests = 0.0, []
     for annotated in corpus:
         recording = annotated.open()
@@ -174,5 +218,5 @@ def _provenance(corpus: Sequence[Annotated], base: Model | None, settings: dict[
         description=f"{earlier.description} Adapted to: {description}" if base else description,
         credit=earlier.credit,
         fingerprints=(*earlier.fingerprints, *digests),
-        settings=settings,
+        settings=dict(settings),
     )

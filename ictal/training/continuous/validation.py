@@ -72,6 +72,7 @@ def at_other_threshold(trace: Trace, model: Model) -> Trace:
 
     An alarm freezes the baseline, and so changes later scores. Only a recording that can raise one is judged again.
     """
-    if trace.scores.max(initial=0) < min(trace.threshold, model.thresholds.normal):
-        return replace(trace, threshold=model.thresholds.normal)
+    threshold = model.thresholds.normal
+    if trace.threshold == threshold or trace.scores.max(initial=0) < min(trace.threshold, threshold):
+        return replace(trace, threshold=threshold)
     return traces_from_cache(trace.recording, [model])[0]
