@@ -17,7 +17,9 @@ import psutil
 from benchmarks.common import hardware, print_table
 from ictal.model.file import load_model
 from ictal.replay.simulator import Simulation
-from ictal.session.session import watch_quietly
+from ictal.runs.folder import About, RunFolder
+from ictal.session.run_writer import RunWriter
+from ictal.stream.pipeline import run
 from tests.stream.lsl.rig import MISHAPS, misbehave
 
 FAULTS_A_DAY = 100
@@ -51,7 +53,9 @@ def main():
     began = time.process_time()
     with tempfile.TemporaryDirectory() as out:
         source = weighed(misbehave(simulation, mishaps), hours, memory)
-        events = watch_quietly(source, model, name="soak", folder=Path(out, "run"))
+        writer = RunWriter(RunFolder.create(Path(out)), About(source="soak"))
+        events = run(source, model, writer.sinks, name="soak")
+        writer.write_report()
     summary, counts = events[-1], Counter(event.event for event in events)
 
     # Time is counted in samples, so each spell at a wrong rate moves it by up to a second against the plan.

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ictal.model.recipe import Model
     from ictal.replay.analysis import Analysis
     from ictal.replay.detect import analyze, detect, model_inputs
+    from ictal.session.archive import Tables, read_tables, replay_all
     from ictal.session.live import watch
     from ictal.training.estimator import HCMGPClassifier
     from ictal.training.train import cross_validate, train
@@ -31,6 +32,7 @@ __all__ = [
     "HCMGPClassifier",
     "InputError",
     "Model",
+    "Tables",
     "analyze",
     "cross_validate",
     "denoise_ecg",
@@ -40,6 +42,8 @@ __all__ = [
     "extract_features",
     "load_model",
     "model_inputs",
+    "read_tables",
+    "replay_all",
     "save_model",
     "siio",
     "train",
@@ -55,6 +59,7 @@ _HOMES = {
     "HCMGPClassifier": "training.estimator",
     "InputError": "errors",
     "Model": "model.recipe",
+    "Tables": "session.archive",
     "analyze": "replay.detect",
     "cross_validate": "training.train",
     "denoise_ecg": "ecg.denoise",
@@ -64,6 +69,8 @@ _HOMES = {
     "extract_features": "features.emd.features",
     "load_model": "model.file",
     "model_inputs": "replay.detect",
+    "read_tables": "session.archive",
+    "replay_all": "session.archive",
     "save_model": "model.file",
     "siio": "ecg.siio",
     "train": "training.train",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ictal.cli.reading import DEFAULT_OPTIONS, Reading
+from ictal.cli.reading import DEFAULT_OPTIONS, PeopleTable, Reading
 from ictal.cli.speed import Speed
 from ictal.session.options import DEFAULT_WATCH, WatchOptions
 
@@ -14,13 +14,15 @@ def replay(
     *paths: Annotated[str, Parameter(name="PATH", required=True)],
     speed: Speed = math.inf,
     cluster: str | None = None,
+    people: PeopleTable = None,
     options: WatchOptions = DEFAULT_WATCH,
     reading: Reading = DEFAULT_OPTIONS,
 ) -> int:
     """Run recordings through the detector.
 
-    Several run at once, on all cores. With --out, each also gets an SzCORE events.tsv and annotations for MNE and
-    EDFbrowser, and a second run goes on where the first one stopped.
+    Several run at once, on all cores, and one person's consecutive files are one night. --out keeps tables of the
+    seizures, recordings and people, each recording's report and annotations, and all that `ictal review` needs. A
+    second run goes on where the first one stopped.
 
     Parameters
     ----------
@@ -31,6 +33,6 @@ def replay(
     cluster
         The address of a Dask scheduler to send the work to. Its workers need the same paths.
     """
-    from ictal.session.batch import replay_all
+    from ictal.session.batch import replay_batch
 
-    return 0 if replay_all(paths, options, reading, speed, cluster) else 1
+    return 0 if replay_batch(paths, options, reading, people=people, speed=speed, cluster=cluster).ok else 1

@@ -18,7 +18,9 @@ from ictal.io.finding import Refuse, Tell, find_recordings, find_runs, give_up
 from ictal.io.people import people_of, person_in
 from ictal.io.recording import Recording, RecordingFile
 from ictal.runs.folder import RunFolder
-from ictal.runs.marks import reviewed_clips
+from ictal.runs.night import Night, find_folders
+from ictal.runs.receipt import read_receipt
+from ictal.runs.reviewed import reviewed_signal
 from ictal.signals import Channel
 from ictal.spans import Span
 
@@ -65,19 +67,22 @@ def load_corpus(
     corpus: list[Annotated] = []
     left_out: list[InputError] = []
     unusable: list[InputError] = []
-    runs = {path: find_runs(path) for path in paths}
+    runs = {path: _runs_at(path) for path in paths}
     files = [path for path in paths if _has_more(path, runs[path])]
     recordings = find_recordings(files, tell, unusable.append)
     run_names = {run: _names_of(run) for found in runs.values() for run in found}
     people = people_of([*recordings, *(name for names in run_names.values() for name in names)], annotations.people)
 
+    reviewed: list[Annotated] = []
     for run, names in run_names.items():
-        person = next(filter(None, map(people.get, names)), None)
-        clips = [replace(clip, person=person or run.name, person_known=bool(person)) for clip in _reviewed(run)]
-        corpus += clips
-        if not clips:
-            remedy = "mark its alarms as real or false on the monitor page"
-            left_out.append(UnannotatedError(f"{run}: nobody has reviewed this run; {remedy}"))
+        receipt, named = read_receipt(RunFolder(run)), next(filter(None, map(people.get, names)), None)
+        replayed_as = receipt.person if receipt else None
+        person = (named or replayed_as) if annotations.people else (replayed_as or named)
+        reviewed += (own := list(_reviewed(run, person, tell)))
+        if not own:
+            left_out.append(
+                UnannotatedError(f"{run}: nobody has reviewed this run; mark its alarms with `ictal review`")
+            )
 
     root = _common_folder(recordings)
     finder = AnnotationFinder(tell, annotations)
@@ -85,7 +90,8 @@ def load_corpus(
         try:
             seizures = finder.seizures_of(file, options)
         except UnannotatedError as error:
-            left_out.append(error)
+            if _place(file) not in {_place(own.file) for own in reviewed}:
+                left_out.append(error)
         except InputError as error:
             unusable.append(error)
         else:
@@ -101,6 +107,10 @@ def load_corpus(
                     seizures=seizures,
                 )
             )
+    annotated = {_place(recording.file) for recording in corpus}
+    for own in (own for own in reviewed if _place(own.file) in annotated):
+        tell(f"{own.file.name}: its annotations are used, and not the marks of its review")
+    corpus[:0] = [own for own in reviewed if _place(own.file) not in annotated]
     finder.require_settled()
     for failure in unusable:
         (refuse if corpus else give_up)(failure)
@@ -131,21 +141,28 @@ def fingerprint(recording: Recording) -> str:
     return digest.hexdigest()
 
 
-def _reviewed(run: Path) -> Iterator[Annotated]:
-    """A run's marked clips, each read with the roles and the unit that the run had settled."""
-    channels = {clip.path: clip.channels for clip in RunFolder(run).clips()}
-    for clip in reviewed_clips(run):
-        # As ranges, since a plain number may be some other channel's label.
-        eeg = tuple(f"{n}-{n}" for n, channel in enumerate(channels[clip.path], 1) if channel.role == "eeg")
+def _runs_at(path: str | Path) -> list[Path]:
+    """The runs at or below `path`, or the one that it lies in. Those that a later replay superseded do not count."""
+    return [folder.path for folder in find_folders(Path(path))] or find_runs(path)
+
+
+def _reviewed(run: Path, person: str | None, tell: Tell) -> Iterator[Annotated]:
+    """The judged time of a run's recording, or of its clips. If nothing names the person, its night stands in."""
+    for own in reviewed_signal(RunFolder(run), tell):
         yield Annotated(
-            file=RecordingFile(str(clip.path), clip.path),
-            options=SourceOptions(eeg=eeg, unit="uV"),
-            channels=channels[clip.path],
-            person=run.name,
+            file=own.file,
+            options=own.options,
+            channels=own.channels,
+            person=person or Night.of(RunFolder(run)).parts[0].folder.path.name,
+            person_known=bool(person),
             dataset="reviewed",
-            seizures=clip.seizures,
-            reviewed=clip.reviewed,
+            seizures=own.seizures,
+            reviewed=own.reviewed,
         )
+
+
+def _place(file: RecordingFile) -> tuple[str, tuple[str, ...]]:
+    return os.path.realpath(file.path), file.members
 
 
 def _has_more(path: str | Path, runs: list[Path]) -> bool:
@@ -157,8 +174,9 @@ def _has_more(path: str | Path, runs: list[Path]) -> bool:
 
 def _names_of(run: Path) -> list[RecordingFile]:
     """What may name a run's person: its folder, the recording or stream that it watched, and its --label."""
-    about = RunFolder(run).about()
-    return [RecordingFile(name, Path(name)) for name in (str(run), about.source, about.label) if Path(name).name]
+    about, receipt = RunFolder(run).about(), read_receipt(RunFolder(run))
+    names = (str(run), about.source, about.label, receipt.path if receipt else "")
+    return [RecordingFile(name, Path(name)) for name in names if Path(name).name]
 
 
 def _common_folder(files: list[RecordingFile]) -> PurePath:

@@ -1,5 +1,6 @@
 """The live page's list of events."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,7 +11,7 @@ from ictal.events import Driver
 from ictal.monitor.notices import Notice
 from ictal.reports.history import History
 from ictal.reports.wording import alarm_text, events_text, meaning
-from ictal.runs.marks import Marks
+from ictal.runs.findings import Finding
 from ictal.times import duration_text, local, time_of_day_text
 
 _LISTED = 500
@@ -37,9 +38,9 @@ class Entry:
     """What to flag on the EEG."""
 
 
-def entries(history: History, marks: Marks, inherited: list[Notice], when: When) -> list[Entry]:
+def entries(history: History, findings: list[Finding], inherited: list[Notice], when: When) -> list[Entry]:
     """The newest first. `when` gives the clock at a time of the run."""
-    found = [*_plain(history, when), *_pauses(history, when), *_seizures(history, marks, when)]
+    found = [*_plain(history, when), *_pauses(history, when), *_seizures(history, findings, when)]
     found.sort(key=lambda entry: entry.time or 0)
     return [*map(_inherited, enumerate(inherited)), *found][::-1]
 
@@ -69,9 +70,15 @@ def _pauses(history: History, when: When) -> Iterator[Entry]:
             yield Entry(f"pause:{onset}", onset, when(onset), "pause", "Heart pause", text, moments=moments)
 
 
-def _seizures(history: History, marks: Marks, when: When) -> Iterator[Entry]:
+def _seizures(history: History, findings: list[Finding], when: When) -> Iterator[Entry]:
+    reviews: dict[float, set[str]] = defaultdict(set)
+    for finding in findings:
+        for detection in finding.detections:
+            reviews[detection.alarm.start.onset].add(finding.review)
     for onset, alarm in history.alarms.items():
-        mark, end = marks.get(("alarm", onset)), alarm.end
+        # The seizures under one alarm may have been judged one by one in a review.
+        review = next((name for name in ("real", "unsure", "unreviewed", "false") if name in reviews[onset]), "")
+        end = alarm.end
         yield Entry(
             f"alarm:{onset}",
             onset,
@@ -79,17 +86,16 @@ def _seizures(history: History, marks: Marks, when: When) -> Iterator[Entry]:
             "alarm",
             f"Seizure, {duration_text(round(end.offset - onset))}" if end else "Seizure, going on",
             alarm_text(alarm),
-            mark.verdict if mark else "",
+            "" if review == "unreviewed" else review,
             alarm.start.description,
             tuple((driver, meaning(driver.input)) for driver in alarm.start.drivers),
             ((onset, "onset"), (alarm.start.time, "alarm"), *([(end.offset, "end")] if end else [])),
         )
-    for mark in marks.values():
-        if mark.verdict == "missed" and mark.end is not None:
-            title = f"Missed seizure, {duration_text(mark.end - mark.onset)}"
-            moments = ((mark.onset, "marked onset"), (mark.end, "marked end"))
-            key, text = f"missed:{mark.onset}", "Marked by the watcher."
-            yield Entry(key, mark.onset, when(mark.onset), "missed", title, text, "missed", moments=moments)
+    for added in (finding for finding in findings if not finding.alarm):
+        title = f"Missed seizure, {duration_text(added.end - added.onset)}"
+        moments = ((added.onset, "marked onset"), (added.end, "marked end"))
+        key, text = f"missed:{added.onset}", "Marked by the watcher."
+        yield Entry(key, added.onset, when(added.onset), "missed", title, text, added.review, moments=moments)
 
 
 def _inherited(numbered: tuple[int, Notice]) -> Entry:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
@@ -19,7 +20,9 @@ from ictal.monitor.server import STATIC, Server, Site, StatusFeed, body, json_re
 from ictal.monitor.state import News, State
 from ictal.runs.clip import Clip, Kind
 from ictal.runs.clips import Clips
-from ictal.runs.marks import Mark, Marks, read_marks, write_marks
+from ictal.runs.findings import Finding, findings
+from ictal.runs.marks import Mark
+from ictal.runs.night import Night
 from ictal.runs.recent import Excerpt
 from ictal.signals import Beats, Chunk, CleanEcg, Layout
 from ictal.sink import Sink
@@ -61,7 +64,7 @@ class LiveSite(Site):
         """The onset of the alarm that a person has asked to end."""
         review = command_line("ictal", "review", clips.folder.path.absolute())
         self._about = {"bed": digest(name), "review": review}
-        self._marks: Marks = {}
+        self._marks: list[Mark] = []
         self._feed = StatusFeed()
         self._marking = asyncio.Lock()
         self._read_clip = lru_cache(maxsize=1)(Clip.read)
@@ -97,7 +100,9 @@ class LiveSite(Site):
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
         state = self._state
-        return json_response(entries(state.history, self._marks, state.notices.inherited, state.when))
+        with suppress(InputError):  # Marking says what is wrong with the file.
+            self._marks = await self.aside(self._read_marks)
+        return json_response(entries(state.history, self._findings(), state.notices.inherited, state.when))
 
     async def _scores(self, request: web.Request) -> web.StreamResponse:
         return json_response({"recent": self._state.trend(_RECENT_S), "whole": self._state.trend(None)})
@@ -138,27 +143,41 @@ class LiveSite(Site):
             if not asked.onset < asked.end <= now + 1:
                 raise InputError(f"the end must come after the onset, and no later than the signal's ({now:.0f} s)")
             await self.aside(lambda: self._clips.save_missed(asked.onset, asked.end))
-            end: float | None = asked.end
-        elif alarm := self._state.history.alarms.get(asked.onset):
-            # Whoever calls a standing alarm false has not seen the rest of it.
-            end = alarm.until(now) if asked.verdict == "false" else None
-        else:
+            return await self._save(lambda: ([Mark("missed", asked.onset, asked.end)], []))
+        if not (alarm := self._state.history.alarms.get(asked.onset)):
             raise InputError(f"no alarm began at {asked.onset} s")
-        mark = Mark(asked.verdict, asked.onset, end)
-        return await self._save(lambda marks: marks | {mark.key: mark})
+
+        def verdicts() -> tuple[list[Mark], list[Mark]]:
+            own = [finding for finding in self._findings() if finding.is_of(alarm)]
+            return [finding.marked(asked.verdict) for finding in own], [m for finding in own for m in finding.marks]
+
+        return await self._save(verdicts)
 
     async def _unmark(self, request: web.Request) -> web.StreamResponse:
         asked = await body(request, Unmarking)
-        return await self._save(lambda marks: {key: marks[key] for key in marks if key != (asked.kind, asked.onset)})
+        alarm = self._state.history.alarms.get(asked.onset) if asked.kind == "alarm" else None
 
-    async def _save(self, change: Callable[[Marks], Marks]) -> web.StreamResponse:
-        """The page shows a mark only once it is on disk. The file may have marks from an editor or a review, too."""
+        def is_meant(finding: Finding) -> bool:
+            return finding.is_of(alarm) if alarm else finding.onset == asked.onset and not finding.alarm
+
+        return await self._save(lambda: ([], [m for found in filter(is_meant, self._findings()) for m in found.marks]))
+
+    async def _save(self, change: Callable[[], tuple[list[Mark], list[Mark]]]) -> web.StreamResponse:
+        """`change` gives the marks to add and to remove. The page shows a mark only once it is on disk."""
         async with self._marking:
-            marks = change(await self.aside(lambda: read_marks(self._clips.folder)))
-            await self.aside(lambda: write_marks(self._clips.folder, marks))
-            self._marks = marks
+            self._marks = await self.aside(self._read_marks)  # An editor or a review may have added some.
+            add, remove = change()
+            await self.aside(lambda: Night.of(self._clips.folder).change_marks(add, remove))
             self._state.revision += 1
         return web.Response(status=204)
+
+    def _read_marks(self) -> list[Mark]:
+        return Night.of(self._clips.folder).marks()
+
+    def _findings(self) -> list[Finding]:
+        """A recording that is replayed again has marks on times that have not come yet."""
+        now = self._state.signal_end
+        return findings(self._state.history.alarms, [mark for mark in self._marks if mark.onset <= now], now)
 
 
 class Monitor(Server, Sink):

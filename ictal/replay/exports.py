@@ -1,77 +1,114 @@
-"""A recording's events in the formats of other tools: SzCORE's table, and annotations for MNE and EDFbrowser."""
+"""A recording's findings in the formats of other tools: SzCORE's table, and annotations for MNE and EDFbrowser."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
-import edfio
-
 from ictal.console import printable
-from ictal.events import Event, FaultEnd, FaultStart
+from ictal.coverage import not_monitored
+from ictal.disk import rewriting, writing
+from ictal.events import Event
 from ictal.io.contents import Annotation
-from ictal.io.disk import rewriting
-from ictal.runs.alarms import Alarms
+from ictal.io.formats import edf
+from ictal.runs.alarms import Alarms, pauses
+from ictal.runs.findings import Finding, findings
+from ictal.runs.marks import Mark
+from ictal.runs.night import Night, Part
+from ictal.spans import Span, clipped, shifted
 
 _SZCORE_COLUMNS = ("onset", "duration", "eventType", "confidence", "channels", "dateTime", "recordingDuration")
-_BLINDING_FAULTS = ("gap", "bad_signal", "too_short")
-_EDF_YEARS = range(1985, 2085)
+
+_HEADING = "# MNE-Annotations\n# Includes detections by ictal\n# onset, duration, description\n"
+"""By its second line, `train` knows a copy of the file from a person's own annotations."""
+
+Labelled = tuple[Span, str]
 
 
-def write_szcore(path: Path, events: Sequence[Event], duration: float, started: datetime | None) -> None:
-    """A row for each seizure, or one `bckg` row where there is none."""
-    rows = [
-        (
-            *_seconds(alarm.start.onset, alarm.until(duration), duration),
-            "sz",
-            f"{alarm.start.score:.2f}",
-            _cell(alarm.start.channels),
-        )
-        for alarm in Alarms(events).values()
-    ] or [(*_seconds(0, duration, duration), "bckg", "n/a", "n/a")]
-    shared = (f"{started:%Y-%m-%d %H:%M:%S}" if started else "n/a", round(duration, 8))
+def write_exports(night: Night, part: Part, marks: Sequence[Mark], found: Sequence[Finding]) -> None:
+    """One file's table and annotations, from the marks and findings of its night.
+
+    A recording of which nothing was judged has no table, since even an empty one reads as "no seizure".
+    """
+    folder, started = part.folder, part.about.started
+    rows = szcore_rows(found, part.span, background=not part.unjudged)
+    write_szcore(folder.szcore_table, rows, part.duration, started)
+    own = szcore_rows(night.findings(()), part.span, background=not part.unjudged) if marks else []
+    write_szcore(folder.detector_table, own, part.duration, started)
+
+    labelled = _labelled(night.events, found, shifted(part.not_monitored, part.start), night.duration)
+    labelled += [(mark.span, "looked through") for mark in marks if mark.verdict == "clear"]
+    write_annotations(*folder.annotations, _within(labelled, part.span), started)
+
+
+def annotations(events: Sequence[Event], duration: float) -> list[Annotation]:
+    """The seizures, the heart's pauses and the time that was not monitored, as the detector has them."""
+    found = findings(Alarms(events), (), duration)
+    return _within(_labelled(events, found, not_monitored(events), duration), (0, duration))
+
+
+def szcore_rows(found: Iterable[Finding], bounds: Span, *, background: bool = True) -> list[tuple[object, ...]]:
+    """A row for each seizure within `bounds`, timed from their start; or where there is none, one `bckg` row."""
+    rows: list[tuple[object, ...]] = [
+        (*_seconds(span, bounds), "sz", f"{finding.score:.2f}" if finding.alarm else "n/a", _cell(finding.channels))
+        for finding in found
+        if finding.is_seizure
+        for span in clipped([finding.span], bounds)
+    ]
+    return rows or [(*_seconds(bounds, bounds), "bckg", "n/a", "n/a")] * background
+
+
+def write_annotations(text: Path, edf_file: Path, rows: Sequence[Annotation], started: datetime | None) -> None:
+    """As MNE's text, and as an EDF+ file with no signals."""
+    with rewriting(text) as draft:
+        lines = "".join(f"{onset},{length},{label}\n" for onset, length, label in rows)
+        draft.write_text(_HEADING + lines, "ascii", newline="\n")
+    with rewriting(edf_file) as draft:
+        edf.write_annotations(draft, rows, started)
+
+
+def as_text(text: str) -> str:
+    """Text for one cell, in which a spreadsheet finds no formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def write_szcore(path: Path, rows: list[tuple[object, ...]], duration: float, started: datetime | None) -> None:
+    """Without rows, there is no table."""
+    if not rows:
+        with writing(path):
+            path.unlink(missing_ok=True)
+        return
+    shared = (f"{started:%Y-%m-%d %H:%M:%S}" if started else "n/a", round(float(duration), 8))
     lines = [_SZCORE_COLUMNS, *((*row, *shared) for row in rows)]
     with rewriting(path) as draft:
         draft.write_text("".join("\t".join(map(str, line)) + "\n" for line in lines), "utf-8", newline="\n")
 
 
-def write_annotations(
-    text: Path, edf: Path, events: Sequence[Event], duration: float, started: datetime | None
-) -> None:
-    """The seizures and the time that was not monitored: as MNE's text, and as an EDF+ file with no signals."""
-    annotations = _annotations(events, duration)
-    with rewriting(text) as draft:
-        rows = "".join(f"{onset},{length},{label}\n" for onset, length, label in annotations)
-        draft.write_text("# MNE-Annotations\n# onset, duration, description\n" + rows, "ascii", newline="\n")
-    if started and started.year not in _EDF_YEARS:
-        started = None
-    with rewriting(edf) as draft:
-        edfio.Edf(
-            [],
-            recording=edfio.Recording(startdate=started.date() if started else None, equipment_code="ictal"),
-            starttime=started.time() if started else None,
-            annotations=(edfio.EdfAnnotation(*annotation) for annotation in annotations),
-        ).write(draft)
+def _labelled(events: Sequence[Event], found: Iterable[Finding], blind: Iterable[Span], now: float) -> list[Labelled]:
+    labelled = [(span, "not monitored") for span in blind]
+    labelled += [(pause.span(now), "heart pause") for pause in pauses(events)]
+    for finding in found:
+        if finding.is_seizure:
+            labelled.append((finding.span, "seizure"))
+        if finding.review != "unreviewed":  # The detector's own word stays beside the reader's.
+            own = [(detection.span, f"detected ({finding.review})") for detection in finding.detections]
+            labelled += own or [(finding.span, f"not detected ({finding.review})")]
+    return labelled
 
 
-def _annotations(events: Sequence[Event], duration: float) -> list[Annotation]:
-    spans = [(alarm.start.onset, alarm.until(duration), "seizure") for alarm in Alarms(events).values()]
-    standing: dict[str, float] = {}
-    for event in events:
-        if isinstance(event, FaultStart) and event.kind in _BLINDING_FAULTS:
-            standing[event.kind] = 0.0 if event.kind == "too_short" else event.time
-        elif isinstance(event, FaultEnd) and event.kind in standing:
-            spans.append((standing.pop(event.kind), event.time, "not monitored"))
-    spans += [(start, duration, "not monitored") for start in standing.values()]
-    return sorted(Annotation(*_seconds(start, end, duration), label) for start, end, label in spans if end > start)
+def _within(labelled: Iterable[Labelled], bounds: Span) -> list[Annotation]:
+    return sorted(
+        Annotation(*_seconds(part, bounds), label) for span, label in labelled for part in clipped([span], bounds)
+    )
 
 
-def _seconds(start: float, end: float, duration: float) -> tuple[float, float]:
-    """An onset and a duration that stay inside the recording."""
-    onset = round(max(start, 0.0), 3)
-    return onset, round(min(round(end, 3), duration) - onset, 8)
+def _seconds(span: Span, bounds: Span) -> tuple[float, float]:
+    """An onset from the start of `bounds`, and a duration that no rounding takes past their end."""
+    onset, end = (round(float(time - bounds[0]), 3) for time in span)
+    length = bounds[1] - bounds[0]
+    return onset, round((length if span[1] >= bounds[1] else min(end, length)) - onset, 8)
 
 
 def _cell(labels: Sequence[str]) -> str:
-    """Labels as one cell, in which a spreadsheet finds no formula and a parser no quote or further label."""
-    plain = (printable(label).translate(str.maketrans('",;', "'  ")).strip() for label in labels)
-    return ",".join(f"'{label}" if label.startswith(("=", "+", "-", "@")) else label for label in plain) or "n/a"
+    """Labels as one cell, in which a parser finds no quote and no further label."""
+    return ",".join(as_text(label.translate(str.maketrans('",;', "'  ")).strip()) for label in labels) or "n/a"

@@ -1,120 +1,209 @@
-"""Where each recording's results go in `--out`, and whether an earlier run has already made them."""
+"""Where each recording's results go in `--out`, and whether an earlier replay has already made them."""
 
-import hashlib
+import logging
 import os
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePath
 
-import msgspec
-
+from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
+from ictal.console import say
+from ictal.disk import writing
 from ictal.errors import InputError
-from ictal.events import Event, Summary
-from ictal.io.disk import rewriting, writing
-from ictal.io.finding import parts_of
-from ictal.io.recording import Recording, RecordingFile
+from ictal.events import Event
+from ictal.io.people import people_of, person_in
+from ictal.io.recording import RecordingFile
 from ictal.runs.folder import RunFolder
+from ictal.runs.marks import change_marks, detach_marks, read_marks
+from ictal.runs.night import Part, find_folders
+from ictal.runs.receipt import (
+    Header,
+    Receipt,
+    digest,
+    identity,
+    read_receipt,
+    relative_path,
+    state_of,
+    write_receipt,
+)
+from ictal.runs.signal import is_recording_of
 
-_ASIDE = "ictal-results"
+APART = "ictal-results"
+"""The folder in `--out` for what must not lie beside the user's own files."""
 
-
-class _Receipt(msgspec.Struct, frozen=True):
-    """Both are digests, so no path is kept."""
-
-    recording: str
-    done_with: str | None = None
-    """What the results depend on. None until they are all written."""
+_PSEUDONYM = re.compile(r"patient \d+")
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Results:
-    """One recording's run folder, and its SzCORE table beside that."""
+    """One recording's place in `--out`."""
 
     file: RecordingFile
-    folder: Path
+    folder: RunFolder
     inputs: str
     """A digest of all that the results depend on: the recording's files, the settings, and ictal's version."""
-
-    @property
-    def table(self) -> Path:
-        return self.folder.with_name(f"{self.folder.name}_events.tsv")
-
-    @property
-    def annotations(self) -> tuple[Path, Path]:
-        return self.folder / "annotations.txt", self.folder / "annotations.edf"
+    options: SourceOptions = DEFAULT_OPTIONS
 
     def is_free(self) -> bool:
         """Whether nothing would be overwritten but this recording's own earlier results."""
-        if receipt := self._receipt():
-            return receipt.recording == _identity(self.file)
-        return not (self.table.exists() or self.folder.is_file() or any(self.folder.glob("[!.]*")))
+        folder = self.folder
+        if receipt := read_receipt(folder):
+            return receipt.recording == identity(self.file) or self._has_moved_from(receipt)
+        return not (folder.szcore_table.exists() or folder.path.is_file() or any(folder.path.glob("[!.]*")))
 
     def is_done(self) -> bool:
-        """Whether an earlier run on the same inputs finished, and its results are still there."""
-        whole = all(path.exists() for path in (self.table, *self.annotations))
-        if whole and self._receipt() == _Receipt(_identity(self.file), self.inputs):
-            with suppress(InputError):
-                return any(isinstance(event, Summary) for event in self.events())
-        return False
+        """Whether an earlier replay of the same inputs finished, and its results are still there."""
+        part = Part(self.folder)
+        if not (part.receipt and part.receipt.done_with == self.inputs):
+            return False
+        try:
+            exports = [*self.folder.annotations, *([] if part.unjudged else [self.folder.szcore_table])]
+            return part.summary is not None and all(path.exists() for path in exports)
+        except InputError:
+            _log.debug("%s will be replayed again", self.folder.path, exc_info=True)
+            return False
 
     def events(self) -> list[Event]:
-        return [replace(event, source=self.file.name) for event in RunFolder(self.folder).events()]
+        return [replace(event, source=self.file.name) for event in self.folder.events()]
 
-    def begin(self) -> None:
-        """Claim the place, and remove what would pass for this run's results if it failed."""
-        self.folder.parent.mkdir(parents=True, exist_ok=True)
-        with writing(self.table):
-            for path in (self.table, *self.annotations):
+    def header(self) -> Header | None:
+        """The recording's, if an earlier replay noted it and nothing has changed since."""
+        receipt = read_receipt(self.folder)
+        unchanged = receipt and (receipt.state, receipt.options) == (state_of(self.file), self.options)
+        return receipt.header if receipt and unchanged else None
+
+    def claim(self, person: str | None) -> None:
+        """Say that the place is this recording's, and where that is. Earlier results stay until `begin`."""
+        file, here = self.file, self.folder.path
+        self._sign(
+            recording=identity(file),
+            name=file.name,
+            path=str(file.path),
+            relative_path=relative_path(file.path, here),
+            members=file.members,
+            person=person,
+        )
+
+    def begin(self, header: Header, night: Sequence[tuple[RunFolder, float]] = ()) -> None:
+        """Remove what would pass for this replay's results if it failed. `night` has each file's folder and start.
+
+        The marks stay, unless they were made on other EEG under this name.
+        """
+        folder, earlier = self.folder, read_receipt(self.folder)
+        detach_marks(folder)
+        if earlier and earlier.header and not earlier.header.opens_like(header) and read_marks(folder):
+            self._set_aside(earlier)
+        links = tuple((relative_path(other.path, folder.path), start) for other, start in night if len(night) > 1)
+        self._sign(
+            done_with=None, problem="", options=self.options, state=state_of(self.file), header=header, night=links
+        )
+        with writing(folder.szcore_table):
+            for path in (folder.szcore_table, folder.detector_table, *folder.annotations):
                 path.unlink(missing_ok=True)
-        self._sign(None)
+        RunFolder.renew(folder.path)
 
-    def finish(self, recording: Recording, events: Sequence[Event]) -> None:
-        from ictal.replay.exports import write_annotations, write_szcore
+    def finish(self) -> None:
+        self._sign(done_with=self.inputs)
 
-        write_annotations(*self.annotations, events, recording.duration, recording.layout.started)
-        write_szcore(self.table, events, recording.duration, recording.layout.started)
-        self._sign(self.inputs)
+    def fail(self, problem: str) -> None:
+        try:
+            self._sign(done_with=None, problem=problem)
+        except InputError:  # The problem itself may be that the disk is full.
+            _log.debug("cannot note the failure in %s", self.folder.path, exc_info=True)
 
-    def _receipt(self) -> _Receipt | None:
-        with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode((self.folder / "replay.json").read_bytes(), type=_Receipt)
-        return None
+    def _sign(self, **fields: object) -> None:
+        earlier = read_receipt(self.folder)
+        receipt = replace(earlier or Receipt(recording=identity(self.file)), **fields)  # type: ignore[arg-type]
+        if receipt != earlier:
+            write_receipt(self.folder, receipt)
 
-    def _sign(self, inputs: str | None) -> None:
-        with rewriting(self.folder / "replay.json") as draft:
-            draft.write_bytes(msgspec.json.encode(_Receipt(_identity(self.file), inputs)))
+    def _has_moved_from(self, receipt: Receipt) -> bool:
+        """Whether the folder's recording is this one under a new path."""
+        if receipt.path and (os.path.exists(receipt.path) or not receipt.header):  # noqa: PTH110 - never raises
+            return False
+        try:
+            recording = self.file.open(self.options)
+            same_length = not receipt.header or abs(receipt.header.duration - recording.duration) < 1
+            return same_length and is_recording_of(self.folder, receipt, recording)
+        except InputError:
+            _log.debug("cannot compare %s with %s", self.file.name, self.folder.path, exc_info=True)
+            return False
+
+    def _set_aside(self, receipt: Receipt) -> None:
+        path = self.folder.path
+        names = (path.with_name(f"{path.name}.replaced-{number}") for number in count(1))
+        aside = next(name for name in names if not name.exists())
+        with writing(aside / "run.json"):
+            for child in list(path.glob("[!.]*")):
+                child.rename(aside / child.name)
+        write_receipt(self.folder, receipt)
+        if inherited := read_marks(self.folder):
+            change_marks(self.folder, remove=inherited)
+        say(f"{self.file.name} is other EEG than was marked under that name; those marks are kept in {aside}")
 
 
-def place_results(files: Iterable[RecordingFile], given: Iterable[str], out: Path, settings: object) -> list[Results]:
+def place_results(
+    files: Sequence[RecordingFile],
+    given: Iterable[str | os.PathLike[str]],
+    out: Path,
+    settings: object,
+    options: SourceOptions = DEFAULT_OPTIONS,
+) -> list[Results]:
     """`out` mirrors the folders below those given, which is how SzCORE pairs a detector's tables with the true ones."""
     from importlib.metadata import version
 
-    starts = [Path(os.path.abspath(path)) for path in given if os.path.exists(path)]  # noqa: PTH100, PTH110
-    homes = [(file, Path(os.path.normpath(file.path.parent))) for file in files]
-    root = os.path.commonpath([*(path for path in starts if path.is_dir()), *(home for _, home in homes)] or [out])
-    made_with = _digest([version("ictal"), settings])
+    starts = [Path(os.path.abspath(path)) for path in given if os.path.isdir(path)]  # noqa: PTH100, PTH112
+    homes = [Path(os.path.normpath(file.path.parent)) for file in files]
+    below = mirrored([*starts, *homes])[len(starts) :]
+    made_with = digest([version("ictal"), settings, options])
     placed: dict[str, Results] = {}
-    for file, home in homes:
-        parent = out.absolute() / home.relative_to(root)
+    for file, home, subfolder in zip(files, homes, below, strict=True):
+        parent = out.absolute() / subfolder
         if parent.resolve() == home.resolve():  # Beside its recording, a table would pass for a person's annotations.
-            parent = out.absolute() / _ASIDE / home.relative_to(root)
+            parent = out.absolute() / APART / subfolder
         stem = file.stem.strip(". ") or "recording"
-        inputs = _digest([made_with, _state(file)])
-        candidates = (Results(file, parent / (stem if n == 1 else f"{stem}-{n}"), inputs) for n in count(1))
-        results = next(c for c in candidates if str(c.folder).casefold() not in placed and c.is_free())
-        placed[str(results.folder).casefold()] = results
+        inputs = digest([made_with, state_of(file)])
+        folders = (RunFolder(parent / (stem if n == 1 else f"{stem}-{n}")) for n in count(1))
+        candidates = (Results(file, folder, inputs, options) for folder in folders)
+        results = next(c for c in candidates if str(c.folder.path).casefold() not in placed and c.is_free())
+        placed[str(results.folder.path).casefold()] = results
     return list(placed.values())
 
 
-def _state(file: RecordingFile) -> list[tuple[int, int]]:
-    return [(state.st_size, state.st_mtime_ns) for state in (part.stat() for part in parts_of(file) if part.exists())]
+def with_earlier_pseudonyms(people: Mapping[RecordingFile, str | None], out: Path) -> dict[RecordingFile, str | None]:
+    """`people_of` numbers the patient codes of each call from 1, but in `out` one number must stay one person."""
+    numbered = [file for file, person in people.items() if person and _PSEUDONYM.fullmatch(person)]
+    unnamed = people_of(numbered)
+    numbered = [file for file in numbered if unnamed[file] and not person_in(file.filename.name)]
+    receipts = filter(None, map(read_receipt, find_folders(out, unfinished=True) if numbered else ()))
+    earlier = {
+        RecordingFile(receipt.path, Path(receipt.path), receipt.members): receipt.person
+        for receipt in receipts
+        if receipt.person and _PSEUDONYM.fullmatch(receipt.person)
+    }
+    together = people_of([*earlier, *numbered])
+    names = {together[file]: person for file, person in earlier.items() if together[file]}
+    free = (name for number in count(1) if (name := f"patient {number}") not in earlier.values())
+    renamed = dict(people)
+    for file in numbered if earlier else ():
+        if together[file] not in names:
+            names[together[file]] = next(free)
+        renamed[file] = names[together[file]]
+    return renamed
 
 
-def _identity(file: RecordingFile) -> str:
-    return _digest([os.fsencode(file.path.parent.resolve() / file.path.name), file.members])
+def mirrored(folders: Sequence[PurePath]) -> list[Path]:
+    """Each absolute folder from the one that holds them all. Across Windows drives, each drive gets a folder."""
+    anchors = {folder.anchor.casefold() for folder in folders}
+    roots = {}
+    for anchor in anchors:
+        paths = [folder for folder in folders if folder.anchor.casefold() == anchor]
+        roots[anchor] = next(up for up in (paths[0], *paths[0].parents) if all(p.is_relative_to(up) for p in paths))
 
+    def drive(folder: PurePath) -> str:
+        return "-".join(filter(None, folder.drive.replace(":", "").replace("?", "").split("\\"))) * (len(anchors) > 1)
 
-def _digest(value: object) -> str:
-    return hashlib.blake2b(msgspec.json.encode(value), digest_size=12).hexdigest()
+    return [Path(drive(folder), *folder.relative_to(roots[folder.anchor.casefold()]).parts) for folder in folders]

@@ -1,11 +1,14 @@
 """Times of a run as a reader knows them: the time of day where the source has a clock, and else the time elapsed."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import pairwise
 
 from ictal.events import Event
 from ictal.reports.charts import Axis
+from ictal.reports.history import Fault
 from ictal.times import elapsed_text, local, time_of_day_text
 
 _STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 21600, 43200, 86400)
@@ -15,9 +18,15 @@ _STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 2
 class Clock:
     started: datetime | None
 
-    def set_by(self, event: Event) -> "Clock":
-        """The clock by a live event's own stamp. An amplifier's rate drifts, so a count of samples does too."""
-        return Clock(datetime.fromisoformat(event.utc) - timedelta(seconds=event.time)) if event.utc else self
+    def set_by(self, event: Event, faults: Iterable[Fault] = ()) -> "Clock":
+        """The clock by a live event's own stamp. An amplifier's rate drifts, so a count of samples does too.
+
+        An event that came while the detector was behind was stamped late, and leaves the clock as it is.
+        """
+        late = any(fault.start.kind == "behind" and fault.stands_at(event.time) for fault in faults)
+        if not event.utc or (late and self.started):
+            return self
+        return Clock(datetime.fromisoformat(event.utc) - timedelta(seconds=event.time))
 
     def moment(self, time: float) -> datetime | None:
         """In this machine's zone, unless the clock has none."""
@@ -29,9 +38,10 @@ class Clock:
             return None
         return round(moment.hour * 3600 + moment.minute * 60 + moment.second + moment.microsecond / 1e6 - time, 3)
 
-    def text(self, time: float) -> str:
-        moment = self.moment(time)
-        return time_of_day_text(moment) if moment else elapsed_text(time)
+    def text(self, time: float, dated: bool = False) -> str:
+        if not (moment := self.moment(time)):
+            return elapsed_text(time)
+        return (f"{moment.day} {moment:%b} " if dated else "") + time_of_day_text(moment)
 
     def axis(self, start: float, end: float, most_ticks: int = 10) -> Axis:
         """An axis with ticks at round times."""
@@ -40,4 +50,10 @@ class Clock:
         origin = self.origin(start) or 0
         counts = range(math.ceil((max(start, 0) + origin) / step), math.floor((end + origin) / step) + 1)
         times = [count * step - origin for count in counts]
-        return Axis("", start, end, [(time, self.text(time + 0.002)) for time in times])
+        days = [moment and moment.date() for moment in (self.moment(time + 0.002) for time in (start, *times))]
+        # The first tick of each new day has its date.
+        ticks = [
+            (time, self.text(time + 0.002, day != before))
+            for time, (before, day) in zip(times, pairwise(days), strict=True)
+        ]
+        return Axis("", start, end, ticks)

@@ -15,6 +15,9 @@ class Fault:
     start: events.FaultStart
     end: events.FaultEnd | None = None
 
+    def stands_at(self, time: float) -> bool:
+        return self.start.time <= time and (self.end is None or time <= self.end.time)
+
     @property
     def seconds(self) -> float | None:
         """How long it stood. The wait for a live run's first sample has a length only by the wall clock."""

@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from ictal.channels.montage import as_recorded, derive, electrode
+from ictal.channels.sites import Position
 from ictal.signals import Channel
 
 _ACROSS = (
@@ -39,7 +40,7 @@ def montages(channels: tuple[str | Channel, ...]) -> dict[str, tuple[Derivation,
     links = {(a, b): name for name, (a, b) in zip(watched.names, watched.pairs, strict=True) if b is not None}
 
     def side(rows: tuple[int, ...]) -> str:
-        sides = {_side(sites[row]) for row in rows} - {"middle"}
+        sides = {side_of(plain.places[row]) for row in rows} - {"middle"}
         return sides.pop() if len(sides) == 1 else "middle"
 
     def by_side(names: dict[int, str]) -> list[tuple[tuple[int, ...], str]]:
@@ -68,13 +69,11 @@ def montages(channels: tuple[str | Channel, ...]) -> dict[str, tuple[Derivation,
         if across:
             offered["Transverse"] = across
     offered[AS_RECORDED] = recorded
-    already_bipolar = any(sites) and not links
+    already_bipolar = any(plain.places) and not links
     if len(channels) >= _FEWEST_TO_AVERAGE and not already_bipolar:
         offered[AVERAGE] = recorded
     return offered
 
 
-def _side(site: str | None) -> str:
-    if site is None or site.endswith("z"):
-        return "middle"
-    return "left" if int(site[-1]) % 2 else "right"
+def side_of(place: Position | None) -> str:
+    return "middle" if place is None or abs(place[0]) < 1e-6 else "right" if place[0] > 0 else "left"

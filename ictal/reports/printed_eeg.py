@@ -71,7 +71,7 @@ def _page(
     """EEG goes negative up, with `spacing` microvolts from one trace to the next."""
     traces = [(paper.eeg.rows[index], -paper.eeg.values[index] / spacing) for index in shown]
     if paper.ecg.rows:
-        lead = 1 if np.isfinite(paper.ecg.values[1]).mean() > 0.9 else 0
+        lead = -1 if np.isfinite(paper.ecg.values[-1]).mean() > 0.9 else 0
         heart = paper.ecg.values[lead]
         traces.append((paper.ecg.rows[lead], 0.9 * heart / max(_height(heart, 99.8), 50)))
     times = paper.start + np.arange(paper.eeg.values.shape[1]) / paper.rate

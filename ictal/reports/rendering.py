@@ -1,6 +1,7 @@
 """Filling a report's template. Whatever goes in is escaped, so labels and names stay text."""
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -24,6 +25,12 @@ def _templates() -> jinja2.Environment:
 
 def render(template: str, **values: Any) -> bytes:
     return _templates().get_template(template).render(values).encode(errors="replace")
+
+
+def render_to(path: Path, template: str, **values: Any) -> None:
+    """Write piece by piece, for a report that may be large."""
+    with path.open("wb") as file:
+        _templates().get_template(template).stream(values).dump(file, "utf-8", "replace")
 
 
 def draw(chart: Chart) -> str:

@@ -51,7 +51,7 @@ class Paper:
     montages: list[str]
     eeg: Traces
     ecg: Traces
-    """The first lead: raw, then clean. It has no rows where there is no lead."""
+    """The first lead: raw, then clean where there is that or will be. It has no rows where there is no lead."""
 
 
 def lay_out(
@@ -67,19 +67,18 @@ def lay_out(
     span = slice(first - settling * step, last)
 
     channels = tuple(layout.channels[row] for row in layout.rows("eeg"))
-    offered = montages(channels)
+    offered = montages(channels) if channels else {AS_RECORDED: ()}
     montage = montage if montage in offered else next(iter(offered))
-    rows, values = _derive(channels, excerpt.samples[layout.rows("eeg"), span], montage, flags)
-    eeg = Traces(rows, filters.apply(values, rate, step)[:, settling:])
-
-    ecg = Traces([], eeg.values[:0])
+    eeg = ecg = Traces([], np.empty((0, len(range(first, last, step))), np.float32))
+    if channels:
+        rows, values = _derive(channels, excerpt.samples[layout.rows("eeg"), span], montage, flags)
+        eeg = Traces(rows, filters.apply(values, rate, step)[:, settling:])
     if leads := layout.rows("ecg"):
         raw = excerpt.samples[leads[0], span]
         clean = np.full_like(raw, np.nan) if excerpt.clean_ecg is None else excerpt.clean_ecg[0, span]
-        ecg = Traces(
-            [Row("ECG raw", "raw", -1, reason=layout.channels[leads[0]].label), Row("ECG clean", "ecg", -1)],
-            _ECG_FILTERS.apply(np.array([raw, clean]), rate, step)[:, settling:],
-        )
+        both = [Row("ECG raw", "raw", -1, reason=layout.channels[leads[0]].label), Row("ECG clean", "ecg", -1)]
+        count = 2 if excerpt.clean_ecg is not None or layout.origin != "recording" else 1
+        ecg = Traces(both[:count], _ECG_FILTERS.apply(np.array([raw, clean][:count]), rate, step)[:, settling:])
     return Paper(excerpt.start + first / rate, rate / step, montage, list(offered), eeg, ecg)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ictal.coverage import not_monitored
 from ictal.reports.charts import Band
 from ictal.reports.history import History
 from ictal.signals import Floats
@@ -40,8 +41,10 @@ def trend(times: Floats, scores: Floats, threshold: float, history: History, sta
     """The scores between two times. Where there are too many, each point is the highest of several."""
     level = float(log_odds(threshold))
     low, high = min(level, 0) - _BELOW, max(level, 0) + _ABOVE
-    bands = [Band(alarm.start.onset, alarm.until(end), "seizure") for alarm in history.alarms.values()]
-    bands += [Band(*span, "blind") for span in blind_spans(times, history, end)]
+    bands = [Band(*span, "seizure") for alarm in history.alarms.values() for span in alarm.seizures(end)]
+    # The verdict before `start` is enough to tell what was monitored after it.
+    since = times[max(int(np.searchsorted(times, start)) - 1, 0) :]
+    bands += [Band(*span, "blind") for span in not_monitored([history.summary] if history.summary else [], since, end)]
     first = np.searchsorted(times, start)
     times, values = times[first:], log_odds(scores[first:]).clip(low + 0.2, high - 0.2)
     breaks = _breaks(times)
@@ -58,18 +61,6 @@ def trend(times: Floats, scores: Floats, threshold: float, history: History, sta
         ticks=[(float(log_odds(tick)), f"{tick:g}") for tick in _TICKS if low <= log_odds(tick) <= high],
         bands=[Band(max(band.start, start), band.end, band.style) for band in bands if band.end >= start],
     )
-
-
-def blind_spans(times: Floats, history: History, end: float) -> list[tuple[float, float]]:
-    """The stretches without a verdict, until `end`. The wait for the first is one only if there was a fault in it."""
-    if not times.size:
-        return [(0, end)] if history.faults else []
-    spans = [(float(times[index - 1]), float(times[index])) for index in _breaks(times)]
-    if any(fault.start.time < times[0] - 0.5 and not (fault.end and fault.end.time <= 0) for fault in history.faults):
-        spans.insert(0, (0, float(times[0])))
-    if end - times[-1] > longest_wait(times):
-        spans.append((float(times[-1]), end))
-    return spans
 
 
 def longest_wait(times: Floats) -> float:

@@ -8,6 +8,13 @@ from ictal.runs.alarms import Alarm
 from ictal.stream.terminal import describe, names
 from ictal.times import duration_text
 
+REVIEWS = {
+    "unreviewed": "Not reviewed",
+    "real": "Real",
+    "false": "False alarm",
+    "unsure": "Unsure",
+    "missed": "Missed by the detector",
+}
 _MEANINGS = {
     r"^jitter_": "steadiness of the pattern",
     r"periodicity": "rhythmicity",
@@ -61,6 +68,6 @@ def alarm_text(alarm: Alarm) -> str:
     start = alarm.start
     delay, score = duration_text(start.time - start.onset), score_text(start.score)
     parts = [f"Raised {delay} after the estimated onset, with a score of {score}, on {names(start.channels)}"]
-    parts += [describe(alarm.end)] if alarm.end and alarm.end.reason == "source_ended" else []
+    parts += [describe(alarm.end)] if alarm.end and alarm.end.reason != "ended" else []
     parts += [describe(alarm.heart)] if alarm.heart else []
     return " ".join(f"{part}." for part in parts)

@@ -1,9 +1,10 @@
-"""A run's events, gathered into its alarms."""
+"""A run's events, gathered into its alarms: those for seizures, and those for pauses of the heart."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ictal.events import Event, HeartRate, SeizureEnd, SeizureStart
+from ictal.events import Event, HeartPause, HeartPauseEnd, HeartRate, SeizureEnd, SeizureStart
+from ictal.spans import Span
 
 
 @dataclass
@@ -16,6 +17,10 @@ class Alarm:
     def until(self, now: float) -> float:
         """The end of the time that it calls a seizure, which takes in the moment it was raised."""
         return max(self.end.offset if self.end else now, self.start.time)
+
+    def seizures(self, now: float) -> list[Span]:
+        """The onset and end of each seizure under it, as finally estimated. One that stands lasts until `now`."""
+        return list(self.end.spans) if self.end else [(self.start.onset, self.until(now))]
 
 
 class Alarms(dict[float, Alarm]):
@@ -32,3 +37,19 @@ class Alarms(dict[float, Alarm]):
             self[event.onset].end = event
         elif isinstance(event, HeartRate) and event.onset in self:
             self[event.onset].heart = event
+
+
+@dataclass(frozen=True)
+class Pause:
+    start: HeartPause
+    end: HeartPauseEnd | None
+
+    def span(self, now: float) -> Span:
+        """From the last beat to the next, or to `now` while there has been none."""
+        return self.start.onset, self.end.offset if self.end else now
+
+
+def pauses(events: Iterable[Event]) -> list[Pause]:
+    events = list(events)
+    ends = {event.onset: event for event in events if isinstance(event, HeartPauseEnd)}
+    return [Pause(event, ends.get(event.onset)) for event in events if isinstance(event, HeartPause)]

@@ -16,7 +16,7 @@ from ictal.io.contents import Annotation, Contents, Segment, Signal
 from ictal.runs.recent import Excerpt
 from ictal.signals import Channel, Floats, Layout
 
-Kind = Literal["alarm", "missed"]
+Kind = Literal["alarm", "missed", "pause"]
 
 CLEAN_SUFFIX = " clean"
 

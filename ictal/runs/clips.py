@@ -1,9 +1,10 @@
-"""The sink that saves the signal around each seizure."""
+"""The sink that saves the signal around each seizure, and each pause of the heart."""
 
+import logging
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -11,9 +12,10 @@ from pathlib import Path
 from threading import Lock
 
 from ictal.errors import InputError
-from ictal.events import Event, SeizureEnd, SeizureStart
+from ictal.events import Event, FaultEnd, FaultStart, HeartPause, HeartPauseEnd, SeizureEnd, SeizureStart
 from ictal.runs.clip import Kind, write_clip
 from ictal.runs.folder import RunFolder
+from ictal.runs.night import index_at
 from ictal.runs.recent import Excerpt, Held, Recent
 from ictal.signals import Chunk, CleanEcg, Layout
 from ictal.sink import Sink
@@ -27,6 +29,8 @@ REWRITE_S = 10.0
 """By the wall clock: how often a growing clip is saved, and one that failed is tried again."""
 MOST_WAITING = 4
 """How many clips may wait in memory for a disk that is full."""
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -51,10 +55,19 @@ class _Job:
     clock: datetime | None
     """At time 0."""
     final: bool
+    shift: float
+    """When the clip's file begins, in a night of several."""
 
     def write(self) -> None:
-        wanted, excerpt = self.wanted, self.signal.excerpt()
-        write_clip(self.path, excerpt, kind=wanted.kind, onset=wanted.onset, offset=wanted.offset, clock=self.clock)
+        wanted, excerpt, shift = self.wanted, self.signal.excerpt(), self.shift
+        write_clip(
+            self.path,
+            replace(excerpt, start=excerpt.start - shift),
+            kind=wanted.kind,
+            onset=round(wanted.onset - shift, 6) if shift else wanted.onset,
+            offset=wanted.offset and wanted.offset - shift,
+            clock=self.clock and self.clock + timedelta(seconds=shift),
+        )
 
 
 class Clips(Sink):
@@ -62,11 +75,21 @@ class Clips(Sink):
 
     A clip is saved at the alarm and again as it grows, so that a crash leaves all but its last seconds. One that would
     outgrow the buffer, or whose amplifier changes, goes on in another file. `excerpt` and `save_missed` are for any
-    thread. Unless `realtime`, a slow disk holds the run up instead of costing a clip.
+    thread. Unless `realtime`, a slow disk holds the run up instead of costing a clip. In a night of several files,
+    `later` has the start and the folder of each but the first.
     """
 
-    def __init__(self, folder: RunFolder, *, realtime: bool = True, on_saved: Callable[[], None] | None = None) -> None:
+    def __init__(
+        self,
+        folder: RunFolder,
+        *,
+        realtime: bool = True,
+        on_saved: Callable[[], None] | None = None,
+        later: Sequence[tuple[float, RunFolder]] = (),
+    ) -> None:
         self.folder = folder
+        self._files = [(0.0, folder), *later]
+        self._behind = False
         self._realtime, self._on_saved = realtime, on_saved
         self._recent: Recent | None = None
         self._clock: datetime | None = None
@@ -122,15 +145,21 @@ class Clips(Sink):
 
     def on_event(self, event: Event) -> None:
         with self._lock:
-            if isinstance(event, SeizureStart):
-                self._wanted.append(_Wanted("alarm", event.onset, event.onset - MARGIN_S))
-                if event.utc:
+            if isinstance(event, SeizureStart | HeartPause):
+                kind: Kind = "alarm" if isinstance(event, SeizureStart) else "pause"
+                self._wanted.append(_Wanted(kind, event.onset, event.onset - MARGIN_S))
+                if event.utc and not self._behind:  # A detector that is behind stamps its events late.
                     self._clock = datetime.fromisoformat(event.utc) - timedelta(seconds=event.time)
-            elif isinstance(event, SeizureEnd):
+            elif isinstance(event, SeizureEnd | HeartPauseEnd):
+                kind = "alarm" if isinstance(event, SeizureEnd) else "pause"
                 self._wanted = [
-                    replace(wanted, offset=event.offset, end=event.time + MARGIN_S) if wanted.offset is None else wanted
+                    replace(wanted, offset=event.offset, end=event.time + MARGIN_S)
+                    if wanted.offset is None and wanted.kind == kind
+                    else wanted
                     for wanted in self._wanted
                 ]
+            elif isinstance(event, FaultStart | FaultEnd) and event.kind == "behind":
+                self._behind = isinstance(event, FaultStart)
 
     def poll(self) -> list[Event | CleanEcg]:
         with self._lock:
@@ -177,9 +206,10 @@ class Clips(Sink):
     def _queue(self, wanted: _Wanted, end: float, *, final: bool) -> None:
         if not self._recent or not (signal := self._recent.hold(wanted.start, end)):
             return
-        resumed = wanted.start if wanted.start > wanted.onset - MARGIN_S else None
-        path = self.folder.clip_path(wanted.kind, wanted.onset, resumed)
-        self._jobs[path] = _Job(path, wanted, signal, self._clock, final)
+        shift, folder = self._files[index_at(wanted.onset, [start for start, _ in self._files])]
+        resumed = wanted.start - shift if wanted.start > wanted.onset - MARGIN_S else None
+        path = folder.clip_path(wanted.kind, wanted.onset - shift, wanted.offset and wanted.offset - shift, resumed)
+        self._jobs[path] = _Job(path, wanted, signal, self._clock, final, shift)
         if self._error and len(self._jobs) > MOST_WAITING:
             del self._jobs[next(iter(self._jobs))]
 
@@ -190,13 +220,14 @@ class Clips(Sink):
             try:
                 job.write()
             except Exception as error:
+                _log.debug("cannot write %s", job.path, exc_info=True)
                 failed[job.path] = error.with_traceback(None)
                 continue
             with self._lock:
                 if self._jobs.get(job.path) is job:
                     del self._jobs[job.path]
-            if job.final and (tell := self._on_saved):
-                tell()
+            if job.final and (on_saved := self._on_saved):
+                on_saved()
         self._error = next(iter(failed.values()), None)
         self._retry_at = time.monotonic() + REWRITE_S if failed else 0.0
 

@@ -2,7 +2,10 @@
 
 import errno
 import json
-import shutil
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from io import BytesIO
@@ -13,9 +16,9 @@ from typing import Any, Literal, Self, TypeVar
 import msgspec
 import numpy as np
 
-from ictal.disk import PRIVATE_FOLDER, rewriting
+from ictal.disk import PRIVATE_FOLDER, rewriting, writing
 from ictal.errors import InputError
-from ictal.events import Event, from_json
+from ictal.events import Event, Summary, from_json
 from ictal.io.finding import holds_run
 from ictal.runs.clip import Clip, Kind, clip_files
 from ictal.signals import Floats
@@ -45,24 +48,26 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def create(cls, parent: Path) -> Self:
-        """A new folder in `parent`, named after the present moment."""
-        stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
+    def create(cls, parent: Path, label: str = "") -> Self:
+        """A new folder in `parent`, named after the present moment and the bed's label."""
+        words = re.findall(r"[^\W_]+", label[:40])
+        stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}" + ("_" + "-".join(words) if words else "")
         paths = (parent / (stem if number == 1 else f"{stem}_{number}") for number in count(1))
         return cls(next(path for path in paths if _make(path)))
 
     @classmethod
     def renew(cls, path: Path) -> Self:
-        """The folder `path`, rid of any earlier run. One that somebody has reviewed is moved aside instead."""
+        """The folder `path`, rid of what an earlier run wrote. The marks stay, and so do the clips that they caused.
+
+        Call `marks.detach_marks` first, while the earlier alarms are still there.
+        """
         folder = cls(path)
-        if folder.marks.exists():
-            asides = (path.with_name(f"{path.name}.reviewed-{number}") for number in count(1))
-            path.rename(next(aside for aside in asides if not aside.exists()))
         if not _make(path):
-            if cls.holds_run(path):
-                shutil.rmtree(folder.clip_folder, ignore_errors=True)
-            for file in (folder.report, folder.trace, folder.beat_table, folder.journal, folder._about):
-                file.unlink(missing_ok=True)
+            earlier = [file for kind in ("alarm", "pause") for file in folder.clip_folder.glob(f"{kind}_*")]
+            files = (folder.report, folder.trace, folder.beat_table, folder.journal, folder._about)
+            for file in (*(earlier if cls.holds_run(path) else ()), *files):
+                with writing(file):
+                    file.unlink(missing_ok=True)
         return folder
 
     @classmethod
@@ -94,6 +99,34 @@ class RunFolder:
         return self.clip_folder / "marks.json"
 
     @property
+    def receipt(self) -> Path:
+        return self.path / "replay.json"
+
+    @property
+    def szcore_table(self) -> Path:
+        """Beside the folder, where SzCORE's evaluation looks for it."""
+        path = Path(os.path.abspath(self.path))  # noqa: PTH100 - so that `..` has a name
+        return path.with_name(f"{path.name}_events.tsv")
+
+    @property
+    def detector_table(self) -> Path:
+        """The SzCORE table without the marks, once there are any."""
+        return self.path / "detected.tsv"
+
+    @property
+    def annotations(self) -> tuple[Path, Path]:
+        return self.path / "annotations.txt", self.path / "annotations.edf"
+
+    @property
+    def lock(self) -> Path:
+        """Held by whoever replays into this folder, or writes its exports."""
+        return self.path / ".lock"
+
+    @property
+    def overview(self) -> Path:
+        return self.path / "overview.bin"
+
+    @property
     def _about(self) -> Path:
         return self.path / "run.json"
 
@@ -116,6 +149,13 @@ class RunFolder:
         except ValueError as error:
             raise _damaged(self.journal, error) from None
 
+    def duration(self) -> float:
+        """Seconds that the run lasted or, if it has no summary, the last time that it is known to have reached."""
+        events = self.events()
+        if events and isinstance(events[-1], Summary):
+            return events[-1].duration
+        return max([0.0, *self.scores()[-1:, 0].tolist(), *(event.time for event in events)])
+
     def scores(self) -> Floats:
         """One row for each judged window: time, score, threshold, and 1 while the alarm stands."""
         return _read_table(self.trace, SCORE_COLUMNS)
@@ -126,19 +166,39 @@ class RunFolder:
 
     def clips(self) -> list[Clip]:
         """The clips, in order of time."""
-        saved = {sidecar: clip_files(sidecar) for sidecar in self.clip_folder.glob("*.json")}
-        clips = [_read_json(sidecar, Clip, path=files[-1]) for sidecar, files in saved.items() if files]
+        names = os.listdir(self.clip_folder) if self.clip_folder.is_dir() else []  # noqa: PTH208
+        signals = Counter(name.partition(".")[0] for name in names if name.endswith((".edf", ".bdf")))
+        present, clips = set(names), []
+        for stem in (name.removesuffix(".json") for name in names if name.endswith(".json")):
+            sidecar = self.clip_folder / f"{stem}.json"
+            # Searching the folder anew for each of a thousand clips would take seconds, so the usual case goes first.
+            usual = [sidecar.with_suffix(suffix) for suffix in (".edf", ".bdf") if stem + suffix in present]
+            if files := usual if usual and signals[stem] == 1 else clip_files(sidecar):
+                clips.append(_read_json(sidecar, Clip, path=files[-1]))
         return sorted(clips, key=lambda clip: (clip.start, clip.onset))
 
     def clip_of(self, start: float, end: float) -> Clip | None:
         """The clip that holds the most of this time, if any holds some."""
-        clips = [clip for clip in self.clips() if clip.start < end and clip.end > start]
-        return max(clips, key=lambda clip: min(clip.end, end) - max(clip.start, start), default=None)
+        return best_clip(self.clips(), start, end)
 
-    def clip_path(self, kind: Kind, onset: float, resumed: float | None = None) -> Path:
-        """`resumed` is the start of a clip that goes on from an earlier one."""
+    def clip_path(self, kind: Kind, onset: float, offset: float | None, resumed: float | None = None) -> Path:
+        """`resumed` is the start of a clip that goes on from an earlier one.
+
+        A marked seizure is named after its end too, so that a second mark from the same second has its own clip.
+        """
+        end = f"_to_{file_name_text(offset)}" if kind == "missed" and offset is not None else ""
         continued = "" if resumed is None else f"_from_{file_name_text(resumed)}"
-        return self.clip_folder / f"{kind}_{file_name_text(onset)}{continued}.edf"
+        return self.clip_folder / f"{kind}_{file_name_text(onset)}{end}{continued}.edf"
+
+
+def best_clip(clips: Iterable[Clip], start: float, end: float) -> Clip | None:
+    """The clip that holds the most of this time, if any holds some. Of equals, the one whose onset is nearest."""
+    holding = (clip for clip in clips if clip.start < end and clip.end > start)
+    return max(
+        holding,
+        key=lambda clip: (round(min(clip.end, end) - max(clip.start, start), 3), -abs(clip.onset - start)),
+        default=None,
+    )
 
 
 def _make(path: Path) -> bool:

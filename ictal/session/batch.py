@@ -1,171 +1,250 @@
 """Replaying many recordings: one that cannot be used is reported, and the others finish."""
 
 import math
+import os
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ictal.channels.options import SourceOptions
-from ictal.console import complain, say
+from ictal.console import command_line, complain, say
+from ictal.disk import require_writable
 from ictal.errors import InputError, UsageError
-from ictal.events import Event, Summary
-from ictal.io.disk import require_writable
+from ictal.events import FaultStart, Summary
 from ictal.io.finding import find_recordings, parts_of
+from ictal.io.people import people_of
 from ictal.io.recording import RecordingFile
 from ictal.model.file import load_model
 from ictal.model.recipe import Model
-from ictal.replay.detect import default_model
+from ictal.replay.consecutive import may_be_joined, nights
 from ictal.replay.parallel import workers
-from ictal.replay.player import play
-from ictal.replay.results import Results, place_results
-from ictal.session.options import WatchOptions
-from ictal.session.session import watch, watch_quietly
-from ictal.stream.pipeline import Collector
+from ictal.replay.results import APART, Results, place_results, with_earlier_pseudonyms
+from ictal.runs.locks import locked
+from ictal.runs.night import is_too_short
+from ictal.session.job import Job, Outcome, read_header
+from ictal.session.options import DEFAULT_OUT, WatchOptions
 from ictal.stream.terminal import show
 
+if TYPE_CHECKING:
+    from ictal.replay.tables import Rows
+
+Paths = Sequence[str | os.PathLike[str]]
+Result = TypeVar("Result")
+
 _WORTH_A_POOL_BYTES = 12 << 20
+"""Starting processes takes about as long as replaying this much."""
 _FOLDER_BYTES = 2 << 20
-"""Writing a run's folder takes about as long as replaying this much."""
-
-Outcome = list[Event] | InputError
+"""And writing a run's folder, as long as this much."""
 
 
-@dataclass(frozen=True)
-class Job:
-    """All that it takes to replay one recording, here or in another process."""
+@dataclass
+class Tally:
+    """How a replay went."""
 
-    file: RecordingFile
-    reading: SourceOptions
-    options: WatchOptions
-    model: Model | None
-    """None for the recording's default."""
-    results: Results | None
+    summaries: list[Summary] = field(default_factory=list)
+    unusable: list[InputError] = field(default_factory=list)
+    not_judged: list[InputError] = field(default_factory=list)
+    rows: "Rows | None" = None
 
-    def run(self, speed: float | None = None, review: bool = False) -> Outcome:
-        """With a `speed`, events are printed and sent as they come; without, they are only returned."""
-        try:
-            return self._run(speed, review)
-        except InputError as error:
-            named = str(error).startswith(f"{self.file.name}: ")
-            return error if named else InputError(f"{self.file.name}: {error}")
-        except OSError:  # A full disk or a closed pipe would fail every other recording too.
-            raise
-        except Exception as error:
-            return InputError(f"{self.file.name}: ictal failed on it ({error!r}); please report this")
+    @property
+    def ok(self) -> bool:
+        return not (self.unusable or self.not_judged)
 
-    def _run(self, speed: float | None, review: bool) -> list[Event]:
-        name, results = self.file.name, self.results
-        recording = self.file.open(self.reading)
-        model = self.model or load_model(default_model(recording))
-        source, folder = play(recording, speed), results.folder if results else None
-        if results:
-            results.begin()
-        if speed is None:
-            events = watch_quietly(source, model, name=name, detection=self.options.detection, folder=folder)
-        else:
-            collector, paced = Collector(), math.isfinite(speed)
-            watch(
-                source,
-                self.options,
-                name=name,
-                model=model,
-                paced=paced,
-                folder=folder,
-                sinks=[collector],
-                review=review,
-            )
-            events = collector.events
-        if results:
-            results.finish(recording, events)
-        return events
+    def __str__(self) -> str:
+        quiet = [summary for summary in self.summaries if not summary.seizures]
+        counts = {
+            "with an alarm": len(self.summaries) - len(quiet),
+            "with none": sum(1 for summary in quiet if summary.monitored),
+            "not monitored": sum(1 for summary in quiet if not summary.monitored),
+            "unusable": len(self.unusable),
+        }
+        return f"{sum(counts.values())} recordings: " + ", ".join(f"{n} {what}" for what, n in counts.items() if n)
 
 
-def replay_all(
-    paths: Sequence[str], options: WatchOptions, reading: SourceOptions, speed: float, cluster: str | None
-) -> bool:
-    """Replay the recordings at `paths`, and tell whether all of them could be used."""
+def replay_batch(
+    paths: Paths,
+    options: WatchOptions,
+    reading: SourceOptions,
+    *,
+    model: Model | None = None,
+    people: str | Path | None = None,
+    speed: float = math.inf,
+    cluster: str | None = None,
+    printing: bool = True,
+) -> Tally:
+    """Replay the recordings at `paths`. Problems go to standard error; with `printing`, events are printed."""
     watched = options.attended or math.isfinite(speed)
     if watched and cluster is not None:
         raise UsageError("--cluster runs at full speed and tells nobody; leave out --speed, --monitor and alarm routes")
-    model = None if options.model is None else options.load_model()
-    unusable: list[InputError] = []
-    files = find_recordings(paths, say, unusable.append)
-    for error in unusable:
+    model = model or (None if options.model is None else options.load_model())
+    out = options.out or (DEFAULT_OUT if options.monitor else None)
+    tally = Tally()
+    files = find_recordings([os.fspath(path) for path in paths], say, tally.unusable.append)
+    for error in tally.unusable:
         complain(error)
+    skipped = {name: why for name, _, why in (str(error).partition(": ") for error in tally.unusable)}
+    whose = people_of(files, people)
 
-    places: Sequence[Results | None] = [None] * len(files)
-    if options.out:
-        require_writable(options.out)
-        settings = [model or [load_model("scalp"), load_model("bonn")], options.detection, reading]
-        places = place_results(files, paths, options.out, settings)
-    jobs = [Job(file, reading, options, model, place) for file, place in zip(files, places, strict=True)]
-    done = {} if watched else {job.file: job.results for job in jobs if job.results and job.results.is_done()}
-    if done:
-        say(f"Resuming: {len(done)} of {len(jobs)} already done in {options.out}")
-
-    todo = [job for job in jobs if job.file not in done]
-    streaming = watched or (len(todo) == 1 and cluster is None)
-    summaries: list[Summary] = []
     with ExitStack() as stack:
+        places: dict[RecordingFile, Results] = {}
+        if out and files:
+            settings = [model or [load_model("scalp"), load_model("bonn")], options.detection]
+            places = _claim_places(whose, paths, out, settings, reading)
+            stack.enter_context(_tables(out, places, skipped, tally, printing=printing))
+        runner = _Runner(cluster, stack)
+        jobs = _plan(whose, places, Job((), reading, replace(options, out=out), model), runner)
+        done = {job for job in jobs if not watched and job.is_done()}
+        if done:
+            say(f"Resuming: {sum(len(job.links) for job in done)} of {len(files)} already done in {out}")
+        for job in done:
+            job.catch_up()
+        todo = [job for job in jobs if job not in done]
+        streaming = watched or (printing and cluster is None and [len(job.links) for job in todo] == [1])
         if streaming:
-            outcomes: Iterator[Outcome] = (job.run(speed, review=job is todo[-1]) for job in todo)
+            results: Iterator[dict[RecordingFile, Outcome]] = (job.run(speed, review=job is todo[-1]) for job in todo)
         else:
-            outcomes = _quietly(todo, cluster, stack)
+            results = runner.map(Job.run, todo, [link.file for job in todo for link in job.links], bool(out))
+
+        resumed = {link.file for job in done for link in job.links}
+        ready: dict[RecordingFile, Outcome] = {}
         for file in files:
-            outcome = done[file].events() if file in done else next(outcomes)
-            if isinstance(outcome, InputError):
-                complain(outcome)
-                unusable.append(outcome)
-                continue
-            for event in outcome if file in done or not streaming else ():
-                show(event, as_json=options.json)
-            summaries += [event for event in outcome if isinstance(event, Summary)]
-    if len(files) > 2:
-        say(_tally(summaries, len(unusable)))
-    return not unusable
+            while file not in resumed and file not in ready:
+                ready |= next(results)
+            outcome = places[file].events() if file in resumed else ready.pop(file)
+            if printing and not isinstance(outcome, InputError) and (file in resumed or not streaming):
+                for event in outcome:
+                    show(event, as_json=options.json)
+            _count(file, outcome, tally)
+        if len(files) > 2:
+            say(str(tally))
+    return tally
 
 
-def _quietly(jobs: list[Job], cluster: str | None, stack: ExitStack) -> Iterator[Outcome]:
-    """The jobs' outcomes in their order, from all cores or from a cluster where that pays."""
-    outcomes: Iterable[Outcome] = map(Job.run, jobs)
-    if pooled := bool(jobs) and (cluster is not None or _worth_a_pool(jobs)):
-        from joblib import Parallel, delayed
+def _claim_places(
+    people: dict[RecordingFile, str | None], paths: Paths, out: Path, settings: object, reading: SourceOptions
+) -> dict[RecordingFile, Results]:
+    """Places are chosen and claimed in one step, so that two replays into one folder never take the same."""
+    require_writable(out)
+    with locked(out / ".places.lock"):
+        places = {results.file: results for results in place_results(list(people), paths, out, settings, reading)}
+        for file, person in with_earlier_pseudonyms(people, out).items():
+            places[file].claim(person)
+    return places
 
-        stack.enter_context(warnings.catch_warnings())
-        warnings.filterwarnings("ignore", module="joblib.parallel")  # It remarks on the tasks that Ctrl-C cancels.
-        stack.enter_context(workers(cluster))
-        outcomes = stack.enter_context(closing(Parallel(return_as="generator")(delayed(Job.run)(job) for job in jobs)))
-    if not pooled and not sys.stderr.isatty():
-        yield from outcomes
+
+@contextmanager
+def _tables(
+    out: Path, places: dict[RecordingFile, Results], skipped: dict[str, str], tally: Tally, *, printing: bool
+) -> Iterator[None]:
+    """The tables are written however the block ends, so that they never say more than the folders hold."""
+    from ictal.reports.outputs import Index
+
+    index = Index.at(
+        out, apart=any(place.folder.path.is_relative_to(out.absolute() / APART) for place in places.values())
+    )
+    found = [file.path for file in places]
+    try:
+        yield
+    except BaseException:
+        with suppress(InputError):
+            index.write(skipped, found)
+        raise
+    tally.rows = index.write(skipped, found)
+    for other in Index.above(place.folder for place in places.values()):
+        if other != index:
+            other.write()
+    if printing:
+        say(f"The tables and reports are at {os.path.relpath(index.page) if not out.is_absolute() else index.page}")
+        if left := sum(row["review"] == "unreviewed" for row in tally.rows.seizures):
+            say(f"{left} to review: {command_line('ictal', 'review', out)}")
+
+
+def _plan(
+    people: dict[RecordingFile, str | None], places: dict[RecordingFile, Results], blank: Job, runner: "_Runner"
+) -> list[Job]:
+    """A job for each night."""
+    known = {file: places[file].header() if places else None for file in may_be_joined(people)}
+    unread = [file for file, header in known.items() if not header]
+    # The header of an EDF is read at once. Other formats may have to be read whole, which takes all cores.
+    slow = [file for file in unread if file.path.suffix.lower() not in (".edf", ".bdf")]
+    read = partial(read_header, options=blank.reading)
+    known |= dict(zip(slow, runner.map(read, slow, slow, stage="Reading"), strict=True))
+    known |= {file: read(file) for file in set(unread) - set(slow)}
+    headers = {file: header for file, header in known.items() if header}
+    return [
+        replace(blank, links=tuple(links), places=tuple(places[link.file] for link in links if places))
+        for links in nights(people, headers)
+    ]
+
+
+def _count(file: RecordingFile, outcome: Outcome, tally: Tally) -> None:
+    if isinstance(outcome, InputError):
+        complain(outcome)
+        tally.unusable.append(outcome)
         return
+    for summary in (event for event in outcome if isinstance(event, Summary)):
+        tally.summaries.append(summary)
+        heart_alone = not summary.channels and summary.heart_monitored
+        if not (summary.monitored or heart_alone or is_too_short(outcome)):
+            cause = next((f" ({e.message})" for e in reversed(outcome) if isinstance(e, FaultStart)), "")
+            tally.not_judged.append(InputError(f"{file.name}: none of it could be judged{cause}"))
+            complain(tally.not_judged[-1])
+
+
+class _Runner:
+    """Does work on all cores, or on a cluster, where that pays. Results come in order."""
+
+    def __init__(self, cluster: str | None, stack: ExitStack) -> None:
+        self._cluster, self._stack = cluster, stack
+        self._pooled = False
+
+    def map(
+        self,
+        function: Callable[[Any], Result],
+        items: Sequence[Any],
+        files: Sequence[RecordingFile],
+        writes: bool = False,
+        stage: str = "Replaying",
+    ) -> Iterator[Result]:
+        results: Iterator[Result] = map(function, items)
+        pooled = bool(items) and (self._cluster is not None or (len(items) > 1 and _worth_a_pool(files, writes)))
+        if pooled:
+            from joblib import delayed
+
+            from ictal.processes import results_of
+
+            if not self._pooled:
+                self._pooled = True
+                self._stack.enter_context(warnings.catch_warnings())
+                warnings.filterwarnings("ignore", module="joblib.parallel")  # on the tasks that Ctrl-C cancels
+                self._stack.enter_context(workers(self._cluster))
+            results = self._stack.enter_context(closing(results_of(delayed(function)(item) for item in items)))
+        if not items or not (pooled or sys.stderr.isatty()):
+            return results
+        return self._stack.enter_context(closing(_with_progress(results, stage, len(items))))
+
+
+def _with_progress(results: Iterator[Result], stage: str, total: int) -> Generator[Result, None, None]:
     from ictal.progress import progress_bars
 
-    progress = stack.enter_context(progress_bars())
-    progress("Replaying", 0, len(jobs))
-    for number, outcome in enumerate(outcomes, 1):
-        progress("Replaying", number, len(jobs))
-        yield outcome
+    with progress_bars() as progress:
+        progress(stage, 0, total)
+        for number, result in enumerate(results, 1):
+            progress(stage, number, total)
+            yield result
 
 
-def _worth_a_pool(jobs: list[Job]) -> bool:
-    """Starting processes takes longer than a few short recordings do."""
+def _worth_a_pool(files: Sequence[RecordingFile], writes: bool) -> bool:
     work = 0
-    for job in jobs:
+    for file in files:
         with suppress(OSError, InputError):
-            work += job.file.size() if job.file.members else sum(part.stat().st_size for part in parts_of(job.file))
-        work += _FOLDER_BYTES if job.results else 0
+            work += file.size() if file.members else sum(part.stat().st_size for part in parts_of(file))
+        work += _FOLDER_BYTES if writes else 0
         if work > _WORTH_A_POOL_BYTES:
             return True
     return False
-
-
-def _tally(summaries: list[Summary], unusable: int) -> str:
-    counts = {
-        "with an alarm": sum(1 for summary in summaries if summary.seizures),
-        "with none": sum(1 for summary in summaries if summary.monitored and not summary.seizures),
-        "not monitored": sum(1 for summary in summaries if not summary.monitored and not summary.seizures),
-        "unusable": unusable,
-    }
-    return f"{sum(counts.values())} recordings: " + ", ".join(f"{n} {what}" for what, n in counts.items() if n)

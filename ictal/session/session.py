@@ -7,14 +7,12 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
-from pathlib import Path
 from threading import Event as Flag
 from typing import TYPE_CHECKING
 
 from ictal.console import command_line, say
-from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
 from ictal.errors import InputError
-from ictal.events import Event, Summary
+from ictal.events import Summary
 from ictal.session.options import DEFAULT_OUT, WatchOptions
 from ictal.session.stopping import Stopper
 from ictal.stream.failures import failure_of
@@ -73,7 +71,6 @@ class Session:
         model: "Model | None",
         sinks: "Sequence[Sink]",
         *,
-        folder: Path | None = None,
         writer: "RunWriter | None" = None,
         record: bool = False,
         browser: bool = False,
@@ -84,7 +81,7 @@ class Session:
 
         def work() -> Summary:
             chosen = model or self._options.load_model()
-            self._assemble(chosen, folder, record=record, browser=browser and at_terminal)
+            self._assemble(chosen, record=record, browser=browser and at_terminal)
             return self._run(source, chosen, sinks)
 
         with self._stopper.listening():
@@ -107,7 +104,7 @@ class Session:
             raise InputError(failures[0])
         return summary
 
-    def _assemble(self, model: "Model", path: Path | None, *, record: bool, browser: bool) -> None:
+    def _assemble(self, model: "Model", *, record: bool, browser: bool) -> None:
         """The journal goes first among the sinks, and the terminal, which may block, last."""
         from ictal.stream.bed import BedMemory
         from ictal.stream.terminal import LiveTerminal, Terminal
@@ -123,8 +120,8 @@ class Session:
             from ictal.stream.notify.targets import alarm_routes
 
             self._sinks.append(Dispatcher(alarm_routes(options.notify, options.on_alarm), options.label, memory=memory))
-        if not self._writer and (path or options.out or options.monitor or record or (self._live and self._terminal)):
-            self._keep(model, path, record=record)
+        if not self._writer and (options.out or options.monitor or record or (self._live and self._terminal)):
+            self._keep(model, record=record)
         self._sinks[:0] = self._writer.sinks if self._writer else []
         if self._writer and options.monitor:
             from ictal.monitor.live import Monitor
@@ -153,12 +150,12 @@ class Session:
         assert self._pipeline
         self._pipeline.end_alarm()
 
-    def _keep(self, model: "Model", path: Path | None, *, record: bool) -> None:
+    def _keep(self, model: "Model", *, record: bool) -> None:
         from ictal.runs.folder import About, RunFolder
         from ictal.session.run_writer import RunWriter
 
         options = self._options
-        folder = RunFolder.renew(path) if path else RunFolder.create(options.out or DEFAULT_OUT)
+        folder = RunFolder.create(options.out or DEFAULT_OUT, options.label)
         about = About(
             source=self._name, label=options.label, model=model.name, sensitivity=options.detection.sensitivity
         )
@@ -253,7 +250,6 @@ def watch(
     live: bool = False,
     paced: bool = False,
     record: bool = False,
-    folder: Path | None = None,
     writer: "RunWriter | None" = None,
     sinks: "Sequence[Sink]" = (),
     stop: Flag | None = None,
@@ -264,33 +260,8 @@ def watch(
 
     A signal ends the run within two seconds, with its summary and its report. That is how a `live` run is meant to
     end; for any other, KeyboardInterrupt is then raised. `paced` says that a recording comes at the pace of a clock.
-    `folder`, or a ready `writer`, is used in place of a new one in `--out`. With a monitor and a terminal, `browser`
+    A ready `writer` is used in place of a new folder in `--out`. With a monitor and a terminal, `browser`
     opens the page, and `review` keeps it up after the end until Ctrl-C.
     """
     session = Session(options, name=name, stopper=Stopper(stop or Flag()), bed=name if live else None, paced=paced)
-    return session.watch(
-        source, model, sinks, folder=folder, writer=writer, record=record, browser=browser, review=review
-    )
-
-
-def watch_quietly(
-    source: "Source",
-    model: "Model",
-    *,
-    name: str,
-    detection: DetectorOptions = DEFAULT_DETECTION,
-    folder: Path | None = None,
-) -> "list[Event]":
-    """Watch a recording at full speed and return its events. It prints nothing, so a worker process may call it."""
-    from ictal.stream.pipeline import run
-
-    if folder is None:
-        return run(source, model, name=name, detection=detection)
-
-    from ictal.runs.folder import About, RunFolder
-    from ictal.session.run_writer import RunWriter
-
-    writer = RunWriter(RunFolder.renew(folder), About(source=name, model=model.name, sensitivity=detection.sensitivity))
-    events = run(source, model, writer.sinks, name=name, detection=detection)
-    writer.write_report()
-    return events
+    return session.watch(source, model, sinks, writer=writer, record=record, browser=browser, review=review)

@@ -78,8 +78,8 @@ def test_out_mirrors_the_archive_keeps_no_name_and_resumes(replay, archive, tmp_
     written = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
     assert b"Byron" not in written and b"DEC-1815" not in written
 
-    replayed = []
-    monkeypatch.setattr(batch.Job, "run", lambda job, *_, **__: replayed.append(job.file.stem) or [])
+    replayed, run = [], batch.Job.run
+    monkeypatch.setattr(batch.Job, "run", lambda job, *_, **__: replayed.append(job.links[0].file.stem) or run(job))
     assert (replay(*arguments)[1], replayed) == (first, [])
     os.utime(archive / "sub-2/eeg/sub-2_eeg.edf", (0, 0))
     replay(*arguments)

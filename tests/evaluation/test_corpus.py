@@ -8,7 +8,7 @@ from ictal.errors import InputError
 from ictal.evaluation.corpus import load_corpus, people_known
 from ictal.io.annotations.options import AnnotationOptions
 from ictal.runs.folder import RunFolder
-from ictal.runs.marks import Mark, write_marks
+from ictal.runs.marks import Mark, change_marks
 from tests.io.builders import noise, roles, save_loud_model, seizing, write_edf
 
 SIGNAL = ("Cz", noise(600, 64), 64)
@@ -77,10 +77,15 @@ def test_a_run_gives_only_what_was_reviewed(tmp_path):
         with pytest.raises(InputError, match="nobody has reviewed"):
             load_corpus([place])
 
-    mark = Mark("real", run.clips()[0].onset, 65)
-    write_marks(run, {mark.key: mark})
+    onset = run.clips()[0].onset
+    change_marks(run, [Mark("real", onset, 65), Mark("clear", 10, 30)])
+    (whole,) = load_corpus([tmp_path / "runs", path])
+    assert (whole.file.path, whole.seizures, whole.reviewed) == (path, ((onset, 65),), ((10, 30), (onset, 65)))
+    assert roles(whole.open()) == ["eeg"]
+
+    path.unlink()
     (clip,) = load_corpus([tmp_path / "runs"])
-    assert (clip.person, clip.reviewed) == ("night", clip.seizures)
+    assert (clip.person, clip.file.path) == ("night", run.clips()[0].path)
     assert clip.seizures[0][1] == pytest.approx(65 - run.clips()[0].start)
     assert (roles(clip.open()), clip.person_known) == (["eeg"], False)
     (tmp_path / "people.csv").write_text("recording,person\nnight.edf,ann\n")

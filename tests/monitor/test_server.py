@@ -11,7 +11,7 @@ from ictal.monitor import state
 from ictal.monitor.live import Monitor
 from ictal.replay.simulator import Simulation
 from ictal.runs import recent
-from ictal.runs.marks import reviewed_clips
+from ictal.runs.reviewed import reviewed_signal
 from tests.monitor.bedside import Bedside, wait_for
 
 
@@ -107,7 +107,7 @@ def test_calling_a_standing_alarm_false_vouches_only_for_what_was_seen(bed):
     assert bed.ask("api/mark", {"verdict": "false", "onset": onset})[0] == 204
     bed.play_until(130)
     bed.close()
-    (clip,) = reviewed_clips(bed.folder.path)
+    (clip,) = reviewed_signal(bed.folder)
     assert (clip.seizures, clip.reviewed) == ((), ((onset, 75),))
 
 

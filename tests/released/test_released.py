@@ -11,7 +11,8 @@ import pytest
 import ictal
 from ictal.model.file import save_model
 from ictal.runs.folder import RunFolder
-from ictal.runs.marks import read_marks, reviewed_clips
+from ictal.runs.marks import read_marks
+from ictal.runs.reviewed import reviewed_signal
 
 HERE = Path(__file__).parent
 PINNED = json.loads((HERE / "scores.json").read_text())
@@ -75,7 +76,7 @@ def test_a_stored_run_has_all_its_events_scores_and_clips(run):
 
 
 def test_a_stored_run_has_all_its_marks(run):
-    marks = sorted(read_marks(run).values(), key=lambda mark: mark.onset)
+    marks = sorted(read_marks(run), key=lambda mark: mark.onset)
     assert [(mark.verdict, mark.onset) for mark in marks] == [("real", 70.69), ("missed", 140), ("false", 230.05)]
-    lengths = [[end - onset for onset, end in clip.seizures] for clip in reviewed_clips(run.path)]
+    lengths = [[end - onset for onset, end in clip.seizures] for clip in reviewed_signal(run)]
     assert lengths == [[pytest.approx(39.08)], [pytest.approx(10)], []]

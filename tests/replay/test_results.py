@@ -1,5 +1,7 @@
+from pathlib import PureWindowsPath
+
 from ictal.io.finding import find_recordings
-from ictal.replay.results import place_results
+from ictal.replay.results import mirrored, place_results
 
 
 def touch(*paths):
@@ -14,7 +16,7 @@ def place(paths, out):
 
 
 def tables(paths, out):
-    return [results.table.relative_to(out).as_posix() for results in place(paths, out)]
+    return [results.folder.szcore_table.relative_to(out).as_posix() for results in place(paths, out)]
 
 
 def test_recordings_of_one_name_get_a_place_each(tmp_path):
@@ -25,7 +27,7 @@ def test_recordings_of_one_name_get_a_place_each(tmp_path):
 def test_a_later_call_keeps_the_results_of_another_recording_and_finds_its_own(tmp_path):
     first, second = touch(tmp_path / "a/night.edf", tmp_path / "b/night.edf")
     for path in (first, second):
-        place([path], tmp_path / "out")[0].begin()
+        place([path], tmp_path / "out")[0].claim(None)
     assert tables([second], tmp_path / "out") == ["night-2_events.tsv"]
     assert tables([first], tmp_path / "out") == ["night_events.tsv"]
 
@@ -34,3 +36,8 @@ def test_a_table_never_lands_beside_its_recording_nor_on_one_that_ictal_did_not_
     recording, _ = touch(tmp_path / "data/night.edf", tmp_path / "truth/night_events.tsv")
     assert tables([recording], tmp_path / "data") == ["ictal-results/night_events.tsv"]
     assert tables([recording], tmp_path / "truth") == ["night-2_events.tsv"]
+
+
+def test_folders_on_two_windows_drives_are_mirrored_drive_by_drive():
+    folders = map(PureWindowsPath, [r"C:\eeg\a", r"c:\EEG\b", r"D:\night", r"\\server\share\ward"])
+    assert [path.as_posix() for path in mirrored(list(folders))] == ["C/a", "c/b", "D", "server-share"]

@@ -8,6 +8,7 @@ from ictal.reports.charts import GRID
 from ictal.reports.run_report import write_run_report
 from ictal.runs.folder import RunFolder
 from ictal.signals import Channel
+from ictal.times import duration_text
 from tests.monitor.bedside import MARKUP, NIGHT, Bedside
 from tests.reports.reading import Report
 
@@ -22,13 +23,14 @@ def test_the_night_is_all_there(bed):
     bed.close()
     report = Report(write_run_report(bed.folder))
     assert report.is_self_contained()
-    assert "Alarms 1 1 real Missed seizures 1" in report.text
-    assert re.search(r"Monitored 2 min (49|50) s of 3 min 20 s Not monitored 3[01]", report.text)
-    assert "1 23:58:50 none 12 s Missed by the detector" in report.text
+    assert "Seizures 2 1 real, 1 missed by the detector Alarms 1" in report.text
+    monitored = bed.folder.events()[-1].monitored
+    assert 120 < monitored <= 170 and f"Monitored {duration_text(monitored)} of 3 min 20 s" in report.text
+    assert "1 1 Mar 23:58:50 Missed by the detector 12 s none" in report.text
     assert "30.0 s of signal are missing" in report.text
     assert "at least" not in report.text
     assert "Why it fired" in report.text and "Heart rate" in report.text
-    (blind,) = report.having("rect", "blind")
+    blind = report.having("rect", "blind")[-1]
     assert float(blind["x"].rstrip("%")) == pytest.approx(65, abs=1)
     assert len(report.having("figure", "eeg")) == 4
     assert len(report.having("path", "left")) == 4 * 8

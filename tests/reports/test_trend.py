@@ -3,7 +3,7 @@ import pytest
 
 from ictal.events import FaultEnd, FaultStart
 from ictal.reports.history import History
-from ictal.reports.trend import blind_spans, trend
+from ictal.reports.trend import trend
 
 
 def fault(kind, start, end):
@@ -21,14 +21,13 @@ def test_a_long_run_keeps_its_one_high_score_and_its_pause():
     assert len(whole.times) < 1500
     assert np.nanmax(whole.scores) == pytest.approx(np.log(99), abs=0.01)
     assert np.isnan(whole.scores).sum() == 1
-    assert [(band.start, band.end, band.style) for band in whole.bands] == [(1023, 1624, "blind")]
+    assert [(band.start, band.end, band.style) for band in whole.bands] == [(0, 23, "blind"), (1023, 1623, "blind")]
 
 
-def test_the_first_window_is_blind_only_after_a_fault():
+def test_the_wait_for_the_first_verdict_is_not_monitored_and_nor_is_the_time_after_the_last():
     times = np.arange(60.0, 100)
-    assert blind_spans(times, History(), 100) == []
-    assert blind_spans(times, History(fault("no_data", 0, 0)), 100) == []  # the wait for an amplifier
-    assert blind_spans(times, History(fault("no_data", 0, 36)), 130) == [(0, 60), (99, 130)]
+    bands = trend(times, np.full(40, 0.1), 0.9, History(), 0, 130).bands
+    assert [(band.start, band.end) for band in bands] == [(0, 59), (99, 130)]
 
 
 def test_bridged_dropouts_are_counted_and_not_listed():

@@ -83,15 +83,20 @@ def test_a_torn_last_line_is_left_out_and_other_damage_is_named(tmp_path):
         folder.events()
 
 
-def test_renewing_clears_an_earlier_run_but_never_a_reviewed_one(tmp_path):
+def test_renewing_clears_an_earlier_run_but_not_its_marks(tmp_path):
     path = tmp_path / "night"
-    first = keep(RunFolder.renew(path))
+    keep(RunFolder.renew(path))
     (path / "notes.txt").write_text("mine")
     assert keep(RunFolder.renew(path)) == RunFolder(path).events() and (path / "notes.txt").exists()
     RunFolder(path).clip_folder.mkdir()
-    RunFolder(path).marks.write_text("[]")
+    for name in ("marks.json", "alarm_00h01m00s.edf", "missed_00h02m00s.edf"):
+        (path / "clips" / name).write_text("[]")
     assert RunFolder.renew(path).events() == []
-    assert RunFolder(tmp_path / "night.reviewed-1").events() == first
+    assert sorted(file.name for file in (path / "clips").iterdir()) == ["marks.json", "missed_00h02m00s.edf"]
+
+
+def test_a_live_run_s_folder_is_named_after_its_bed(tmp_path):
+    assert RunFolder.create(tmp_path, "../Bed 4: Zoë").path.name.endswith("_Bed-4-Zoë")
 
 
 def test_a_file_in_the_way_is_named(tmp_path):

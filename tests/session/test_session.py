@@ -12,12 +12,13 @@ import pyxdf
 from ictal.detector.detector import Detector
 from ictal.errors import InputError
 from ictal.replay.player import play
-from ictal.runs.folder import RunFolder
+from ictal.runs.folder import About, RunFolder
 from ictal.session.options import WatchOptions
-from ictal.session.session import watch, watch_quietly
+from ictal.session.run_writer import RunWriter
+from ictal.session.session import watch
 from ictal.signals import Channel, Layout
 from ictal.sink import Sink
-from ictal.stream.pipeline import Collector
+from ictal.stream.pipeline import Collector, run
 from tests.detector.loud import LOUD, kinds, patient
 from tests.runs.full_disk import files_limited_to
 from tests.runs.test_clips import eventually
@@ -108,14 +109,14 @@ def test_a_live_run_is_always_kept_and_privately(tmp_path, monkeypatch):
 
 
 def test_with_a_full_disk_alarms_go_out_live_and_a_replay_fails_at_its_end(tmp_path, capsys):
-    watch_quietly(play(patient()), LOUD, name="bed")  # Compiled code is cached while there is room.
+    run(play(patient()), LOUD, name="bed")  # Compiled code is cached while there is room.
     collector = Collector()
     with files_limited_to(0):
         watch(play(patient(), 2000), WatchOptions(out=tmp_path), name="bed", model=LOUD, live=True, sinks=[collector])
         with pytest.raises(InputError, match="cannot write"):
             watch(play(patient()), WatchOptions(out=tmp_path), name="bed", model=LOUD)
         with pytest.raises(InputError, match="cannot write"):
-            watch_quietly(play(patient()), LOUD, name="bed", folder=tmp_path / "quiet")
+            run(play(patient()), LOUD, RunWriter(RunFolder.create(tmp_path), About(source="bed")).sinks, name="bed")
     assert kinds(collector.events) == ["fault_start:disk", "note", "seizure_start", "seizure_end", "summary"]
     assert capsys.readouterr().out.count("SEIZURE") == 2
 
