@@ -9,30 +9,36 @@ from ictal.errors import InputError
 from ictal.signals import Channel, Role
 
 
-def _words(anywhere: str, alone: str) -> re.Pattern[str]:
-    """Match `anywhere` inside longer words too, as in SampleCounter, and `alone` only between non-letters."""
-    return re.compile(f"{anywhere.replace(' ', '|')}|(?<![a-z])(?:{alone.replace(' ', '|')})(?![a-z])")
+def _words(*subjects: tuple[str, str]) -> re.Pattern[str]:
+    """Match each subject's first words inside longer ones too, as in SampleCounter, and its second only alone."""
+    anywhere, alone = ("|".join(" ".join(words).split()) for words in zip(*subjects, strict=True))
+    return re.compile(f"{anywhere}|(?<![a-z])(?:{alone})(?![a-z])")
 
 
 _LIMB_LEAD = r"(ml)?i{1,3}|av[rlf]"
 _ECG = re.compile(rf"ecg|ekg|^(lead[ _]?)?({_LIMB_LEAD}|m?v[1-6][rl]?|v[xyz]|mcl[16])$|^(heart|cardiac)$")
 _OTHER = _words(
-    anywhere="eog emg resp spo2 sao2 plet pulse ppg trig status stim mark event annot aux acc gyr magnet quat batt "
-    "count stamp index interpol valid digital analog unused photic photo snor flow thor abdo chest chin imped ergo "
-    "quality noise misc heart.?rate eye canth ocul blink pupil gaze nasal cannula therm press effort breath cpap "
-    "tibial deltoid masseter submental mentalis oxygen oxim saturation position posture activity gravity sound audio "
-    "video button headband elements attention meditation delta theta alpha beta gamma",
-    alone="hr bpm ibi mk sti dig dc ain erg gsr eda co2 etco2 temp temperature time times sample packet loc roc "
-    "[lr]?legs? [lr]?arm tib vns lux mag grad meg bio osat bursts suppr cq eq hsi pow power mot not.used label class "
-    "target seizure subject epoch condition id [hv]eo[lru]? [lr][ul]c ptaf abd tho rip mic body leak tidal "
-    "abp nibp icp cvp bis sef aeeg ttl sync frame pitch roll yaw hbo hbr [xyz].dir [xyz].axis",
+    # Eyes and muscles
+    ("eog eye canth ocul blink pupil gaze", "loc roc [hv]eo[lru]? [lr][ul]c erg"),
+    ("emg chin tibial deltoid masseter submental mentalis", "[lr]?legs? [lr]?arm tib del[dg]"),
+    # Breathing, circulation and other sensors
+    ("resp snor flow thor abdo chest nasal cannula therm press effort breath cpap", "air ther ptaf abd tho rip x?sum"),
+    ("spo2 sao2 oxygen oxim saturation plet puls ppg heart.?rate", "hr bpm ibi beat osat abp nibp icp cvp hbo hbr"),
+    ("sound audio video photic photo ergo", "gsr eda co2 etco2 leak tidal temp temperature mic lux vns mag grad meg"),
+    # Movement
+    ("acc gyr magnet quat position posture activity gravity elevation", "mot body pitch roll yaw xyz [xyz].(dir|axis)"),
+    # Triggers, spare inputs and the amplifier's bookkeeping
+    ("trig status stim mark event annot button aux misc digital analog unused", "mkr? sti dig dc ain bio ttl sync"),
+    ("batt count stamp index interpol valid buffer clock", "times? sample packet frame not.used"),
+    # What is computed from the EEG, and a table's other columns
+    ("delta theta alpha beta gamma attention meditation elements", "pow power bis sef aeeg bursts suppr"),
+    ("imped quality noise rawcq headband", "cq eq hsi label class target seizure subject epoch condition id"),
 )
-# Followed by a number, these would be the contacts of a shaft: LAT1 is left anterior temporal, and LAT a leg.
+# Only as the whole label: LAT is a leg, but LAT1 may be the first contact of a left anterior temporal strip.
 _OTHER_WHOLE = re.compile(
-    r"[-.]+\d*|hl|vb|(re|v|vertex )?ref(erence|.eeg.*)?|other|lue-rae"
-    r"|(pol )?(e|pat|tech|\$.*)|gnd|ground|cms|drl|sec|seconds|[xyz]|[agm][xy]|gz"
-    r"|[lr]at|lat\d?-[lr]at\d?|rat\d?-rat\d?|[lr][hv]e|io|pos|light|sum|pr|rr|r-r|h\.r\.|ox stat|art|bp"
-    r"|phase|rmi|pm\..*"
+    r"[-.]+\d*|(re|v|vertex )?ref(erence|.eeg.*)?|gnd|ground|cms|drl|(pol )?(e|pat|tech|\$.*)|other|sec|seconds"
+    r"|hl|vb|io|[lr][hv]e|lue-rae|[lr]at|[lr]at\d?-[lr]at\d?|[xyz]|[agm][xy]|gz"
+    r"|pos|light|pr|rr|r-r|h\.r\.|ox stat|art|bp|phase|rmi|pm\..*"
 )
 _EXTERNAL = re.compile(r"exg? ?\d")  # BioSemi's sockets for loose electrodes, which mostly hold eyes, chin or heart
 _INTRACRANIAL = re.compile(r"\b(seeg|ieeg|ecog|dbs|depth|lfp)\b", re.IGNORECASE)
@@ -43,10 +49,11 @@ _VAGUE_TYPES = {"", "misc", "aux", "other", "bio", "exg"}
 _SHAFT_OR_SENSOR = {"[LR]OC": 1, ".{0,2}ACC": 3, ".{0,6}TEMP": 3, "AIN": 16, "HR": 1, ".?PRECG|.*GYRUS": 0, "M?V": 6}
 # Inputs that come in rows of four and more, beside shafts too.
 _NEVER_A_SHAFT = re.compile(
-    r"E[CKOM]G|^(DC|BIO|STI|MK|MEG)$|AUX|TRIG|STIM|MARK|EVENT|MISC|RESP|DIG|ANALOG|CHIN|LEG|DELT|UNUSED|NOISE|IMPED|CQ"
+    r"^(DC|BIO|STI|MKR?|MEG)$|E[CKOM]G|AUX|TRIG|STIM|MARK|EVENT|MISC|RESP|DIG|ANALOG|CHIN|LEG|DELT|UNUSED|NOISE|IMPED"
+    r"|CQ|HSI|POW|ALPHA|BETA|GAMMA|THETA"
 )
-# Numbered 1 and 2 at most: a sleep study's eyes and legs, and the lateral, inferior and superior ocular sites.
-_SENSOR_PAIRS = ("E", "LAT", "RAT", "LO", "IO", "SO")
+# Numbered 1 and 2 at most: a sleep study's eyes, legs and intercostals, and the ocular sites beside a cap.
+_SENSOR_PAIRS = ("E", "LAT", "RAT", "IC", "LO", "IO", "SO")
 _NO_UNIT = re.compile(r"[ ?.-]*|n/?a|none|unknown|.*v|.*volt.*")  # A garbled µV is still a voltage.
 _COUNTS = re.compile(r"ad[uc].*|counts?|a\.?u\.?|arb.*|raw|lsb|bits?|digital|units?")
 _OTHER_QUANTITY = re.compile(r"%|bpm|m?g|m/s.*|deg.*|°.*|mmhg|cmh2o|mbar|l/(min|s)|[uμ]s|k?ohms?|hz|db|bool.*")
@@ -154,7 +161,7 @@ def _odd_ones_out(labels: Sequence[str], units: Sequence[str], rows: list[int], 
             return False
         return some_in_volts or bool(_OTHER_QUANTITY.fullmatch(unit))
 
-    eyes = _eye_and_leg_leads(own) - declared
+    eyes = _sensor_pairs(own) - declared
     odd = [
         row
         for row in rows
@@ -166,7 +173,7 @@ def _odd_ones_out(labels: Sequence[str], units: Sequence[str], rows: list[int], 
     return odd if len(odd) < len(rows) or len(eyes) == len(rows) else []
 
 
-def _eye_and_leg_leads(labels: Sequence[str]) -> set[int]:
+def _sensor_pairs(labels: Sequence[str]) -> set[int]:
     """E1 and E2 are the eyes beside scalp sites or against a mastoid, and EEG where the numbers go on."""
     series = series_in([re.sub(r"(?i)^E([12])(?=[AM][12]|Fpz)", r"E\1-", label) for label in labels])
     eyes = {row for name in _SENSOR_PAIRS for row in series.get(name, {}) if set(series[name].values()) <= {1, 2}}

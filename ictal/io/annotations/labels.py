@@ -34,30 +34,32 @@ def _any(words: str) -> str:
 _SEIZURE = _any(
     # The second line has the codes of the TUH corpus and the ILAE's abbreviations.
     r"szs? seiz seizures? ictal ictus absences? convulsions? status_epilepticus (tonic_)?clonic atonic "
-    r"(fn|gn|sp|cp|ab|tn|cn|tc|at|my)sz s?gtcs?z? f?btcs? fias ncse "
+    r"(fn|gn|sp|cp|ab|tn|cn|tc|at|my)sz s?gtcs?z? f?btcs? fias ncse ec?sz epileptic_spasms? "
     r"focal_(aware|impaired|motor|onset) (complex|simple)_partial"
 )
-_END = _any("ends? ended ending stops? stopped offset off over ende fin fine")
+_END = _any("ends? ended ending stops? stopped offset off over resolved ende fin fine")
 _EDGE = f"{_any('onset starts? started begins? beginning on beginn debut inizio')}|{_END}"
 _DESCRIPTION = _any(
     r"eeg electrographic(al)? electric(al)? electro (electro|sub)?clinical epileptic definite confirmed real true "
-    r"habitual typical atypical brief short long prolonged subtle nocturnal febrile reflex first second third last "
+    r"habitual typical atypical brief short long prolonged subtle nocturnal febrile reflex first second third "
+    r"(stim_)?induced provoked "
     r"focal multifocal partial generali[sz](ed|ation) secondar(y|ily) unknown unclassified complex simple "
     r"(un)?aware(ness)? impaired preserved (non_?|hyper|hypo|auto|dia)?motor hyperkinetic (non_?)?convulsive tonic "
     r"myoclonic gelastic autonomic sensory cognitive emotional behaviou?r(al)? arrest automatisms? versive "
-    r"left right bilateral lateral mesial hemispher(e|ic) anterior posterior lobe hippocampal insular l r lt rt "
+    r"left right bilateral lateral mesial hemispher(e|ic) anterior posterior lobe hippocamp(al|us) insular? l r lt rt "
     r"(fronto|temporo|centro|parieto)?(frontal|temporal|central|parietal|occipital) fronto temporo centro parieto "
+    r"amygdala cingulate thalam(ic|us) hz (poly)?spikes? waves? "
     r"event episode activity pattern discharge period phase type time label class mark(er)? annotation comment note "
-    r"stimulus n a nr num(ber)? to of the with and in from during sleep s sec(onds)? min "
-    r"(fp|af|f|fc|ft|c|t|cp|tp|p|po|o)z? foc gen m nm ia ua um uon b"  # electrodes, and SzCORE's codes
+    r"stimulus n a nr num(ber)? to of the with and in from sleep s sec(onds)? min "
+    r"(fp|af|f|fc|ft|c|t|cp|tp|p|po|o)z? foc gen"  # and electrodes
 )
 _KNOWN_WORD = re.compile(f"{_SEIZURE}|{_EDGE}|{_DESCRIPTION}")
 _MAYBE_A_SEIZURE = re.compile(
     _SEIZURE
     + "|"
     + _any(
-        r"se[iz]{2}\w* siez\w* sezure convuls\w* tonic myoclonic spasms? auras? \w*anfall\w* crises? crisis? aanval "
-        r"(eeg|clinical|electrographic)_onset"
+        r"se[iz]{2}\w* siez\w* sezure convuls\w* tonic myoclonic spasms? fas [cs]ps auras? "
+        r"\w*anfall\w* crises? crisis? aanval (eeg|clinical|electrographic)_onset"
     )
     + "|发作|発作"
 )
@@ -98,9 +100,12 @@ _HARMLESS_DENIAL = re.compile(
     r"\b(no|without) (\w+ )?(clinical|motor|response)\b|\b(not|non) (respon\w+|motor|convulsive)"
 )
 _BACKGROUND = re.compile(
-    r"bckg|background|seizure free|(no|non|without) ?(sz|seizures?)( (seen|recorded|captured|noted|observed))?"
+    r"bckg|background|seizure free|(no|non|without) ?(sz|seiz|seizures?)( (seen|recorded|captured|noted|observed))?"
 )
-_CLAUSES = re.compile(r"[,;:()\[\]|]|\s[-–—]+\s|\.\s|(?<=\w\w)/(?=\w\w)|\s(?:with|followed by|then)\s", re.IGNORECASE)
+_SZCORE_CODE = re.compile(r"sz[_-](foc|gen|uon)([_-]\w+)*($| \|)")
+_CLAUSES = re.compile(
+    r"[,;:()\[\]|]|\s[-–—]+\s|\.\s|(?<=\w\w)/(?=\w\w)|\s(?:with|followed by|then)\s|\s(?=without\s)", re.IGNORECASE
+)
 
 
 def meaning_of(label: str, chosen: Sequence[str] = ()) -> Meaning:
@@ -149,7 +154,7 @@ def _plain_meaning(label: str) -> Meaning:
             return Meaning.BACKGROUND
         return Meaning.SEIZURE if clauses in (["focal"], ["generalized"], ["generalised"]) else Meaning.UNRELATED
     for index, clause in enumerate(clauses):
-        if not _only_describes(clause):
+        if not (_only_describes(clause) or (index == 0 and _SZCORE_CODE.match(label))):
             break
         if re.search(_SEIZURE, clause):
             # What follows may describe the seizure in any words, but must not take it back.

@@ -6,6 +6,7 @@ from ictal.io.annotations.labels import Meaning, marks_end, meaning_of
 
 LABELS = {
     Meaning.SEIZURE: "sz;SZ1;Seizure #2;sz_foc_ia;sz_gen_m_tonicClonic;sz_foc_f2b;sz_gen_nm_typical;sz_uon_nm;"
+    "sz_gen_nm_eyelidMyoclonia;ESz;3 Hz spike-wave absence;sz onset L hippocampus;seizure without clinical correlate;"
     "seiz;fnsz;Seizure no. 3;"
     "GTC;FBTCS;ictal;SeizureOnset;SZOnset;seizure end;EEG seizure onset;End of seizure;absence;tonic-clonic;"
     "tonic seizure;non-convulsive seizure;focal impaired awareness;status epilepticus;focal;"
@@ -18,7 +19,7 @@ LABELS = {
     "post-ictal;postictal slowing;interictal spikes;pre-ictal;ictal alarm;Seizure button;Persyst seizure detection;"
     "history of seizures;psychogenic non-epileptic seizure;PNES;absence of alpha;generalized slowing;"
     "ictal-interictal continuum;seizure ruled out;2 h after the last seizure;Sleep stage N2;Lights off",
-    Meaning.DOUBTFUL: "r/o seizure;s/p seizure;rule out seizure;seizure?;?sz;possible seizure;probable sz;"
+    Meaning.DOUBTFUL: "r/o seizure;s/p seizure;last seizure;rule out seizure;seizure?;?sz;possible seizure;probable sz;"
     "seizure (possible);"
     "seizure vs artifact;seizure: no;seizure - false;mother reports seizure;Indication: seizures;tonic;myoclonic jerk;"
     "Anfall;crise;siezure;aura;EEG onset;asked about seizures;not sure, seizure;seizure, meds given;"
