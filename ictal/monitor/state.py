@@ -256,7 +256,7 @@ class State:
         return bool(self._times) and self.now - self._times[-1] <= longest_wait(np.array(self._times[-20:]))
 
     def _unresolved(self) -> bool:
-        return bool(self.alarm and UNRESOLVED & self.history.standing.keys())
+        return bool(self.alarm and {*UNRESOLVED, "no_data"} & self.history.standing.keys())
 
     def _unseen_pause(self) -> Notice | None:
         """A pause of this run in which the ECG was lost."""

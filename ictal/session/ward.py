@@ -61,8 +61,8 @@ class Bed:
         self._readers: list[Future[None]] = []
         self._started_at = self._due = 0.0
         self._failed_starts = 0
-        self._complaint = self._cause = ""
-        self._down = self._sounding = False
+        self._complaint = ""
+        self._hung = self._down = self._sounding = False
 
     def tend(self, now: float) -> None:
         process, link = self._process, self.link
@@ -73,7 +73,7 @@ class Bed:
         elif process.poll() is not None:
             self._ended(process.returncode, now, answered=answered)
         elif now - max(link.well_at, self._started_at) > (HUNG_S if answered else STARTING_S):
-            self._cause = "hung"
+            self._hung = True
             kill_with_children(process.pid)
         elif answered and self._down:
             self._down = False
@@ -111,7 +111,7 @@ class Bed:
         environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **os.environ}
         environment |= {WARD_VARIABLE: str(os.getpid()), "PYTHONIOENCODING": "utf-8"}
         environment.pop("NOTIFY_SOCKET", None)  # systemd watches the ward, and the ward its beds.
-        self._started_at, self._complaint, self._cause = now, "", ""
+        self._started_at, self._complaint, self._hung = now, "", False
         try:
             pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
             self._process = process = subprocess.Popen(command, env=environment, **pipes, **apart())
@@ -133,10 +133,11 @@ class Bed:
             self.finished, link.problem = True, "Its duration is over. Nobody is being watched."
             return
         # A process that was killed is started at once. One that gave up by itself would only do so again.
-        gave_up = bool(self._complaint and status > 0) or not answered
+        gave_up = status > 0 or not answered
         self._failed_starts = self._failed_starts + 1 if gave_up and now - self._started_at < LASTING_S else 0
         self._due = now + RESTART_PAUSES_S[min(self._failed_starts, len(RESTART_PAUSES_S) - 1)]
-        cause = self._cause or (f"stopped ({self._complaint})" if self._complaint else f"ended with status {status}")
+        cause = f"stopped ({self._complaint})" if self._complaint and status > 0 else f"ended with status {status}"
+        cause = "hung" if self._hung else cause
         link.problem = f"The detector {cause}, and is being started again. Nobody is being watched."
         if answered and link.last.get("state") == "seizure" and link.last.get("lasted"):
             self._report(FaultStart, "evidence_lost", f"the detector {cause} during the seizure")
@@ -168,11 +169,11 @@ class Bed:
         self._printer.submit(say, f"{label}: {text.removeprefix(f'{label}: ')}")
 
 
-def _read_lines(pipe: IO[bytes] | None, take: Callable[[str], None]) -> None:
+def _read_lines(pipe: IO[bytes] | None, on_line: Callable[[str], None]) -> None:
     assert pipe
     with pipe:
         for raw in pipe:
-            take(raw.decode(errors="replace").rstrip("\r\n"))
+            on_line(raw.decode(errors="replace").rstrip("\r\n"))
 
 
 def run_ward(
@@ -206,6 +207,9 @@ def _check_beds(settings: Mapping[Path, BedSettings]) -> None:
         if count > 1:
             files = " and ".join(str(path) for path, bed in settings.items() if bed.options.label == label)
             raise InputError(f"{files} have the same label, {label!r}; give each bed its own")
+    unnamed = [path for path, bed in settings.items() if not bed.reading.stream]
+    if 0 < len(unnamed) < len(settings):
+        raise InputError(f'{unnamed[0]} names no stream, so it could take another bed\'s; add a line: stream = "NAME"')
     sources = [(bed.reading.stream, bed.reading.eeg) for bed in settings.values()]
     labels = [bed.options.label for bed in settings.values()]
     if alike := [label for label, source in zip(labels, sources, strict=True) if sources.count(source) > 1]:

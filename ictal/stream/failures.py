@@ -26,13 +26,13 @@ class Failures:
     def __init__(self) -> None:
         self._working_since: dict[str, dict[tuple[int, str], float]] = {}
         """For each standing fault, the hooks that caused it and when each began to work again."""
-        self._untold: dict[str, str] = {}
+        self._unreported: dict[str, str] = {}
 
     def failed(self, sink: object, hook: str, error: Exception) -> None:
         kind, message = failure_of(sink, error)
         if kind not in self._working_since:
             logger.error("%s.%s failed", type(sink).__name__, hook, exc_info=error)
-            self._untold[kind] = message
+            self._unreported[kind] = message
         self._working_since.setdefault(kind, {})[id(sink), hook] = math.inf
 
     def worked(self, sink: object, hook: str, time: float) -> None:
@@ -43,9 +43,10 @@ class Failures:
     def news(self, source: str, time: float) -> list[Event]:
         """The faults that have started or ended since the last call."""
         news: list[Event] = [
-            FaultStart(source=source, time=time, kind=kind, message=message) for kind, message in self._untold.items()
+            FaultStart(source=source, time=time, kind=kind, message=message)
+            for kind, message in self._unreported.items()
         ]
-        self._untold = {}
+        self._unreported = {}
         for kind, hooks in list(self._working_since.items()):
             if time - max(hooks.values()) >= RECOVERY_S:
                 del self._working_since[kind]

@@ -34,7 +34,7 @@ def test_a_bed_that_dies_or_hangs_is_restarted_and_no_other_notices(amplifiers, 
         common = f'stream = "shared"\nmodel = "loud.json"\nthreshold = 0.999999\nnotify = "json://{hook.address}"\n'
         (home / "a.toml").write_text(f'{common}label = "Bed 1"\neeg = ["1-2"]')
         (home / "b.toml").write_text(f'{common}eeg = ["3-4"]')
-        (home / "c.toml").write_text('model = "missing.json"')
+        (home / "c.toml").write_text('stream = "other"\nmodel = "missing.json"')
         command = [sys.executable, "-c", QUICK_WARD, "ward", "*.toml", "--json", "--port", "0"]
         with (home / "out").open("w") as out:
             ward = subprocess.Popen(command, stdout=out, stderr=subprocess.PIPE, text=True)
@@ -92,7 +92,8 @@ def test_a_bed_that_dies_or_hangs_is_restarted_and_no_other_notices(amplifiers, 
         (None, "b.toml"),
         ('label = "Bed 1"', "a.toml and b.toml have the same label"),
         ('notfy = "x://hunter2"', "notfy"),
-        ('notify = "x://hunter2"', "b.toml: --notify URL"),
+        ('label = "Bed 2"', "b.toml names no stream"),
+        ('stream = "two"\nnotify = "x://hunter2"', "b.toml: --notify URL"),
         ("threshold = 7", "b.toml: threshold"),
     ],
 )

@@ -17,6 +17,7 @@ from ictal.times import duration_text, elapsed_text, local
 Tone = Literal["failure", "warning", "success", "info"]
 """In Apprise's words: an alarm, a fault, an all-clear, anything else."""
 
+_UNSEEN: tuple[str, Tone] = "SEIZURE, not seen to end", "failure"
 _LATE_S = 60
 _POSTSCRIPTS = 3  # Some services cut a message at a thousand characters.
 
@@ -51,19 +52,20 @@ def labelled_json(event: Event, label: str) -> str:
     return json.dumps({**json.loads(line), "label": label}) if label else line
 
 
-def compose(event: Event, label: str, origin: str = "live") -> Message:
+def compose(event: Event, label: str, origin: str = "live", *, hides_seizure: bool = False) -> Message:
+    """`hides_seizure` says of a fault that it came while a seizure was going on."""
     where = printable(label or event.source) + ("" if origin == "live" else f" ({origin}, not live)")
     when = f"{elapsed_text(event.time)} from the start"
     if event.utc:
         when = f"at {local(datetime.fromisoformat(event.utc)):%H:%M:%S %Z}"
-    heading, tone = _heading(event)
+    heading, tone = _UNSEEN if hides_seizure else _heading(event)
     return Message(
         f"{heading}: {where}",
         printable(f"{where}: {describe(event)} ({when})"),
         tone,
         labelled_json(event, label),
         alarm=tone == "failure",
-        of_patient=is_alarm(event) or isinstance(event, events.SeizureEnd | events.HeartPauseEnd),
+        of_patient=tone == "failure" or isinstance(event, events.SeizureEnd | events.HeartPauseEnd),
         reminder=isinstance(event, events.SeizureOngoing),
     )
 
@@ -86,7 +88,7 @@ def _heading(event: Event) -> tuple[str, Tone]:
         case events.HeartPauseEnd():
             return "HEART PAUSE, not seen to end", "failure" if is_alarm(event) else "warning"
         case events.FaultStart():
-            return ("SEIZURE, not seen to end", "failure") if is_alarm(event) else ("Detector fault", "warning")
+            return _UNSEEN if is_alarm(event) else ("Detector fault", "warning")
         case events.FaultEnd():
             return "Fault over", "success"
     return "Test of ictal", "info"

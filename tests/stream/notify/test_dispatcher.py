@@ -69,6 +69,22 @@ def test_one_loss_of_the_amplifier_is_one_message_and_one_all_clear():
     assert sent([FAULT, 31, 60, MENDED, gap, 61, bridged, JUDGED]) == [FAULT, MENDED]
 
 
+def test_a_loose_electrode_in_a_seizure_is_sent_once():
+    lost, back = replace(FAULT, kind="evidence_lost"), replace(MENDED, kind="evidence_lost")
+    assert sent([START, lost, back, JUDGED, lost, END, START, lost]) == [START, lost, END, START, lost]
+
+
+def test_an_amplifier_that_dies_in_a_seizure_is_an_alarm():
+    got, now = [], 0
+    dispatcher = Dispatcher([Route("test", "test", got.append)], now=lambda: now)
+    dispatcher.on_event(START)
+    dispatcher.on_event(FAULT)
+    now = 11
+    dispatcher.poll()
+    dispatcher.close()
+    assert [(message.title, message.alarm) for message in got[1:]] == [("SEIZURE, not seen to end: amp", True)]
+
+
 @pytest.mark.parametrize("kind", ["electrodes", "dropouts", "ecg_lead"])
 def test_a_fault_under_which_detection_goes_on_is_sent_too(kind):
     fault = replace(FAULT, kind=kind)
