@@ -17,7 +17,7 @@ from ictal.monitor.entries import entries
 from ictal.monitor.frames import Time, View, frame_response
 from ictal.monitor.notices import Notices
 from ictal.monitor.server import STATIC, Server, Site, StatusFeed, body, json_response, query
-from ictal.monitor.state import News, State
+from ictal.monitor.state import RECENT_S, News, State
 from ictal.runs.clip import Clip, Kind
 from ictal.runs.clips import Clips
 from ictal.runs.findings import Finding, findings
@@ -27,8 +27,6 @@ from ictal.runs.recent import Excerpt
 from ictal.signals import Beats, Chunk, CleanEcg, Layout
 from ictal.sink import Sink
 from ictal.stream.bed import BedMemory, digest
-
-_RECENT_S = 300
 
 
 class Seen(Struct):
@@ -105,7 +103,7 @@ class LiveSite(Site):
         return json_response(entries(state.history, self._findings(), state.notices.inherited, state.when))
 
     async def _scores(self, request: web.Request) -> web.StreamResponse:
-        return json_response({"recent": self._state.trend(_RECENT_S), "whole": self._state.trend(None)})
+        return json_response({"recent": self._state.trend(RECENT_S), "whole": self._state.trend(None)})
 
     async def _trend(self, request: web.Request) -> web.StreamResponse:
         return json_response(self._state.trend(query(request, Reach).seconds))

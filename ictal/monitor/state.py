@@ -150,7 +150,7 @@ class State:
 
     def clock(self, at: float) -> Clock:
         """The clock that holds around a time of the run."""
-        return self._wall.at(at) if self._live else Clock(self._layout and self._layout.started)
+        return self._wall.at(at) if self._live else Clock(self._layout.started if self._layout else None)
 
     def when(self, at: float) -> str:
         return self.clock(at).text(at)

@@ -15,6 +15,7 @@ from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import IO
 
 from ictal.console import say
@@ -113,8 +114,9 @@ class Bed:
         environment.pop("NOTIFY_SOCKET", None)  # systemd watches the ward, and the ward its beds.
         self._started_at, self._complaint, self._hung = now, "", False
         try:
-            pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-            self._process = process = subprocess.Popen(command, env=environment, **pipes, **apart())
+            self._process = process = subprocess.Popen(
+                command, env=environment, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, **apart()
+            )
         except OSError as error:
             log.debug("%s could not be started", self.link.label, exc_info=True)
             self._complaint = str(error)

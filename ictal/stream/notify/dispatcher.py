@@ -53,7 +53,7 @@ class Dispatcher(Sink):
         self._has_eeg = True
         self._in_seizure = False
         self._escalated: set[str] = set()
-        """The faults that were sent as alarms in this seizure. A loose electrode raises the same one again and again."""
+        """The faults that were sent as alarms in this seizure. A loose electrode raises one again and again."""
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
         self._source, self._origin, self._has_eeg = layout.source, layout.origin, bool(derivations)

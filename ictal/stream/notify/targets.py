@@ -77,6 +77,7 @@ def apprise_for(url: str, priorities: dict[str, str] = _HIGHEST) -> Any:
     plain, raised = apprise.Apprise(asset=asset), apprise.Apprise(asset=asset)
     if not plain.add(url):
         return None
+    service: Any
     for service in plain:
         scheme, full = service.url().partition(":")[0], url.strip() if len(plain) == 1 else service.url()
         wanted = next((key for key, known in priorities.items() if {scheme, scheme[:-1]} & {*known.split()}), "")
