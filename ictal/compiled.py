@@ -23,7 +23,7 @@ from numba.core.serialize import dumps
 from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
-from ictal.atomic import replacing
+from ictal.disk import replacing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ictal.atomic import replacing
+from ictal.disk import replacing
 from ictal.errors import InputError
 from ictal.features.input_set import input_sets
 from ictal.model.recipe import FORMAT_VERSION, Model, Part, Recipe

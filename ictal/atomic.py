@@ -1,5 +1,0 @@
-"""See `ictal.disk`."""
-
-from ictal.disk import replacing
-
-__all__ = ["replacing"]
