@@ -12,7 +12,7 @@ SPLICED = "siena"
 def figures(tally):
     latency = "" if tally.latency is None else f"{tally.latency:.1f} s"
     caught = f"{tally.caught} of {tally.seizures}" if tally.seizures else ""
-    return [caught, tally.false_alarms, f"{tally.calm_s / 3600:.1f}", latency]
+    return [caught, tally.false_alarms, f"{tally.seizure_free_s / 3600:.1f}", latency]
 
 
 def cross_validated_models(corpus):

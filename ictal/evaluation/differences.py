@@ -97,5 +97,5 @@ def _by_person(side: Side) -> tuple[list[Tally], list[Tally]]:
 
 def _rate(people: Sequence[Tally]) -> Estimate | None:
     total = sum(people, Tally())
-    enough = total.calm_s >= 3600 * LEAST_RATE_HOURS
-    return intervals.rate(total.false_alarms, total.calm_s / DAY_S) if enough else None
+    enough = total.seizure_free_s >= 3600 * LEAST_RATE_HOURS
+    return intervals.rate(total.false_alarms, total.seizure_free_s / DAY_S) if enough else None

@@ -77,7 +77,7 @@ class Figures:
     coverage: float | None
     sensitivity: Estimate | None
     false_alarms_per_day: Estimate | None
-    """Over whole recordings only. Reviewed clips were kept for their alarms, so they tell nothing of a rate."""
+    """Over whole recordings only. Time that was reviewed for its alarms tells nothing of a rate."""
     rate_hours: float
     """The part of `hours` that lies in whole recordings."""
     latency_s: Estimate | None

@@ -126,10 +126,10 @@ def caveats(traces: Sequence[Trace]) -> list[str]:
             f"{unjudged} of the recordings could not be judged. "
             "Their seizures count as missed, and none of them counts as free of seizures."
         )
-    if clips := sum(trace.recording.reviewed is not None for trace in traces):
+    if clips := sum(not trace.whole for trace in traces):
         notes.append(
-            f"{clips} of the recordings are clips, of which only the marked part is scored. They were kept for their "
-            "alarms, so their false alarms are counted, but are no part of a rate a day or of SzCORE's figures."
+            f"{clips} of the recordings are clips or were reviewed in part, and only the marked time is scored. Alarms "
+            "chose that time, so its false alarms are counted, but are no part of a rate a day or of SzCORE's figures."
         )
     return notes
 
@@ -145,19 +145,19 @@ def figures_of(scored: Sequence[Scored]) -> Figures:
         caught=total.caught,
         repeats=total.repeats,
         false_alarms=total.false_alarms,
-        hours=total.calm_s / 3600,
+        hours=total.seizure_free_s / 3600,
         coverage=total.coverage,
         sensitivity=intervals.ratio_by_person(intervals.share(total.caught, total.seizures), caught_ratio(tallies)),
         false_alarms_per_day=intervals.ratio_by_person(
-            intervals.rate(whole.false_alarms, whole.calm_s / DAY_S), false_alarm_ratio(wholes)
+            intervals.rate(whole.false_alarms, whole.seizure_free_s / DAY_S), false_alarm_ratio(wholes)
         ),
-        rate_hours=whole.calm_s / 3600,
+        rate_hours=whole.seizure_free_s / 3600,
         latency_s=intervals.median_by_person([tally.latencies for tally in tallies]),
     )
 
 
 def of_whole_recordings(scored: Sequence[Scored]) -> Tally:
-    return sum((tally for trace, tally in scored if trace.recording.reviewed is None), Tally())
+    return sum((tally for trace, tally in scored if trace.whole), Tally())
 
 
 def caught_ratio(people: Sequence[Tally]) -> intervals.Ratio:
@@ -165,7 +165,7 @@ def caught_ratio(people: Sequence[Tally]) -> intervals.Ratio:
 
 
 def false_alarm_ratio(people: Sequence[Tally]) -> intervals.Ratio:
-    return [tally.false_alarms for tally in people], [tally.calm_s / DAY_S for tally in people]
+    return [tally.false_alarms for tally in people], [tally.seizure_free_s / DAY_S for tally in people]
 
 
 def rule_of(model: Model | None) -> AlarmRule:

@@ -15,7 +15,7 @@ from ictal.detector.alarm import alarm_spans
 from ictal.evaluation.corpus import Annotated
 from ictal.model.recipe import AlarmRule
 from ictal.signals import Floats
-from ictal.spans import Span, clipped, overlap, union, within
+from ictal.spans import Span, clipped, overlap, total, union, within
 
 DAY_S = 86400
 TOLERANCE_S = 10
@@ -28,6 +28,7 @@ AFTERMATH_S = 60
 """...starting this long after its seizure's end."""
 WARM_UP_S = 23.6
 """One window. Hours and coverage leave it out of each recording, since a detector need not judge before it is full."""
+_WHOLE = 0.95  # of a recording, so that a few alarms marked unsure do not cost a night its rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,18 @@ class Trace:
     def judged(self) -> bool:
         return self.monitored > 0 or len(self.times) > 0
 
+    @property
+    def whole(self) -> bool:
+        """Whether all of a recording was judged by someone, and not only what an alarm drew their eye to."""
+        recording = self.recording
+        if recording.reviewed is None:
+            return True
+        is_clip = bool(recording.channels)  # Only a clip carries its run's channels.
+        return (
+            not is_clip
+            and total(judged_spans(recording.seizures, self.duration, recording.reviewed)) >= _WHOLE * self.duration
+        )
+
     def peak(self, start: float, end: float) -> float | None:
         """The highest score between two times, if there was a verdict."""
         scores = self.scores[within(self.times, [(start, end)])]
@@ -87,7 +100,7 @@ class Tally:
     repeats: int = 0
     """Further alarms in a seizure that was already caught."""
     false_alarms: int = 0
-    calm_s: float = 0.0
+    seizure_free_s: float = 0.0
     """Monitored time that is known to be free of seizures."""
     monitored_s: float = 0.0
     possible_s: float = 0.0
@@ -102,7 +115,7 @@ class Tally:
 
     @property
     def false_alarms_per_day(self) -> float | None:
-        return DAY_S * self.false_alarms / self.calm_s if self.calm_s else None
+        return DAY_S * self.false_alarms / self.seizure_free_s if self.seizure_free_s else None
 
     @property
     def latency(self) -> float | None:

@@ -14,12 +14,12 @@ from ictal.spans import Span
 def szcore_figures(people: Iterable[Sequence[Trace]]) -> dict[str, SzcoreFigures]:
     """Event and sample scoring at SzCORE's tolerances: pooled over each person's recordings, then averaged.
 
-    A detection runs from its estimated onset to its offset, as in the `events.tsv` that `replay` writes. Reviewed
-    clips are no part of it, since SzCORE scores whole recordings.
+    A detection runs from its estimated onset to its offset, as in the `events.tsv` that `replay` writes. What was
+    reviewed only in part is left out, since SzCORE scores whole recordings.
     """
     from timescoring.scoring import EventScoring, SampleScoring
 
-    whole = ([trace for trace in own if trace.recording.reviewed is None and trace.duration >= 1] for own in people)
+    whole = ([trace for trace in own if trace.whole and trace.duration >= 1] for own in people)
     pairs = [
         [(_labels(trace.recording.seizures, trace.duration), _labels(trace.reported, trace.duration)) for trace in own]
         for own in whole

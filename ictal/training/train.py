@@ -249,7 +249,7 @@ def _on_recordings(data: LabelledData, base: Model | None, options: TrainingOpti
     traces = tracked(jobs, "Trying the saved threshold", progress) if jobs else []
     evaluation = _held_out(options.name, model, traces, trained.method, [], data)
     notes = [*trained.notes, *_threshold_notes(evaluation, base)]
-    if traces:
+    if any(fold.thresholds.normal != model.thresholds.normal for fold in trained.held_out_models):
         pairs = zip(trained.traces, trained.held_out_models, strict=True)
         evaluation = replace(evaluation, nested=figures_of([(it, score_trace(it, fold.alarm)) for it, fold in pairs]))
     if base:

@@ -7,6 +7,8 @@ from distributed import LocalCluster
 from joblib import parallel_config
 
 from ictal.cli import main
+from ictal.runs.folder import RunFolder
+from ictal.runs.marks import Mark, change_marks
 from tests.training.made import eeg, write_bonn, write_recording
 
 
@@ -144,3 +146,19 @@ def test_its_figures_are_those_of_the_reference_scorer_over_a_replay(data, refer
 
 def test_a_model_for_continuous_recordings_is_said_not_to_suit_bonn_files(model, capsys):
     assert "--model bonn" in figures_of(capsys, model.with_name("bonn"), "--model", "scalp")["notes"][0]
+
+
+@pytest.mark.parametrize("recording_kept", [True, False])
+def test_a_runs_only_alarm_marked_false_is_one_false_alarm_and_no_rate(recording_kept, model, tmp_path, capsys):
+    night = write_recording(tmp_path, "a", 300, [(150, 190)])
+    assert main(["replay", str(night), "--model", str(model), "--out", str(tmp_path / "out"), "--json"]) == 0
+    (end,) = (
+        event for event in map(json.loads, capsys.readouterr().out.splitlines()) if event["event"] == "seizure_end"
+    )
+    (run,) = (file.parent for file in (tmp_path / "out").rglob("run.json"))
+    change_marks(RunFolder(run), [Mark("false", end["onset"] + 15, end["offset"])])
+    if not recording_kept:
+        night.unlink()
+    figures = figures_of(capsys, run, "--model", model)
+    assert (figures["overall"]["false_alarms"], figures["overall"]["false_alarms_per_day"]) == (1, None)
+    assert [error["kind"] for error in figures["errors"]] == ["false"]

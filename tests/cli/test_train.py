@@ -108,6 +108,18 @@ def test_continuous_recordings_are_cross_validated_by_person(tmp_path, capsys):
     assert any("too few hours to set a threshold" in note for note in printed["notes"])
 
 
+def test_nights_that_name_nobody_are_not_called_people(tmp_path, capsys):
+    for night, name in enumerate(("monday", "tuesday")):
+        made = write_recording(tmp_path / "made", "x", 120, [(70, 110)], seed=night)
+        made.rename(tmp_path / f"{name}.edf")
+        next(made.parent.iterdir()).rename(tmp_path / f"{name}_events.tsv")
+    with parallel_config(backend="threading"):
+        assert train(tmp_path, tmp_path / "made" / "m.json") == 0
+    said = capsys.readouterr().out + (tmp_path / "made" / "m.json").read_text()
+    assert "2-fold cross-validation by recording" in said and "--people" in said
+    assert not re.search("by person|People|Person", said)
+
+
 def test_an_adapted_model_is_set_against_its_base_where_neither_was_fitted(tmp_path, capsys):
     for run in range(3):
         write_recording(tmp_path / "patient", "p1", 150, [(70, 110)], seed=run)

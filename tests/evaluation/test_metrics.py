@@ -93,7 +93,7 @@ def test_the_errors_are_those_that_the_figures_count():
     assert (overall.false_alarms, overall.seizures - overall.caught) == (3, 2)
 
 
-@pytest.mark.parametrize("short", [{"duration": 200}, {"duration": 9000, "reviewed": ((90, 9000),)}])
+@pytest.mark.parametrize("short", [{"duration": 200}, {"duration": 9000, "reviewed": ((90, 6000),)}])
 def test_minutes_of_eeg_and_reviewed_clips_get_a_count_and_no_rate(short):
     result = assess_alarms([trace({(100, 110): 0.6}, **short)], load_model("bonn"))
     shown = {name: value for name, value, _ in headline_table(result).rows}
@@ -105,3 +105,9 @@ def test_clips_add_their_false_alarms_to_the_count_but_not_to_the_rate():
     night, clip = trace({(100, 110): 0.6}, duration=86423.6), trace({(100, 110): 0.6}, reviewed=((90, 143),))
     overall = assess_alarms([night, clip], load_model("bonn")).overall
     assert (overall.false_alarms, overall.false_alarms_per_day.value) == (2, pytest.approx(1))
+
+
+def test_a_night_that_was_looked_through_from_end_to_end_has_a_rate():
+    night = trace({(100, 110): 0.6}, duration=43223.6, reviewed=((0, 5000), (5060, 43223.6)))
+    assert assess_alarms([night], load_model("bonn")).overall.false_alarms_per_day.value == pytest.approx(2, rel=0.01)
+    assert caveats([night]) == []

@@ -57,7 +57,7 @@ def test_time_and_alarms_that_nobody_reviewed_do_not_count():
     peaks = {(150, 155): 0.9, (1005, 1050): 0.9, (2000, 3000): 0.9}
     tally = score_trace(trace(peaks, SEIZURE, reviewed=((100, 200), (150, 300))), AlarmRule())
     assert (tally.caught, tally.false_alarms) == (1, 1)
-    assert tally.calm_s == pytest.approx(200, abs=1)
+    assert tally.seizure_free_s == pytest.approx(200, abs=1)
 
 
 def test_an_alarm_that_rises_before_its_mark_begins_is_the_alarm_that_was_marked():

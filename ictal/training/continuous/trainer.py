@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ictal.detector.patient import rows_of
 from ictal.errors import InputError
-from ictal.evaluation.corpus import Annotated, fingerprint
+from ictal.evaluation.corpus import Annotated, fingerprint, people_known
 from ictal.evaluation.scoring import Trace
 from ictal.model.recipe import SCALP_ALARM, SCALP_RECIPE, Model, Provenance, Thresholds
 from ictal.progress import Progress, quietly, tracked
@@ -118,12 +118,9 @@ def _train(
     settings = {"method": method, "seed": seed, "folds": len(outer), "false_alarms_per_day": per_day}
     model = replace(finished[HeldOut()], name="trained", trained_on=_provenance(corpus, None, settings))
     notes = []
-    if not outer:
-        how = _NOT_VALIDATED
-    elif depth == 2 and enough:
-        how = f"{len(outer)}-fold cross-validation by {grouped_by}, with the threshold chosen inside each fold."
-    else:
-        how = f"{len(outer)}-fold cross-validation by {grouped_by}."
+    how = f"{len(outer)}-fold cross-validation by {grouped_by}." if outer else _NOT_VALIDATED
+    if outer and not people_known(corpus):
+        notes.append("One patient may be in several folds, which flatters the figures. Say who is who with --people.")
     if outer and len(outer) < folds:
         notes.append(f"There are only {len(outer)} {'people' if grouped_by == 'person' else 'recordings'} to hold out.")
     if enough and depth == 1:
@@ -211,8 +208,9 @@ def _provenance(corpus: Sequence[Annotated], base: Model | None, settings: Mappi
         recording = annotated.open()
         hours += recording.duration / 3600
         digests.append(fingerprint(recording))
-    seizures, people = sum(len(r.seizures) for r in corpus), len({r.person for r in corpus})
-    description = f"Recordings: {len(corpus)}. People: {people}. Hours: {hours:.1f}. Marked seizures: {seizures}."
+    seizures = sum(len(r.seizures) for r in corpus)
+    people = f" People: {len({r.person for r in corpus})}." if people_known(corpus) else ""
+    description = f"Recordings: {len(corpus)}.{people} Hours: {hours:.1f}. Marked seizures: {seizures}."
     earlier = base.trained_on if base else Provenance()
     return Provenance(
         description=f"{earlier.description} Adapted to: {description}" if base else description,

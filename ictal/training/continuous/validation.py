@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ictal.detector.judge import Judge
-from ictal.evaluation.corpus import Annotated
+from ictal.evaluation.corpus import Annotated, people_known
 from ictal.evaluation.scoring import Trace
 from ictal.evaluation.tracing import TraceBuilder
 from ictal.model.recipe import Model
@@ -46,7 +46,7 @@ def assign_folds(corpus: Sequence[Annotated], folds: int, seed: int) -> Folds | 
         splitter = StratifiedKFold(folds, shuffle=strata[0] != "", random_state=seed % 2**32 if strata[0] else None)
         splits = list(splitter.split(np.zeros(len(names)), strata))
     fold_of = {names[index]: fold for fold, (_, held) in enumerate(splits) for index in held}
-    return Folds([fold_of[group] for group in groups], "person" if several else "recording")
+    return Folds([fold_of[group] for group in groups], "person" if several and people_known(corpus) else "recording")
 
 
 def traces_from_cache(annotated: Annotated, models: Sequence[Model]) -> list[Trace]:
