@@ -2,14 +2,18 @@
 
 import hashlib
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 import numpy as np
 
+from ictal.channels.montage import not_watched_note
 from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
 from ictal.console import say
+from ictal.detector.options import MontageChoice
 from ictal.errors import InputError
 from ictal.io.annotations.finder import AnnotationFinder
 from ictal.io.annotations.options import DEFAULT_ANNOTATIONS, AnnotationOptions
@@ -56,12 +60,14 @@ def load_corpus(
     refuse: Refuse = give_up,
     annotations: AnnotationOptions = DEFAULT_ANNOTATIONS,
     leave_out: Refuse | None = None,
+    montage: MontageChoice = "auto",
 ) -> list[Annotated]:
     """The annotated recordings under `paths`. `tell` hears of what was assumed, and of which labels were taken.
 
     `refuse` gets the error for each file that cannot be used; by default that is raised. So it is if none is left.
     `leave_out` gets the reason for each recording whose seizures are unknown; by default `tell` does. A label that
-    may or may not be a seizure is always raised, since it would bend every figure.
+    may or may not be a seizure is always raised, since it would bend every figure. `montage` only decides which
+    channels are said not to be watched.
     """
     paths = list(paths)
     corpus: list[Annotated] = []
@@ -86,27 +92,20 @@ def load_corpus(
 
     root = _common_folder(recordings)
     finder = AnnotationFinder(tell, annotations)
+    assumed: list[tuple[str, str]] = []
     for file in recordings:
         try:
-            seizures = finder.seizures_of(file, options)
+            recording = file.open(options)
+            seizures = finder.seizures_of(file, recording)
         except UnannotatedError as error:
             if _place(file) not in {_place(own.file) for own in reviewed}:
                 left_out.append(error)
         except InputError as error:
             unusable.append(error)
         else:
-            path, person = file.location, people[file]
-            own_name = (path.relative_to(root) if path.is_relative_to(root) else path).with_suffix("").as_posix()
-            corpus.append(
-                Annotated(
-                    file=file,
-                    options=options,
-                    person=person or own_name,
-                    person_known=bool(person),
-                    dataset=_dataset(path, person, root),
-                    seizures=seizures,
-                )
-            )
+            corpus.append(_annotated(file, options, seizures, people[file], root))
+            notes = (*recording.notes, not_watched_note(recording.layout.channels, montage))
+            assumed += [(file.name, note) for note in notes if note]
     annotated = {_place(recording.file) for recording in corpus}
     for own in (own for own in reviewed if _place(own.file) in annotated):
         tell(f"{own.file.name}: its annotations are used, and not the marks of its review")
@@ -118,12 +117,8 @@ def load_corpus(
         raise InputError(str(left_out[0]) + (f" (likewise {len(left_out) - 1} more)" if len(left_out) > 1 else ""))
     for reason in left_out:
         leave_out(reason) if leave_out else tell(f"left out {reason}")
-    for line in finder.report():
+    for line in (*_grouped(assumed), *finder.report(), *_unknown_people(corpus, annotations)):
         tell(line)
-    unknown = list(dict.fromkeys(recording.person for recording in corpus if not recording.person_known))
-    if unknown and (annotations.people or any(recording.person_known for recording in corpus)):
-        more = f" or {len(unknown) - 1} more" if len(unknown) > 1 else ""
-        tell(f"Nothing names the person of {unknown[0]}{more}; a table given with --people can")
     return corpus
 
 
@@ -139,6 +134,38 @@ def fingerprint(recording: Recording) -> str:
     digest = hashlib.blake2b(f"{recording.duration:.1f}".encode(), digest_size=6)
     digest.update((np.round(opening, 2) + 0.0).astype("<f4").tobytes())  # Adding zero makes -0.0 into 0.0.
     return digest.hexdigest()
+
+
+def _annotated(
+    file: RecordingFile, options: SourceOptions, seizures: tuple[Span, ...], person: str | None, root: PurePath
+) -> Annotated:
+    path = file.location
+    own_name = (path.relative_to(root) if path.is_relative_to(root) else path).with_suffix("").as_posix()
+    return Annotated(
+        file=file,
+        options=options,
+        person=person or own_name,
+        person_known=bool(person),
+        dataset=_dataset(path, person, root),
+        seizures=seizures,
+    )
+
+
+def _grouped(notes: list[tuple[str, str]]) -> Iterator[str]:
+    """One line for all the recordings whose notes differ only in a measured number."""
+    groups = defaultdict(list)
+    for name, note in notes:
+        groups[re.sub(r"(?<=[a-z] )\d[\d.e+-]*", "", note)].append((name, note))
+    for (name, note), *others in groups.values():
+        yield f"{name}{f' (likewise {len(others)} more)' if others else ''}: {note}"
+
+
+def _unknown_people(corpus: list[Annotated], annotations: AnnotationOptions) -> Iterator[str]:
+    """Where some people are named, the user will expect all of them to be."""
+    unknown = list(dict.fromkeys(recording.person for recording in corpus if not recording.person_known))
+    if unknown and (annotations.people or any(recording.person_known for recording in corpus)):
+        more = f" or {len(unknown) - 1} more" if len(unknown) > 1 else ""
+        yield f"Nothing names the person of {unknown[0]}{more}; a table given with --people can"
 
 
 def _runs_at(path: str | Path) -> list[Path]:

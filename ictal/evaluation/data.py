@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ictal.channels.options import SourceOptions
+from ictal.detector.options import MontageChoice
 from ictal.errors import InputError, UsageError
 from ictal.evaluation.corpus import Annotated, load_corpus
 from ictal.evaluation.figures import LeftOut
@@ -26,7 +27,9 @@ class LabelledData:
     left_out: tuple[LeftOut, ...]
 
 
-def load_data(data: Paths, options: SourceOptions, labels: AnnotationOptions, tell: Tell) -> LabelledData:
+def load_data(
+    data: Paths, options: SourceOptions, labels: AnnotationOptions, tell: Tell, montage: MontageChoice = "auto"
+) -> LabelledData:
     """All that can be used under these paths, and what cannot. Raises InputError if nothing is left."""
     given = list(data) if isinstance(data, Iterable) and not isinstance(data, str) else [data]
     if not given or not all(isinstance(path, str | os.PathLike) for path in given):
@@ -57,6 +60,7 @@ def load_data(data: Paths, options: SourceOptions, labels: AnnotationOptions, te
         lambda error: left_out.append(failure(error)),
         annotations=labels,
         leave_out=unlabelled,
+        montage=montage,
     )
     return LabelledData(corpus, False, False, tuple(left_out))
 

@@ -136,7 +136,7 @@ def evaluate_all(
             "sensitivity, threshold and montage apply to a model, not to tables; add --model, or drop them"
         )
     loaded = [model if isinstance(model, Model) else load_model(model) for model in models]
-    found = load_data(data, reading, labels, say if verbose else lambda _: None)
+    found = load_data(data, reading, labels, say if verbose else lambda _: None, detection.montage)
     if not loaded and not detections:
         models = loaded = [load_model("bonn" if found.bonn else "scalp")]
     folders = [Path(folder) for folder in detections]

@@ -128,9 +128,9 @@ def _look_like_segments(
     for name, own in grouped(list(zip(folders, files, strict=True)), lambda pair: pair[0]).items():
         for _, file in own[:_TRIES]:
             try:
-                if file.open(options).duration > LONGEST_S:
+                if (recording := file.open(options)).duration > LONGEST_S:
                     return False
-                marked[name] = bool(finder.seizures_of(file, options))
+                marked[name] = bool(finder.seizures_of(file, recording))
             except UnannotatedError:
                 marked[name] = None
             except InputError:

@@ -91,3 +91,13 @@ def test_a_run_gives_only_what_was_reviewed(tmp_path):
     (tmp_path / "people.csv").write_text("recording,person\nnight.edf,ann\n")
     (clip,) = load_corpus([tmp_path / "runs"], annotations=AnnotationOptions(people=tmp_path / "people.csv"))
     assert (clip.person, clip.person_known) == ("ann", True)
+
+
+def test_what_was_assumed_or_is_not_watched_is_said_once_for_all_recordings(tmp_path):
+    for seed in range(3):
+        signals = ("Cz", noise(9, seed=seed, size=9 + seed) / 1e6), ("LOC", noise(9))
+        write_edf(tmp_path / f"{seed}.edf", *signals, annotations=[edfio.EdfAnnotation(0, 9, "bckg")])
+    told = []
+    load_corpus([tmp_path], tell=told.append)
+    assert ["(likewise 2 more)" in line for line in told] == [True, True]
+    assert "assuming volts" in told[0] and "not watched: LOC" in told[1]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import PurePath
 
-from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
 from ictal.io import tables
 from ictal.io.annotations.labels import Meaning, is_chosen, meaning_of, mentions_seizure
@@ -18,7 +17,7 @@ from ictal.io.annotations.timing import SLACK_S, Timebase, in_seconds
 from ictal.io.contents import Annotation, Contents
 from ictal.io.formats import reader_of
 from ictal.io.formats.columns import holds_samples
-from ictal.io.recording import RecordingFile, named_errors
+from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.spans import Span
 
 _WORDS = ("events", "annotations", "annotation", "seizures", "labels")
@@ -39,12 +38,11 @@ class AnnotationFinder:
         self._unquoted = 0
         self._tables: dict[RecordingFile, Table] = {}
 
-    def seizures_of(self, file: RecordingFile, options: SourceOptions) -> tuple[Span, ...]:
+    def seizures_of(self, file: RecordingFile, recording: Recording) -> tuple[Span, ...]:
         """Raises UnannotatedError unless something marks seizures, or says that there are none.
 
         The result is final only once `require_settled` has passed.
         """
-        recording = file.open(options)
         base = Timebase(recording.duration, recording.layout.sampling_rate, recording.layout.started)
         if file.location.parent not in self._folders:
             self._folders[file.location.parent] = _Folder(file.siblings())
