@@ -107,8 +107,8 @@ def load_corpus(
             notes = (*recording.notes, not_watched_note(recording.layout.channels, montage))
             assumed += [(file.name, note) for note in notes if note]
     annotated = {_place(recording.file) for recording in corpus}
-    for own in (own for own in reviewed if _place(own.file) in annotated):
-        tell(f"{own.file.name}: its annotations are used, and not the marks of its review")
+    for name in (own.file.name for own in reviewed if _place(own.file) in annotated):
+        tell(f"{name}: its annotations are used, and not the marks of its review")
     corpus[:0] = [own for own in reviewed if _place(own.file) not in annotated]
     finder.require_settled()
     for failure in unusable:
