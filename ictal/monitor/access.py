@@ -17,6 +17,8 @@ from ictal.stream.bed import state_folder
 
 log = logging.getLogger(__name__)
 
+LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
+
 _SECRET_BYTES = 32
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'",
@@ -60,10 +62,13 @@ def _user_secret() -> bytes:
 
 
 class Gate:
-    """Refuses other sites, and whoever lacks the token. The scripts and styles are no secret."""
+    """Refuses other sites, and whoever lacks the token. The scripts and styles are no secret.
 
-    def __init__(self, token: str, public: tuple[str, ...]) -> None:
-        self._token, self._public = token, public
+    A `local` page also refuses any other name for this machine, by which a site could pass for the same origin.
+    """
+
+    def __init__(self, token: str, public: tuple[str, ...], *, local: bool) -> None:
+        self._token, self._public, self._local = token, public, local
         self._ticket: str | None = None
 
     def new_ticket(self) -> str:
@@ -74,6 +79,8 @@ class Gate:
     def middleware(self) -> Middleware:
         @web.middleware
         async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+            if self._local and request.host.rsplit(":", 1)[0].strip("[]") not in LOCAL_HOSTS:
+                raise web.HTTPForbidden(text="Open this page as 127.0.0.1, or start ictal with --token.")
             if self._ticket and _same(request.query.get("ticket", ""), self._ticket):
                 self._ticket = None
                 raise web.HTTPSeeOther(request.rel_url.with_query(token=self._token))

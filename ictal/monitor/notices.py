@@ -1,5 +1,6 @@
 """What stands on a bed's page until a person has seen it, even if the detector is started again meanwhile."""
 
+import math
 import secrets
 import time
 from datetime import UTC, datetime
@@ -51,7 +52,7 @@ class Notices:
         self._memory, self._folder = memory, folder
         self._writer = Worker("notices")
         self._running = True
-        self._save()
+        self._saved_at = -math.inf  # A run that fails to start leaves what the last one kept as it is.
 
     def raise_(self, kind: Kind, onset: float, revision: int, text: str = "") -> None:
         """Begin a notice, or make one sound again."""

@@ -79,6 +79,7 @@ class Server:
         token: str | None = None,
         earlier_port: int | None = None,
     ) -> None:
+        local = host in access.LOCAL_HOSTS and not token  # Whoever sets a token may have put a proxy in front.
         token = token or access.token_for(site.name)
         listener = _listen(host, [earlier_port or DEFAULT_PORT, DEFAULT_PORT, 0] if port is None else [port])
         name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
@@ -86,7 +87,7 @@ class Server:
         self.url = f"{self._root}?token={quote(token, safe='')}"
         self._site = site
         self._static = {"/static": STATIC, **site.static}
-        self._gate = access.Gate(token, tuple(f"{path.rstrip('/')}/" for path in self._static))
+        self._gate = access.Gate(token, tuple(f"{path.rstrip('/')}/" for path in self._static), local=local)
         self._closing = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._running = start(lambda: self._run(listener))
@@ -122,7 +123,11 @@ class Server:
         await self._closing.wait()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._site.goodbye(), _GOODBYE_S)
+        transports = [connection.transport for connection in runner.server.connections] if runner.server else []
         await runner.cleanup()
+        for transport in filter(None, transports):  # A browser that has stopped reading would keep its socket open.
+            transport.abort()
+        await asyncio.sleep(0)
 
     @web.middleware
     async def _explain(self, request: web.Request, handler: Handler) -> web.StreamResponse:

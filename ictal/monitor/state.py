@@ -118,7 +118,7 @@ class State:
                 notices.raise_("seizure", alarm.start.onset, self.revision)
             case events.FaultStart() if event.kind != "gap":  # A gap is told when it is over.
                 self._faults_raised.setdefault(fault_group(event.kind), self.revision)
-            case events.Summary() if "stopped" not in self.history.standing:
+            case events.Summary() if "stopped" not in self.history.standing or not self.signal_end:
                 notices.stopped_on_purpose()
 
     def acknowledge(self, run: str, revision: int) -> None:

@@ -12,7 +12,7 @@ from ictal.monitor.live import Monitor
 from ictal.replay.simulator import Simulation
 from ictal.runs import recent
 from ictal.runs.reviewed import reviewed_signal
-from tests.monitor.bedside import Bedside, wait_for
+from tests.monitor.bedside import Bedside, Client, wait_for
 
 
 def status(bed, *fields):
@@ -153,16 +153,22 @@ def test_another_site_can_neither_read_nor_mark(bed):
     assert not bed.folder.marks.exists()
 
 
-def test_any_other_address_needs_a_token(tmp_path):
-    try:
-        bed = Bedside(tmp_path, host="127.0.0.2")
-    except InputError:
-        pytest.skip("this system has no second loopback address")
-    with bed:
-        assert len(urlsplit(bed.url).query) > 20
-        for path in ("", "api/status", "api/signals", "api/events", "api/scores"):
-            assert bed.ask(path)[0] in (200, 204)
-            assert bed.ask(path, token="")[0] == bed.ask(path, token="é")[0] == 403
+def test_even_on_this_machine_nothing_is_read_or_silenced_without_the_token(bed):
+    bed.play_until(80)
+    assert len(urlsplit(bed.url).query) > 20
+    for path in ("", "api/status", "api/signals", "api/events", "api/scores"):
+        assert bed.ask(path)[0] == 200
+        assert bed.ask(path, token="")[0] == bed.ask(path, token="é")[0] == bed.ask(path, token="", ticket="")[0] == 403
+    assert bed.ask("api/acknowledge", {"revision": 99}, token="")[0] == 403
+    assert status(bed, "unacknowledged") == ("seizure",)
+
+
+def test_the_address_that_opens_a_browser_works_once(bed, monkeypatch):
+    opened = []
+    monkeypatch.setenv("BROWSER", "any")
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    bed.monitor.open_page()
+    assert [Client(opened[0]).ask("")[0] for _ in range(2)] == [200, 403]
 
 
 def test_a_taken_port_is_refused_and_is_free_again_after_the_run(bed):

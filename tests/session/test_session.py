@@ -58,7 +58,7 @@ def test_a_signal_ends_a_live_run_in_any_state_with_its_summary(overnight, state
     end, summary = folder.events()[-2:]
     assert end.reason == "source_ended"
     assert (summary.event, summary.seizures, summary.duration) == ("summary", 1, 95)
-    assert summary.monitored == pytest.approx(95, abs=1.1) and summary.utc
+    assert summary.monitored == pytest.approx(96 - LOUD.recipe.shortest_s, abs=1.1) and summary.utc
 
 
 def test_after_kill_9_everything_opens(overnight):
