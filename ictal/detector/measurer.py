@@ -221,18 +221,3 @@ class Measurer:
         return np.concatenate(
             [self._measure(Windows(part, filled[at], usable[at], numbers[at])) for part, at in parts if len(part)]
         )
-
-
-def first_window(recipe: Recipe, sampling_rate: float, signal: Floats) -> Floats:
-    """The classifier's inputs for the first whole window of one channel, as a detector computes them.
-
-    They are NaN if the detector would not judge it: the signal is shorter than a window, or flat, say.
-    """
-    measurer = Measurer(recipe, sampling_rate, [""])
-    context = recipe.input_set.context(measurer.setup.derivations)
-    for hops in measurer.push(signal[None, : math.ceil(recipe.window_s * sampling_rate) + 1]):
-        assert isinstance(hops, Hops)
-        inputs = context.push(hops.measures, np.zeros(len(hops.times), bool))
-        if hops.ready[-1] and hops.times[-1] > recipe.window_s - recipe.hop_s / 2:
-            return np.asarray(inputs[-1, 0])
-    return np.full(len(recipe.input_set.names), np.nan, np.float32)

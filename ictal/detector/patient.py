@@ -64,7 +64,7 @@ class Changes:
         """From `(hops, derivations, bands)` to `(hops, derivations · bands)`, with 0 where not usable."""
         found = np.ascontiguousarray(levels(powers), np.float32)
         _smooth(found.reshape(len(found), -1), self._state)
-        return np.nan_to_num(found - self._baseline.push(found, frozen)[1]).reshape(len(found), -1)
+        return np.asarray(np.nan_to_num(found - self._baseline.push(found, frozen)[1])).reshape(len(found), -1)
 
 
 def match(pattern: SeizurePattern, changes: Floats) -> Floats:

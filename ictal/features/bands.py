@@ -19,7 +19,7 @@ _FLOOR_UV2 = 0.04  # about an amplifier's noise
 def _taper(length: int, size: int) -> Floats:
     """Scaled so that the squares of a one-sided spectrum of `size` points add up to the signal's mean square."""
     taper = np.sin(np.pi * (np.arange(length) + 0.5) / length)
-    return (taper * np.sqrt(2 / size) / np.linalg.norm(taper)).astype(np.float32)
+    return np.asarray(taper * np.sqrt(2 / size) / np.linalg.norm(taper), np.float32)
 
 
 def band_powers(hops: NDArray[np.float32], sampling_rate: float) -> NDArray[np.float32]:

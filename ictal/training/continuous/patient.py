@@ -18,8 +18,8 @@ from ictal.detector.judge import Judge
 from ictal.detector.measurer import Gap, Hops, Setup
 from ictal.detector.patient import Penalty, bonus, likeness, marked, match, rows_of
 from ictal.evaluation.corpus import Annotated
-from ictal.evaluation.evaluate import TraceBuilder
 from ictal.evaluation.scoring import AFTERMATH_S, Trace
+from ictal.evaluation.tracing import TraceBuilder
 from ictal.features.bands import BANDS
 from ictal.model.patient import MAX_NUMBERS, FalseAlarmPattern, Patient, SeizurePattern
 from ictal.model.recipe import Model
