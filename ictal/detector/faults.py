@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ictal import events, spans
 from ictal.coverage import Coverage
-from ictal.detector.measurer import SPLICED_S, Gap, Setup
+from ictal.detector.measurer import BRIEF_HOPS, SPLICED_S, Gap, Setup
 from ictal.events import Event
 from ictal.features import quality
 from ictal.model.recipe import Recipe
@@ -54,7 +54,7 @@ class SignalWatch:
         """The time and length of each recent loss of samples, however short."""
         self._filled_s = 0.0
         """Samples that were put in place of a gap, and that no hop has yet counted as lost."""
-        self._blank = self._name_blank = False
+        self._interrupted = self._name_interruption = False
         self._verdicts = self._unjudged_hops = self._head_lost_hops = 0
         self._first_verdict = 0.0
 
@@ -88,15 +88,7 @@ class SignalWatch:
             self._name_electrodes(time, codes)
         if ready:
             self._faults.end(time, "gap", "detection has resumed")
-        self._check_values(time, lost)
-        self._unjudged_hops = self._unjudged_hops + 1 if ready and not judged else 0
-        if len(self._left_out) == len(codes) or (self._unjudged_hops > 1 and not self._blank):
-            reasons = ", ".join(sorted(set(self._left_out.values()))) or "flat, or all alike"
-            self._faults.start(time, "bad_signal", f"no EEG channel is usable ({reasons}); check the electrodes")
-        elif self._blank and self._name_blank:
-            self._faults.start(time, "bad_signal", "samples arrive with no values (NaN); check the amplifier")
-        elif judged or not ready:
-            self._faults.end(time, "bad_signal", "the signal is usable again")
+        self._check_signal(time, ready, lost, judged)
         if judged:
             self._verdicts, self._first_verdict = self._verdicts + 1, self._first_verdict or time
             self._coverage.verdict(time)
@@ -123,18 +115,29 @@ class SignalWatch:
             self._faults.emit(events.Note(source=self._source, time=time, message=message))
         return few
 
-    def _check_values(self, time: float, lost: float) -> None:
-        """Samples that came without a value on any electrode are a gap in all but name."""
+    def _check_signal(self, time: float, ready: bool, lost: float, judged: int) -> None:
+        """Keep the `bad_signal` fault. A few seconds without values, or without a verdict, are a gap in all but name."""
         filled = min(lost, self._filled_s)
         self._filled_s, blank_s = self._filled_s - filled, lost - filled
-        was_blank, self._blank = self._blank, blank_s >= _NOTED_LOSS_S
-        if blank_s > self._setup.sample_s / 2 and not (was_blank and self._blank):
+        blank = blank_s >= _NOTED_LOSS_S
+        self._unjudged_hops = self._unjudged_hops + 1 if ready and not judged else 0
+        was_interrupted, self._interrupted = self._interrupted, blank or self._unjudged_hops > 0
+        if self._interrupted and not was_interrupted:
+            self._name_interruption = self._worth_naming(time)
+            self._losses.append((time, self._recipe.hop_s))
+        elif not self._interrupted and blank_s > self._setup.sample_s / 2:
             self._losses.append((time, blank_s))
-        elif self._blank:
-            self._losses.append((time, blank_s + (self._losses.pop()[1] if self._losses else 0.0)))
-        if self._blank:
+        if blank:
             self._coverage.miss(time - blank_s, time)
-            self._name_blank = self._name_blank if was_blank else self._worth_naming(time)
+
+        unjudged_too_long = self._unjudged_hops > (1 if self._name_interruption else BRIEF_HOPS)
+        if blank and (self._name_interruption or unjudged_too_long):
+            self._faults.start(time, "bad_signal", "samples arrive with no values (NaN); check the amplifier")
+        elif unjudged_too_long or len(self._left_out) == len(self._codes):
+            reasons = ", ".join(sorted(set(self._left_out.values()))) or "flat, or all alike"
+            self._faults.start(time, "bad_signal", f"no EEG channel is usable ({reasons}); check the electrodes")
+        elif not self._interrupted:
+            self._faults.end(time, "bad_signal", "the signal is usable again")
 
     def _check_coverage(self, time: float) -> None:
         since = max(time - _POOR_WITHIN_S, self._first_verdict)

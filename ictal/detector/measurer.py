@@ -21,7 +21,7 @@ from ictal.signals import Channel, Floats
 
 _BATCH = 2048  # windows at a time, which bounds the memory that a long chunk takes
 SPLICED_S = 10.0  # across a longer gap, the signal before it says little of the present
-_BRIEF_HOPS = 4
+BRIEF_HOPS = 4
 _DESCRIBED_S = 3.0
 _USUAL_REFERENCES = ("Fz", "FCz", "Cz", "CPz", "Pz")
 
@@ -169,16 +169,17 @@ class Measurer:
         conditioned = conditioner.push(raw, int(ends[count - 1]))
         fresh = count * recipe.hop
         codes = self._inspector.push(raw, bounds, quality.block_rms(conditioned, count, recipe.hop))
-        reference, blank = self._reference.push(codes), self._brief_blanks(codes)
-        codes[reference | blank[:, None]] = quality.GOOD
+        reference, blank_for = self._reference.push(codes), self._blank_runs(codes)
+        brief = ((blank_for > 0) & (blank_for <= BRIEF_HOPS))[:, None]
+        codes[reference | brief] = quality.GOOD
         states = self._electrode_states.push(codes)
         derived = conditioned[self._plus]
         derived[self._paired] -= conditioned[self._minus[self._paired]]
         # Two electrodes that are bridged look sound apart, and flat together.
         flat = quality.block_rms(derived, count, recipe.hop) < quality.FLAT_UV
-        shorted = self._derivation_states.push(((flat & ~blank[:, None]) * quality.FLAT).astype(np.int8))
+        shorted = self._derivation_states.push(((flat & ~brief) * quality.FLAT).astype(np.int8))
         usable = (states[:, self._plus] | states[:, self._minus] | shorted) == quality.GOOD
-        usable[blank] = False
+        usable[blank_for > 0] = False
         states[reference] = quality.REFERENCE
 
         self._signal = np.concatenate([self._signal[:, -recipe.window :], derived], axis=1, dtype=np.float32)
@@ -194,17 +195,16 @@ class Measurer:
         recent = windows[..., -round(_DESCRIBED_S * recipe.sampling_rate) :]
         yield Hops(times, ready, _lost_samples(raw, bounds) / self._rate, states, measures, powers, recent)
 
-    def _brief_blanks(self, codes: quality.Codes) -> NDArray[np.bool_]:
-        """The first hops in which all electrodes are empty or flat, if the input set can judge across a gap.
+    def _blank_runs(self, codes: quality.Codes) -> NDArray[np.int64]:
+        """For how many hops all electrodes have been empty or flat, if the input set can judge across a gap.
 
-        That is how some amplifiers fill a dropout. It is no fault of an electrode, so none has to recover from it.
+        That is how some amplifiers fill a dropout. A brief one is no fault of an electrode, so none has to recover.
         """
         blank = ((codes == quality.MISSING) | (codes == quality.FLAT)).all(axis=1)
-        brief = np.zeros(len(codes), bool)
+        runs = np.zeros(len(codes), np.int64)
         for hop, is_blank in enumerate(blank.tolist() if self._recipe.input_set.shortest_s else ()):
-            self._blank_hops = self._blank_hops + 1 if is_blank else 0
-            brief[hop] = 0 < self._blank_hops <= _BRIEF_HOPS
-        return brief
+            runs[hop] = self._blank_hops = self._blank_hops + 1 if is_blank else 0
+        return runs
 
     def _measure_hops(
         self, windows: NDArray[np.float32], filled: NDArray[np.int64], usable: NDArray[np.bool_]

@@ -238,16 +238,18 @@ class TestOtherAmplifiers:
         (alarm,) = watch(seizing(channels=channels, rate=64, duration=70)).alarms
         assert 40 < alarm.time < 60
 
-    def test_more_of_the_same_channels_do_not_raise_the_score(self):
+    def test_where_odds_are_averaged_more_of_the_same_channels_do_not_raise_the_score(self):
         eeg = calm(channels=2, duration=40)
-        many = watch(Eeg(np.tile(eeg.samples, (32, 1)), eeg.rate, [""] * 64))
-        assert [v.score for v in many.verdicts] == pytest.approx([v.score for v in watch(eeg).verdicts])
+        many = watch(Eeg(np.tile(eeg.samples, (32, 1)), eeg.rate, [""] * 64), "bonn")
+        assert [v.score for v in many.verdicts] == pytest.approx([v.score for v in watch(eeg, "bonn").verdicts])
 
     def test_rows_that_are_no_eeg_are_passed_over(self):
         eeg = seizing()
         others = np.full((3, len(eeg.time)), np.nan)
         labels = ["ECG", "Trigger", Channel("Cz", "other"), *eeg.labels]
-        assert watch(Eeg(np.concatenate([others, eeg.samples]), eeg.rate, labels)) == watch(eeg)
+        watched, plain = watch(Eeg(np.concatenate([others, eeg.samples]), eeg.rate, labels)), watch(eeg)
+        assert (watched.events[:-1], watched.verdicts) == (plain.events[:-1], plain.verdicts)
+        assert watched.summary.not_watched == ("Trigger", "Cz")
 
 
 class TestBadInput:

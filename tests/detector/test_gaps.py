@@ -45,7 +45,7 @@ def test_constant_dropouts_hide_no_seizure_and_flood_nobody(filling):
     assert alarm.time == pytest.approx(plain.time, abs=5)
     assert [end.reason for end in watched.of("seizure_end")] == ["ended"]
     assert len(watched.events) < 20
-    assert watched.faults[-2:] == [("fault_start", "dropouts"), ("fault_end", "dropouts")]
+    assert [event for event, kind in watched.faults if kind == "dropouts"] == ["fault_start", "fault_end"]
     assert watched.missed_later == pytest.approx(spans.total(DROPOUTS), rel=0.55 if filling == 0 else 0.3)
 
 

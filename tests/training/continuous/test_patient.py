@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from ictal.training.continuous.patient import fit_patient, observe
 from tests.stream.watching import Eeg, model, seizing, watch
 
 EVENT = (60, 78)
+BASE = Path(__file__).parents[2] / "released/models/adapted.json"  # What it catches and misses never changes.
 
 
 def night(seed, event=None):
@@ -21,7 +24,7 @@ def night(seed, event=None):
 
 
 def hiss(site):
-    """Irregular and small, so that no general model takes it for a seizure."""
+    """Irregular and small, so that the base does not take it for a seizure."""
 
     def add(eeg, rng):
         spectrum, hertz = np.fft.rfft(rng.normal(size=len(eeg.time))), np.fft.rfftfreq(len(eeg.time), 1 / eeg.rate)
@@ -49,13 +52,13 @@ def fitted(base, *marked):
 def path(tmp_path_factory):
     path = tmp_path_factory.mktemp("patient") / "patient.json"
     seizures = [(night(seed, hiss("F8")), (EVENT,)) for seed in (1, 2)]
-    save_model(fitted(model("scalp"), *seizures, (night(3, patting), ())), path)
+    save_model(fitted(model(BASE), *seizures, (night(3, patting), ())), path)
     return path
 
 
 def test_it_learns_a_seizure_that_the_base_misses_and_where_it_shows(path):
     later = night(7, hiss("F8"))
-    assert not watch(later).alarms
+    assert not watch(later, BASE).alarms
     (alarm,) = watch(later, path).alarms
     assert EVENT[0] < alarm.time < EVENT[0] + 12
     assert not watch(night(7, hiss("T5")), path).alarms
@@ -64,13 +67,13 @@ def test_it_learns_a_seizure_that_the_base_misses_and_where_it_shows(path):
 
 @pytest.mark.parametrize("seed", [3, 9])
 def test_a_false_alarm_that_was_marked_does_not_come_again(path, seed):
-    assert watch(night(seed, patting)).alarms
+    assert watch(night(seed, patting), BASE).alarms
     assert not watch(night(seed, patting), path).alarms
 
 
 def test_what_the_base_caught_is_caught_as_soon(path):
     eeg = seizing(channels=10)
-    (plain,), (alarm,) = watch(eeg).alarms, watch(eeg, path).alarms
+    (plain,), (alarm,) = watch(eeg, BASE).alarms, watch(eeg, path).alarms
     assert alarm.time <= plain.time
 
 
@@ -85,7 +88,7 @@ def test_the_spelling_and_order_of_channels_and_the_chunks_do_not_matter(path):
 
 def test_on_another_montage_it_says_so_and_is_its_base(path):
     eeg = seizing(channels=4)
-    watched, plain = watch(eeg, path), watch(eeg)
+    watched, plain = watch(eeg, path), watch(eeg, BASE)
     assert "another montage" in watched.events[0].message
     assert (watched.events[1:], watched.verdicts) == (plain.events, plain.verdicts)
 
