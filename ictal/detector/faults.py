@@ -116,7 +116,7 @@ class SignalWatch:
         return few
 
     def _check_signal(self, time: float, ready: bool, lost: float, judged: int) -> None:
-        """Keep the `bad_signal` fault. A few seconds without values, or without a verdict, are a gap in all but name."""
+        """Keep the `bad_signal` fault. A few seconds without values or a verdict are a gap in all but name."""
         filled = min(lost, self._filled_s)
         self._filled_s, blank_s = self._filled_s - filled, lost - filled
         blank = blank_s >= _NOTED_LOSS_S
