@@ -28,9 +28,11 @@ _NEARLY_A_NUMBER = re.compile(rf"\W?({tables.NUMBER.pattern})\W?[^\W\d]{{0,2}}")
 """Such as (3.5) or 3.5 uV. A column of these is an error, and not a column of text to be left out."""
 _PERSONAL = re.compile(r"(?i)\b(patient|subject|name|born|dob) ?:|\b\d{1,4}([-./])\d\d?\2\d{2,4}\b")
 _GENERIC_LABEL = re.compile(
-    r"(?i)(?!bed|room|pat|sub|pt|case|day|night|sess)[a-z' _.#-]{0,14}\d{1,3}([ _-]+\w{1,6})?|\w{1,2}"
-    r"|(.*[ _.-])?(ch(an(nel)?)?|signal|value|data|raw|voltage|amplitude|left|right|front|central|temp|pariet|occip)\w*"
+    r"(?i)\w{1,2}|(?!bed|room|pat|sub|pt|case|day|night|sess)([a-z'_.#-]{0,14}|[a-z]{1,3} )\d{1,3}([_-]+\w{1,6})?"
+    r"|(.*[ _.-])?(ch|chan|channel|electrode|contact|lead|input|pol|signal|value|data|raw|voltage|amplitude"
+    r"|left|right|frontal|central|temporal|parietal|occipital)s?([ _.#\d-].*)?"
 )
+"""Such as LH2, Channel 3 or left temporal."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -201,6 +203,8 @@ def _is_known(heading: str) -> bool:
     name, unit = tables.split_unit(heading.replace("\ufffd", "u"))
     is_site = len(heading) <= 16 and bool(electrode(name) or electrode(heading))
     is_signal = len(heading) <= 24 and bool(re.search(r"(?i)(?<![a-z])i?e[ekxc]g(?![a-z])", heading))
+    if re.fullmatch(r"(?i)(.* )?[a-z]\.?", heading):  # An initial may pass for a lead, a time or a unit.
+        return is_site or is_signal
     return is_site or is_signal or role_of(name) == "ecg" or _is_unit(unit) or _is_time_heading(heading)
 
 

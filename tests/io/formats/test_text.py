@@ -285,3 +285,17 @@ def test_a_headsets_file_gives_its_eeg_alone(tmp_path, lines, rate, channels):
     recording, samples = read(save(tmp_path / "a.csv", lines), rate=rate)
     assert (recording.layout.sampling_rate, recording.duration) == (250, 3)
     np.testing.assert_allclose(samples[recording.layout.rows("eeg")], EIGHT[:channels], atol=0.02)
+
+
+@pytest.mark.parametrize("title", ["Smith, T", "Smith, I", "Charles, Temple", "John Smith 45", "John S", "Ada Byron"])
+def test_a_name_is_no_heading(tmp_path, title):
+    width = title.count(",") + 1
+    recording, _ = read(save(tmp_path / "a.csv", [title, *rows(*SAMPLES[:width])]), rate=250)
+    assert labels(recording) == ["1", "2"][:width]
+
+
+@pytest.mark.parametrize(
+    "header", ["LH1,LH2", "I,II", "Channel 1,Channel 2", "left temporal,Right", "ECG,Atmung", "x,y"]
+)
+def test_headings_need_not_be_electrodes(tmp_path, header):
+    assert labels(read(save(tmp_path / "a.csv", [header, *rows(*SAMPLES[:2])]), rate=250)[0]) == header.split(",")
