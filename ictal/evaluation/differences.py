@@ -23,6 +23,8 @@ class Side:
     name: str
     traces: Sequence[Trace]
     rule: AlarmRule
+    timed: bool = True
+    """Whether it is known when its alarms were raised. A table has only onsets, which may be dated back."""
 
 
 def segment_difference(model: Side, against: Side) -> Difference:
@@ -84,7 +86,7 @@ def alarm_difference(model: Side, against: Side) -> Difference:
             false_alarm_ratio(wholes),
             false_alarm_ratio(other_wholes),
         ),
-        latency_s=intervals.median_by_person(list(delays.values())),
+        latency_s=intervals.median_by_person(list(delays.values())) if model.timed == against.timed else None,
     )
 
 

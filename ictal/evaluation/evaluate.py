@@ -169,7 +169,9 @@ def evaluate_all(
     ]
     if len(evaluations) == 1:
         return evaluations[0]
-    first, *others = (Side(each.name, each.traces, metrics.rule_of(each.model)) for each in evaluations)
+    first, *others = (
+        Side(each.name, each.traces, metrics.rule_of(each.model), bool(each.model)) for each in evaluations
+    )
     difference = segment_difference if found.segments else alarm_difference
     return Comparison(tuple(evaluations), tuple(difference(other, first) for other in others))
 

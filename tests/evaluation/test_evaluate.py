@@ -93,6 +93,9 @@ def test_another_detectors_tables_are_scored_by_the_same_rules(model, corpus, tm
     (difference,) = ictal.evaluate(corpus, model, detections=tables).differences
     assert (difference.model, difference.against) == ("theirs", "mine")
     assert [person(it.source) for it in (*difference.only_model, *difference.only_against)] == ["p2", "p1"]
+    sooner = write_detections(tmp_path / "sooner", p1=[(80, 120)], p2=[(82, 120)], p3=[])
+    assert ictal.evaluate(corpus, detections=[tables, sooner]).differences[0].latency_s.value == -5
+    assert ictal.evaluate(corpus, model, detections=sooner).differences[0].latency_s is None
 
 
 def test_a_recording_without_a_table_is_named_and_is_never_free_of_false_alarms(corpus, tmp_path, capsys):
