@@ -15,6 +15,7 @@ from ictal.spans import Span
 
 _LATE_HOPS = 1.5  # a verdict that takes longer than this has missed its turn
 _USUAL_HOP_S = 1.0
+_SAMPLE_S = 0.02  # at the lowest rate
 
 
 class Coverage:
@@ -27,6 +28,9 @@ class Coverage:
         self._last: float | None = None
 
     def miss(self, start: float, end: float) -> None:
+        self._missing = spans.union(self._missing, _SAMPLE_S)
+        if self._is_late(start):  # Then all before it is not monitored anyway, however many gaps it holds.
+            self._missing = self._missing[-1:]
         self._missing.append((max(start, self._last or 0.0), end))
 
     def verdict(self, time: float) -> None:
@@ -43,8 +47,11 @@ class Coverage:
         found = spans.clipped(spans.union([*self._settled[first:], *self._since_last(end, end)]), (start, end))
         return [(round(begin, 6), round(stop, 6)) for begin, stop in found]
 
+    def _is_late(self, now: float) -> bool:
+        return self._last is None or now - self._last - spans.total(self._missing) > _LATE_HOPS * self._hop_s
+
     def _since_last(self, now: float, covered_from: float) -> list[Span]:
-        if self._last is not None and now - self._last - spans.total(self._missing) <= _LATE_HOPS * self._hop_s:
+        if not self._is_late(now):
             return spans.union(self._missing)
         return spans.union([(self._last or 0.0, max(covered_from, 0.0)), *self._missing])
 

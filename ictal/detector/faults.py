@@ -70,7 +70,8 @@ class SignalWatch:
         if length < _NOTED_LOSS_S:
             return
         self._coverage.miss(gap.start, gap.end)
-        if not self._worth_naming(gap.start) and length <= SPLICED_S:
+        minor = gap.mended != "restarted" or (length <= SPLICED_S and "dropouts" in self._faults)
+        if not self._worth_naming(gap.start) and minor:
             return
         lost = f"{length:.1f} s of signal are missing"
         if gap.mended != "bridged":
