@@ -21,7 +21,7 @@ WHOLE_CAPS = ("rest", "children", "awake")
 
 
 def main(models=None) -> None:
-    corpus = load_corpus([data_folder() / "scalp"], tell=lambda _: None)
+    corpus = load_corpus([data_folder() / "scalp"], on_note=lambda _: None)
     models = models or cross_validated_models(corpus)
     patients = defaultdict(list)
     for recording in corpus:

@@ -35,7 +35,7 @@ def median_error(errors):
 
 
 def main(models=None) -> None:
-    corpus = load_corpus([data_folder() / "scalp"], tell=lambda _: None)
+    corpus = load_corpus([data_folder() / "scalp"], on_note=lambda _: None)
     models = models or cross_validated_models(corpus)
     marked = [recording for recording in corpus if len(recording.seizures) == 1]
     found = [found_in(recording, models[recording.person]) for recording in marked]
@@ -49,7 +49,7 @@ def main(models=None) -> None:
         rows.append([name, median_error(true), median_error(spliced), median_error(ends), split])
     print_table(["People", "Onset", "Onset, spliced files", "End", "Cut in two"], rows)
 
-    whole = load_corpus(sorted((data_folder() / "scalp-extra").glob("PN00*.edf")), tell=lambda _: None)
+    whole = load_corpus(sorted((data_folder() / "scalp-extra").glob("PN00*.edf")), on_note=lambda _: None)
     model = next(model for person, model in models.items() if person.endswith("PN00"))
     estimated = sum(spans.total(found_in(recording, model)) for recording in whole)
     print(f"The whole Siena recordings: {estimated:.0f} s for {sum(spans.total(r.seizures) for r in whole):.0f} marked")

@@ -18,7 +18,7 @@ from ictal.errors import InputError
 from ictal.io.annotations.finder import AnnotationFinder
 from ictal.io.annotations.options import DEFAULT_ANNOTATIONS, AnnotationOptions
 from ictal.io.annotations.seizures import UnannotatedError
-from ictal.io.finding import Refuse, Tell, find_recordings, find_runs, give_up
+from ictal.io.finding import OnNote, Refuse, find_recordings, find_runs, give_up
 from ictal.io.people import people_of, person_in
 from ictal.io.recording import Recording, RecordingFile
 from ictal.runs.folder import RunFolder
@@ -56,16 +56,16 @@ class Annotated:
 def load_corpus(
     paths: Iterable[str | Path],
     options: SourceOptions = DEFAULT_OPTIONS,
-    tell: Tell = say,
+    on_note: OnNote = say,
     refuse: Refuse = give_up,
     annotations: AnnotationOptions = DEFAULT_ANNOTATIONS,
     leave_out: Refuse | None = None,
     montage: MontageChoice = "auto",
 ) -> list[Annotated]:
-    """The annotated recordings under `paths`. `tell` hears of what was assumed, and of which labels were taken.
+    """The annotated recordings under `paths`. `on_note` hears of what was assumed, and of which labels were taken.
 
     `refuse` gets the error for each file that cannot be used; by default that is raised. So it is if none is left.
-    `leave_out` gets the reason for each recording whose seizures are unknown; by default `tell` does. A label that
+    `leave_out` gets the reason for each recording whose seizures are unknown; by default `on_note` does. A label that
     may or may not be a seizure is always raised, since it would bend every figure. `montage` only decides which
     channels are said not to be watched.
     """
@@ -75,7 +75,7 @@ def load_corpus(
     unusable: list[InputError] = []
     runs = {path: _runs_at(path) for path in paths}
     files = [path for path in paths if _has_more(path, runs[path])]
-    recordings = find_recordings(files, tell, unusable.append)
+    recordings = find_recordings(files, on_note, unusable.append)
     run_names = {run: _names_of(run) for found in runs.values() for run in found}
     people = people_of([*recordings, *(name for names in run_names.values() for name in names)], annotations.people)
 
@@ -84,14 +84,14 @@ def load_corpus(
         receipt, named = read_receipt(RunFolder(run)), next(filter(None, map(people.get, names)), None)
         replayed_as = receipt.person if receipt else None
         person = (named or replayed_as) if annotations.people else (replayed_as or named)
-        reviewed += (own := list(_reviewed(run, person, tell)))
+        reviewed += (own := list(_reviewed(run, person, on_note)))
         if not own:
             left_out.append(
                 UnannotatedError(f"{run}: nobody has reviewed this run; mark its alarms with `ictal review`")
             )
 
     root = _common_folder(recordings)
-    finder = AnnotationFinder(tell, annotations)
+    finder = AnnotationFinder(on_note, annotations)
     assumed: list[tuple[str, str]] = []
     for file in recordings:
         try:
@@ -108,7 +108,7 @@ def load_corpus(
             assumed += [(file.name, note) for note in notes if note]
     annotated = {_place(recording.file) for recording in corpus}
     for name in (own.file.name for own in reviewed if _place(own.file) in annotated):
-        tell(f"{name}: its annotations are used, and not the marks of its review")
+        on_note(f"{name}: its annotations are used, and not the marks of its review")
     corpus[:0] = [own for own in reviewed if _place(own.file) not in annotated]
     finder.require_settled()
     for failure in unusable:
@@ -116,9 +116,9 @@ def load_corpus(
     if not corpus:
         raise InputError(str(left_out[0]) + (f" (likewise {len(left_out) - 1} more)" if len(left_out) > 1 else ""))
     for reason in left_out:
-        leave_out(reason) if leave_out else tell(f"left out {reason}")
+        leave_out(reason) if leave_out else on_note(f"left out {reason}")
     for line in (*_grouped(assumed), *finder.report(), *_unknown_people(corpus, annotations)):
-        tell(line)
+        on_note(line)
     return corpus
 
 
@@ -173,9 +173,9 @@ def _runs_at(path: str | Path) -> list[Path]:
     return [folder.path for folder in find_folders(Path(path))] or find_runs(path)
 
 
-def _reviewed(run: Path, person: str | None, tell: Tell) -> Iterator[Annotated]:
+def _reviewed(run: Path, person: str | None, on_note: OnNote) -> Iterator[Annotated]:
     """The judged time of a run's recording, or of its clips. If nothing names the person, its night stands in."""
-    for own in reviewed_signal(RunFolder(run), tell):
+    for own in reviewed_signal(RunFolder(run), on_note):
         yield Annotated(
             file=own.file,
             options=own.options,

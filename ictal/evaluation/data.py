@@ -12,7 +12,7 @@ from ictal.evaluation.corpus import Annotated, load_corpus
 from ictal.evaluation.figures import LeftOut
 from ictal.evaluation.segments import are_bonn, as_segments
 from ictal.io.annotations.options import AnnotationOptions
-from ictal.io.finding import Tell, find_recordings, find_runs
+from ictal.io.finding import OnNote, find_recordings, find_runs
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -28,7 +28,7 @@ class LabelledData:
 
 
 def load_data(
-    data: Paths, options: SourceOptions, labels: AnnotationOptions, tell: Tell, montage: MontageChoice = "auto"
+    data: Paths, options: SourceOptions, labels: AnnotationOptions, on_note: OnNote, montage: MontageChoice = "auto"
 ) -> LabelledData:
     """All that can be used under these paths, and what cannot. Raises InputError if nothing is left."""
     given = list(data) if isinstance(data, Iterable) and not isinstance(data, str) else [data]
@@ -42,13 +42,13 @@ def load_data(
         files = find_recordings(paths, notes.append, errors.append)
         if files and (segments := as_segments(files, options, labels, notes.append)):
             for note in notes:
-                tell(note)
+                on_note(note)
             return LabelledData(segments, True, are_bonn(files, options), tuple(map(failure, errors)))
 
     left_out: list[LeftOut] = []
 
     def unlabelled(error: InputError) -> None:
-        tell(f"left out {error}")
+        on_note(f"left out {error}")
         name, reason = _name_and_reason(error)
         without_labels = re.sub(r" \(it has .*\),", ",", reason)  # They may name people, and a report is passed on.
         left_out.append(LeftOut(name, without_labels, failed=False))
@@ -56,7 +56,7 @@ def load_data(
     corpus = load_corpus(
         paths,
         options,
-        tell,
+        on_note,
         lambda error: left_out.append(failure(error)),
         annotations=labels,
         leave_out=unlabelled,

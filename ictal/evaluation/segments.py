@@ -14,7 +14,7 @@ from ictal.evaluation.metrics import grouped
 from ictal.io.annotations.finder import AnnotationFinder
 from ictal.io.annotations.options import AnnotationOptions
 from ictal.io.annotations.seizures import UnannotatedError
-from ictal.io.finding import Tell
+from ictal.io.finding import OnNote
 from ictal.io.people import people_of
 from ictal.io.recording import Recording, RecordingFile, named_errors
 
@@ -35,7 +35,7 @@ _TRIES = 3  # files of a folder that are opened to tell its kind, since the firs
 
 
 def as_segments(
-    files: Sequence[RecordingFile], options: SourceOptions, labels: AnnotationOptions, tell: Tell
+    files: Sequence[RecordingFile], options: SourceOptions, labels: AnnotationOptions, on_note: OnNote
 ) -> list[Annotated] | None:
     """The files as segments, each with its class as its `dataset`; or None if they are continuous recordings."""
     bonn = are_bonn(files, options)
@@ -52,7 +52,7 @@ def as_segments(
 
     kept = _without_copies(files, classes)
     if not bonn:
-        tell(_account(Counter(kept.values()), seizures))
+        on_note(_account(Counter(kept.values()), seizures))
     people = people_of(list(kept), labels.people) if labels.people or not bonn else {}
     return [
         Annotated(

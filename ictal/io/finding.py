@@ -15,7 +15,7 @@ from ictal.io.formats.columns import holds_samples
 from ictal.io.parts import Folder, has_parts
 from ictal.io.recording import Recording, RecordingFile, named_errors
 
-Tell = Callable[[str], object]
+OnNote = Callable[[str], object]
 Refuse = Callable[[InputError], object]
 
 _NO_RECORDING = re.compile(
@@ -44,19 +44,19 @@ def give_up(error: InputError) -> None:
 
 
 def find_recordings(
-    paths: Iterable[str | Path], tell: Tell = lambda _: None, refuse: Refuse = give_up
+    paths: Iterable[str | Path], on_note: OnNote = lambda _: None, refuse: Refuse = give_up
 ) -> list[RecordingFile]:
     """The recordings in these files, folders and zips, each once: in the order given, and by name within each.
 
     A file that may well be a recording, in a format that ictal does not read, is among them: opening it says so.
-    `tell` hears of the others that were passed over, unless they plainly are no recordings.
+    `on_note` hears of the others that were passed over, unless they plainly are no recordings.
     `refuse` gets the error for a path that is missing or holds no recording; by default that is raised.
     """
     files: dict[object, RecordingFile] = {}
     for path in paths:
         try:
             with named_errors(path):
-                if not (found := list(_given(os.fspath(path), tell))):
+                if not (found := list(_given(os.fspath(path), on_note))):
                     raise InputError("it holds no recording; give EEG files, or a folder or zip of them")
         except InputError as error:
             refuse(error)
@@ -95,12 +95,12 @@ def parts_of(file: RecordingFile) -> list[Path]:
     return sorted(part.path for part in file.parts())
 
 
-def _given(name: str, tell: Tell) -> Iterable[RecordingFile]:
+def _given(name: str, on_note: OnNote) -> Iterable[RecordingFile]:
     file = RecordingFile(name, Path(name).absolute())
     if not os.path.exists(name):  # noqa: PTH110 - Path.exists may raise on the * that Windows forbids in a name
-        return _not_on_disk(file, tell)
+        return _not_on_disk(file, on_note)
     if _is_searched(file):
-        return _walk(file, set(), tell)
+        return _walk(file, set(), on_note)
     if not (file.path.is_file() or file.is_dir()):
         raise InputError("it is not a regular file; save it to one first")
     if file.plain_name.suffix.lower() in (".eeg", ".mat") or not reader_of(file.plain_name.name):
@@ -112,13 +112,13 @@ def _given(name: str, tell: Tell) -> Iterable[RecordingFile]:
     return [file]
 
 
-def _not_on_disk(file: RecordingFile, tell: Tell) -> Iterable[RecordingFile]:
+def _not_on_disk(file: RecordingFile, on_note: OnNote) -> Iterable[RecordingFile]:
     """A WFDB record's name, a pattern that the shell left as it was (as on Windows), or a path into a zip."""
     if re.search(r"[*?]", file.name):
         pattern = re.sub(r"\[", "[[]", file.name)  # Brackets are part of a name.
         if not (matches := sorted(glob.glob(pattern, recursive=True))):  # noqa: PTH207 - it may be absolute
             raise InputError("no file matches it; check the pattern")
-        return [found for match in matches for found in _given(match, tell)]
+        return [found for match in matches for found in _given(match, on_note)]
     if (header := file.path.with_name(f"{file.path.name}.hea")).is_file():
         return [RecordingFile(file.name, header)]
     if holder := next((path for path in file.path.parents if path.is_file() and zipfile.is_zipfile(path)), None):
@@ -135,7 +135,7 @@ def _is_searched(file: RecordingFile) -> bool:
     return file.is_zip() and len(file.members) < 3  # A zip can be made to hold itself.
 
 
-def _walk(folder: RecordingFile, seen: set[Path], tell: Tell, top: bool = True) -> Iterator[RecordingFile]:
+def _walk(folder: RecordingFile, seen: set[Path], on_note: OnNote, top: bool = True) -> Iterator[RecordingFile]:
     if not folder.members:
         if folder.path.resolve() in seen:
             return
@@ -156,17 +156,17 @@ def _walk(folder: RecordingFile, seen: set[Path], tell: Tell, top: bool = True) 
         try:
             with named_errors(child.name):
                 if child.filename.name in extras:
-                    tell(f"{child.name}: passed over, as BIDS keeps its recordings elsewhere")
+                    on_note(f"{child.name}: passed over, as BIDS keeps its recordings elsewhere")
                 elif _is_searched(child):
-                    yield from _walk(child, seen, tell, top=False)
-                elif child not in parts and _may_be_recording(child, stems, tell):
+                    yield from _walk(child, seen, on_note, top=False)
+                elif child not in parts and _may_be_recording(child, stems, on_note):
                     yield child
         except InputError:
             _log.debug("cannot look into %s", child.name, exc_info=True)
             yield child  # Opening it fails too, so it is reported in its turn and the others still run.
 
 
-def _may_be_recording(file: RecordingFile, stems: set[str], tell: Tell) -> bool:
+def _may_be_recording(file: RecordingFile, stems: set[str], on_note: OnNote) -> bool:
     """`stems` are those of the recordings beside it."""
     name, suffix = file.plain_name.name.lower(), file.plain_name.suffix.lower()
     if _NO_RECORDING.fullmatch(name):
@@ -179,10 +179,10 @@ def _may_be_recording(file: RecordingFile, stems: set[str], tell: Tell) -> bool:
         expected = bool(_MAY_BE_NOTES.fullmatch(name))
         verdict = holds_samples(file, least_rows=256 if expected else 32)
         if not (verdict or expected or (verdict is False and is_side_file)):
-            tell(f"{file.name}: passed over, as it does not look like a table of samples")
+            on_note(f"{file.name}: passed over, as it does not look like a table of samples")
         return bool(verdict)
     if file.reader == "arrays" and (is_side_file or _MAY_BE_NOTES.fullmatch(name)):
-        tell(f"{file.name}: passed over, as its name is that of a side file; give it by name to have it read")
+        on_note(f"{file.name}: passed over, as its name is that of a side file; give it by name to have it read")
         return False
     if file.reader or file.is_zip():
         return True
@@ -190,6 +190,6 @@ def _may_be_recording(file: RecordingFile, stems: set[str], tell: Tell) -> bool:
         return False
     # Under 16 KiB, a file could not hold a minute of one channel.
     if is_side_file or not (why_unread(suffix) or (file.size() >= 16 << 10 and suffix not in (".xls", ".xlsx"))):
-        tell(f"{file.name}: passed over, as it is in no format that ictal reads")
+        on_note(f"{file.name}: passed over, as it is in no format that ictal reads")
         return False
     return True

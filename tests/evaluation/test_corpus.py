@@ -53,7 +53,7 @@ def test_folders_are_not_people_until_a_table_says_so(tmp_path):
 
     options, told = AnnotationOptions(people=tmp_path / "people.csv"), []
     options.people.write_text("recording,person\nmay,ann\n")
-    assert not people_known(load_corpus([ward], tell=told.append, annotations=options))
+    assert not people_known(load_corpus([ward], on_note=told.append, annotations=options))
     assert "june/1" in told[-1]
     options.people.write_text("recording,person\nmay,ann\njune,bob\n")
     corpus = load_corpus([ward], annotations=options)
@@ -98,6 +98,6 @@ def test_what_was_assumed_or_is_not_watched_is_said_once_for_all_recordings(tmp_
         signals = ("Cz", noise(9, seed=seed, size=9 + seed) / 1e6), ("LOC", noise(9))
         write_edf(tmp_path / f"{seed}.edf", *signals, annotations=[edfio.EdfAnnotation(0, 9, "bckg")])
     told = []
-    load_corpus([tmp_path], tell=told.append)
+    load_corpus([tmp_path], on_note=told.append)
     assert ["(likewise 2 more)" in line for line in told] == [True, True]
     assert "assuming volts" in told[0] and "not watched: LOC" in told[1]

@@ -34,7 +34,7 @@ def seizures(folder, table=None, name="night_events.csv", annotations=None, told
     if table is not None:
         (folder / name).write_text(table, "utf-8")
     (annotated,) = load_corpus(
-        [folder], tell=([] if told is None else told).append, annotations=AnnotationOptions(seizure_label=labels)
+        [folder], on_note=([] if told is None else told).append, annotations=AnnotationOptions(seizure_label=labels)
     )
     return annotated.seizures
 
@@ -213,7 +213,7 @@ def test_chb_mit_as_downloaded(tmp_path):
     )
     (tmp_path / "chb21/chb21-summary.txt").write_text(entry("chb21_01", 1) + times("", 7, 8))
     told = []
-    corpus = load_corpus([tmp_path], tell=told.append)
+    corpus = load_corpus([tmp_path], on_note=told.append)
     assert [(a.person, a.seizures) for a in corpus] == [
         ("chb01", ()),
         ("chb01", ((5, 9), (50, 90))),
@@ -309,7 +309,7 @@ def siena(folder, began, *blocks):
         write_edf(folder / name, SIGNAL, starttime=time.fromisoformat(start))
     (folder / "Seizures-list-PN06.txt").write_text("PN06\n\nChannel 1: Fp1\n\n" + "\n\n".join(blocks))
     told = []
-    return [annotated.seizures for annotated in load_corpus([folder], tell=told.append)], "\n".join(told)
+    return [annotated.seizures for annotated in load_corpus([folder], on_note=told.append)], "\n".join(told)
 
 
 def block(name, began, ended, start, end):
