@@ -17,6 +17,7 @@ from ictal import denoise_ecg
 from ictal.ecg.ica import noise_projection
 from ictal.io.finding import open_recording
 from ictal.signals import Floats
+from tests.ecg.hearts import ARRHYTHMIAS, arrhythmia
 
 WARM_UP_S = 10
 LENGTH_S = 120
@@ -171,8 +172,23 @@ def beats() -> None:
     print_table(["Record", "Noise", "Errors, noisy", "Band-pass", "Cleaned", "Ectopic size, median (least)"], rows)
 
 
+def rhythms() -> None:
+    print("Simulated rhythms under noise: the size of their waves, with the band-pass's as 1\n")
+    rows = []
+    for name in ARRHYTHMIAS:
+        clean, waves = arrhythmia(name, LENGTH_S, seed=1, rate=MIT_RATE)
+        waves, sizes = waves[WARM_UP_S * MIT_RATE :], []
+        for condition in CONDITIONS:
+            noisy = with_noise(clean[None], MIT_RATE, *condition)[0]
+            lost = (band_pass(noisy, MIT_RATE) - denoise_ecg(noisy, MIT_RATE))[WARM_UP_S * MIT_RATE :]
+            sizes.append(f"{1 - lost @ waves / (waves @ waves):.2f}")
+        rows.append([name[0].upper() + name[1:], *sizes])
+    print_table(["Rhythm", *(f"{kind}, {decibels} dB" for kind, decibels in CONDITIONS)], rows)
+
+
 if __name__ == "__main__":
     real_leads()
     shared_noise()
     clean_leads()
     beats()
+    rhythms()

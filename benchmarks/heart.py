@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import wfdb
@@ -14,7 +15,7 @@ from scipy.signal import resample_poly
 from sleepecg import compare_heartbeats, detect_heartbeats
 
 from benchmarks.common import data_folder, print_table
-from benchmarks.ecg import MIT_RATE, high_pass, read
+from benchmarks.ecg import MIT_RATE, PTB, high_pass, read
 from ictal.ecg.rates import heart_around
 from ictal.ecg.watcher import HeartWatcher
 from ictal.events import Event, FaultStart, HeartPause, SeizureEnd
@@ -82,6 +83,33 @@ def with_pauses(lead: Floats, rate: float, beats: Floats) -> tuple[Floats, list[
     return lead, onsets
 
 
+def with_standstill(lead: Floats, rate: float, beats: Floats) -> tuple[Floats, list[float]]:
+    """Every 40 s, the P waves go on for 8 s while the QRS complexes and T waves give way to a line."""
+    lead, onsets = lead.copy(), []
+    for about in np.arange(30, len(lead) / rate - 30, 40):
+        last, following = np.searchsorted(beats, [about, about + 8])
+        for beat, after in pairwise(beats[last + 1 : following + 1]):
+            first, stop = round((beat - 0.08) * rate), round(max(beat + 0.2, after - 0.3) * rate)
+            lead[first:stop] = np.linspace(lead[first], lead[stop], stop - first) + generator.normal(
+                0, 10, stop - first
+            )
+        onsets.append(beats[last])
+    return lead, onsets
+
+
+def caught(lead: Floats, rate: float, onsets: list[float]) -> int:
+    raised = [event.time for event in watch(lead, rate)[0] if isinstance(event, HeartPause)]
+    return sum(any(0 < time - onset <= 6 for time in raised) for onset in onsets)
+
+
+def standstills() -> None:
+    rows = []
+    for name, label, lead, rate in each_lead():
+        cut, onsets = with_standstill(lead, rate, reference(name))
+        rows.append([label, f"{caught(cut, rate, onsets)} of {len(onsets)}"])
+    print_table(["Lead", "Pauses with P waves, within 6 s"], rows)
+
+
 def beats_and_pauses() -> None:
     rows, totals = [], np.zeros(4, int)
     for name, label, lead, rate in each_lead():
@@ -95,13 +123,24 @@ def beats_and_pauses() -> None:
                 match = compare_heartbeats(*(np.round(1000 * times).astype(int) for times in (found, true)), 150)
                 errors.append(f"{len(match.FN)}, {len(match.FP)}")
             false, off = (sum(isinstance(event, type_) for event in events) for type_ in (HeartPause, FaultStart))
-            raised = [event.time for event in watch(cut + noise, rate)[0] if isinstance(event, HeartPause)]
-            caught = sum(any(0 < time - onset <= 6 for time in raised) for onset in onsets)
-            rows.append([label, kind or "none", len(true), *errors, false, off, f"{caught} of {len(onsets)}"])
-            totals += (false, off, caught, len(onsets))
+            told = caught(cut + noise, rate, onsets)
+            rows.append([label, kind or "none", len(true), *errors, false, off, f"{told} of {len(onsets)}"])
+            totals += (false, off, told, len(onsets))
     rows.append(["All", "", "", "", "", totals[0], totals[1], f"{totals[2]} of {totals[3]}"])
     titles = ["Lead", "Noise", "Beats", "Missed, false", "SleepECG's", "False pauses", "Lead off", "Pauses within 6 s"]
     print_table(titles, rows)
+
+
+def other_people() -> None:
+    """Short records without annotations, on which nothing was tuned. They have no pause."""
+    names = [PTB, *(str(path) for path in sorted(data_folder().glob("scalp/awake/sub-mat*/eeg/*.edf")))]
+    leads = [(lead, read(name)[1]) for name in names for lead in read(name)[0]]
+    rows = []
+    for kind in NOISES:
+        events = [event for lead, rate in leads for event in watch(lead + noise_for(lead, rate, kind), rate)[0]]
+        counts = (sum(isinstance(event, type_) for event in events) for type_ in (HeartPause, FaultStart))
+        rows.append([kind or "none", len(leads), *counts])
+    print_table(["Noise", "Leads of PTB and Zyma", "False pauses", "Lead off"], rows)
 
 
 def loose_leads() -> None:
@@ -144,6 +183,8 @@ def cost() -> None:
 
 if __name__ == "__main__":
     beats_and_pauses()
+    standstills()
+    other_people()
     loose_leads()
     seizures()
     cost()

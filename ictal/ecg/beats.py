@@ -136,7 +136,7 @@ class LeadReader:
         if relative < 0.45 and (contrast < 4.5 or since < max(0.45, 0.6 * self._interval)):
             return  # noise, or a T wave
         fit = self._best_fit(peak)
-        if fit and self._is_beat(fit, contrast, since):
+        if fit and self._is_beat(fit, relative, contrast, since):
             self._add_known(peak, fit)
             return
         if since < 0.4 and self._heights and peak.height < 0.7 * self._heights[-1]:
@@ -178,13 +178,14 @@ class LeadReader:
                 best = fit
         return best
 
-    def _is_beat(self, fit: Fit, contrast: float, since: float) -> bool:
+    def _is_beat(self, fit: Fit, relative: float, contrast: float, since: float) -> bool:
         """The further a peak is from a known shape's size, the more plainly it must have that shape."""
         if fit.size > 1.8:
             return False
-        if fit.size < 0.55:  # a change of posture can shrink the beats tenfold, but P waves must not pass for them
+        # A change of posture can shrink the beats tenfold, but P waves must not pass for them.
+        if fit.size < 0.55 or relative < 0.4:
             least = 0.35 if fit.likeness < 0.9 or contrast < 8 else 0.15 if fit.likeness < 0.97 else 0.04
-            return fit.size > least and fit.likeness > 0.85 and contrast > 4.5
+            return min(fit.size, relative) > least and fit.likeness > 0.85 and contrast > 4.5
         if self.condition == "beating" and since < 2.5 * self._interval:  # a beat is expected, so less will do
             due = abs(since - self._interval) < 0.15 * self._interval
             return fit.likeness > 0.6 if due else fit.likeness > 0.8 and contrast > (3 if since > 0.4 else 4.5)

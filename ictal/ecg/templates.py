@@ -148,8 +148,17 @@ class Rhythm:
         self.qrs = ramp(np.abs(self.offsets), 0.09, 0.04)
 
     def plausible(self, beats: list[Beat]) -> list[Beat]:
-        """The beats of trusted shapes, less any within the QT interval of one that has twice its energy."""
-        trusted = [(beat, beat.size**2 * beat.template.energy) for beat in beats if beat.trusted]
+        """The beats of trusted shapes, less the peaks of noise that pass for such.
+
+        Those are of a shape that is both rare and small, or lie within the QT interval of a beat of twice their energy.
+        """
+        common = max((beat.template for beat in beats), key=lambda template: template.count, default=None)
+        trusted = [
+            (beat, beat.size**2 * beat.template.energy)
+            for beat in beats
+            if beat.trusted and common
+            if beat.template.count > 0.25 * common.count or beat.template.energy > 0.4 * common.energy
+        ]
         reach = self._frame.samples(0.36)
         return [
             beat

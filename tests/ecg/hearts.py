@@ -35,7 +35,7 @@ ARRHYTHMIAS = (
 )
 
 
-def arrhythmia(name, seconds, seed=0, rate=RATE):
+def arrhythmia(name: str, seconds: float, seed: int = 0, rate: float = RATE) -> tuple[np.ndarray, np.ndarray]:
     """A lead, and the part of it that is not locked to the QRS complex."""
     generator, time = np.random.default_rng(seed), np.arange(round(seconds * rate)) / rate
 

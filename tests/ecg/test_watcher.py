@@ -1,0 +1,262 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import wfdb
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sleepecg import compare_heartbeats
+
+from ictal.ecg.rates import heart_around, rate_curve
+from ictal.ecg.watcher import HeartWatcher
+from ictal.events import SeizureEnd, SeizureStart
+from ictal.signals import Channel, Chunk, Layout
+from tests.ecg.hearts import RATE, arrhythmia, heart, record, sinus, white
+
+BEATS = sinus(60)
+TIME = np.arange(60 * RATE) / RATE
+
+
+def lead_of(beats, seconds=60, noise=10, rate=RATE, **more):
+    """In microvolts, with the noise of skin."""
+    clean = 1000 * heart(beats, seconds, rate=rate, **more)
+    return clean + np.random.default_rng(1).normal(0, noise, len(clean))
+
+
+def paused(start, end, **options):
+    return lead_of(BEATS[(start > BEATS) | (end < BEATS)], **options)
+
+
+LEAD, PAUSED = lead_of(BEATS), paused(30, 42)
+LAST, NEXT = BEATS[BEATS < 30][-1], BEATS[BEATS > 42][0]
+
+
+class Watched:
+    def __init__(self, leads, rate=RATE, *, cuts=None, seizure=None, lost=(0, 0)):
+        leads, watcher = np.atleast_2d(leads), HeartWatcher()
+        watcher.configure(Layout("bed", rate, tuple(Channel(label, "ecg") for label in ("I", "II")[: len(leads)])))
+        edges = [0, *(range(rate, leads.shape[1], rate) if cuts is None else sorted(cuts)), leads.shape[1]]
+        self.events, self.handed = [], []
+        for first, stop in pairwise(edges):
+            if not lost[0] <= first / rate < lost[1]:
+                due = [event for event in seizure or () if first / rate < event.time <= stop / rate]
+                watcher.push(Chunk(leads[:, first:stop], first / rate), due)
+                self._collect(watcher)
+        watcher.finish(leads.shape[1] / rate)
+        self._collect(watcher)
+        self.beats = np.vstack([np.column_stack([beats.times, beats.intervals]) for beats in self.handed])
+        self.kinds = [event.event for event in self.events]
+
+    def _collect(self, watcher):
+        events, beats = watcher.hand_over()
+        self.events += events
+        self.handed += [beats] if beats else []
+
+    def rates(self, start, end):
+        return {beats.heart_rate for beats in self.handed if start <= beats.until <= end}
+
+
+@pytest.mark.parametrize(("rate", "scale"), [(64, 1), (250, -0.1), (256, 20), (1000, 1), (2048, -1)])
+def test_every_beat_is_found_to_a_few_milliseconds_at_any_rate_size_and_polarity(rate, scale):
+    true = BEATS[BEATS < 29.7]
+    watched = Watched(scale * lead_of(true, 30, rate=rate) + 5000, rate)
+    np.testing.assert_allclose(watched.beats[:, 0], true, atol=0.012)
+    np.testing.assert_allclose(watched.beats[1:, 1], np.diff(true), atol=0.008 if rate < 100 else 0.002)
+    assert not watched.events and all(70 < rate < 80 for rate in watched.rates(8, 30))
+
+
+@pytest.mark.parametrize("noise", [3, 10, 90])
+def test_a_pause_is_raised_while_it_lasts_and_has_no_rate(noise):
+    watched = Watched(paused(30, 42, noise=noise))
+    start, end = watched.events
+    assert (start.event, start.channels, end.reason) == ("heart_pause", ("I",), "ended")
+    assert (start.onset, end.onset, end.offset) == pytest.approx((LAST, LAST, NEXT), abs=0.02)
+    assert 4 <= start.time - LAST <= 5 and end.time - NEXT < 1.1
+    assert watched.rates(LAST + 4, 42) == {None}
+    assert np.nanmax(watched.beats[:, 1]) == pytest.approx(NEXT - LAST, abs=0.02)
+
+
+@pytest.mark.parametrize(("length", "pauses"), [(3.9, 0), (4.05, 1), (4.4, 1)])
+def test_four_seconds_make_a_pause(length, pauses):
+    beats = np.concatenate([BEATS[:25], BEATS[24] + length + BEATS[:12] - BEATS[0]])
+    assert Watched(lead_of(beats, 34)).kinds == ["heart_pause", "heart_pause_end"] * pauses
+
+
+def test_p_waves_that_go_on_alone_are_a_pause():
+    blocked = BEATS[(BEATS > 30) & (BEATS < 42)] - 0.16
+    p_waves = 200 * np.exp(-0.5 * np.minimum(((TIME - blocked[:, None]) / 0.025) ** 2, 200)).sum(axis=0)
+    assert Watched(PAUSED + p_waves).events[-1].offset == pytest.approx(NEXT, abs=0.02)
+
+
+def test_a_pause_stands_until_a_beat_is_seen():
+    start, end = Watched(paused(20, 99)).events
+    assert (end.reason, end.offset) == ("source_ended", pytest.approx(60, abs=0.5))
+    watched = Watched(np.where(TIME < 36, PAUSED, 0))
+    assert watched.kinds == ["heart_pause", "heart_pause_end", "fault_start"]
+    assert watched.events[1].reason == "signal_lost"
+
+
+LOOSE = {
+    "flat": 0 * TIME,
+    "flat or": np.full_like(TIME, 3276.7),
+    "limit": np.random.default_rng(0).normal(0, 0.5, len(TIME)),
+    "is flat": np.full_like(TIME, np.nan),
+    "hum": 150 * np.sin(2 * np.pi * 50 * TIME) + white(LEAD, 25),
+    "mains": 3000 * np.sin(2 * np.pi * 60 * TIME) + white(LEAD, 25),
+    "noise": white(LEAD, 0),
+    "only noise": np.clip(white(LEAD, -40), -3276, 3276),
+}
+
+
+@pytest.mark.parametrize("cause", LOOSE)
+def test_a_lead_that_is_off_is_named_and_is_no_pause_and_has_no_rate(cause):
+    watched = Watched(np.where((TIME > 20) & (TIME < 45), LOOSE[cause], LEAD))
+    assert watched.kinds == ["fault_start", "fault_end"]
+    off, back = watched.events
+    assert off.kind == "ecg_lead" and "lead I is off" in off.message and cause in off.message
+    assert off.time < 32 and 45 < back.time < 54
+    assert watched.rates(26, 45) == {None} and None not in watched.rates(56, 59)
+    assert not np.any((watched.beats[:, 0] > 22) & (watched.beats[:, 0] < 44.5))
+    assert np.nanmax(watched.beats[:, 1]) < 2
+
+
+@pytest.mark.parametrize("cause", ["flat", "is flat", "hum", "noise"])
+def test_a_lead_that_never_showed_a_beat_is_off(cause):
+    watched = Watched(LOOSE[cause])
+    assert watched.kinds == ["fault_start"] and not len(watched.beats) and watched.rates(0, 60) == {None}
+
+
+def test_hum_that_was_there_all_along_hides_no_pause():
+    assert Watched(PAUSED + LOOSE["hum"]).kinds == ["heart_pause", "heart_pause_end"]
+
+
+@pytest.mark.parametrize("factor", [0.1, 0.3, 5, -1])
+def test_beats_that_change_their_size_are_no_pause(factor):
+    watched = Watched(np.where(TIME < 30, LEAD, factor * LEAD))
+    assert not watched.events and len(watched.beats) >= (BEATS < 60).sum() - 3
+
+
+@pytest.mark.parametrize(
+    "lead",
+    [
+        lead_of(sinus(60, 2.5)),
+        lead_of(sinus(60, 0.27)),
+        lead_of(np.cumsum(np.random.default_rng(0).uniform(0.35, 1.5, 80))),
+        lead_of(sinus(20), ectopic=dict.fromkeys(np.arange(21.5, 60, 0.3), 1.5)),
+        lead_of(sinus(20), ectopic=dict.fromkeys(np.arange(24, 60, 2.2), -1.2)),
+    ],
+    ids=["slow", "fast", "irregular", "ventricular run", "escape rhythm"],
+)
+def test_an_odd_rhythm_is_neither_a_pause_nor_a_loose_lead(lead):
+    assert not Watched(lead).events
+
+
+@pytest.mark.parametrize("size", [200, 1000])
+def test_ventricular_fibrillation_never_passes_for_an_ordinary_rhythm(size):
+    watched = Watched(np.where(TIME < 20, LEAD, size * arrhythmia("ventricular fibrillation", 60)[0] + white(LEAD, 25)))
+    assert watched.events or all(rate is None or rate > 150 for rate in watched.rates(30, 60))
+
+
+def test_a_second_lead_takes_over_and_a_pause_needs_both():
+    loose = np.where((TIME > 20) & (TIME < 40), 0, LEAD)
+    watched = Watched([loose, -LEAD])
+    assert [(event.event, event.channel) for event in watched.events] == [("channel_out", "I"), ("channel_back", "I")]
+    np.testing.assert_allclose(watched.beats[:, 0], BEATS[BEATS < 59.9], atol=0.05)
+    assert not Watched([PAUSED, LEAD]).events and not Watched([LEAD, PAUSED]).events
+    assert Watched([PAUSED, -PAUSED]).events[0].channels == ("I", "II")
+    for leads in ([0 * LEAD, PAUSED], [PAUSED, white(LEAD, 0)]):
+        assert Watched(leads).kinds == ["channel_out", "heart_pause", "heart_pause_end"]
+
+
+@pytest.mark.parametrize("lost", [(20, 21), (20, 22), (20, 35)])
+def test_a_gap_is_no_pause_and_no_interval(lost):
+    watched = Watched(LEAD, lost=lost)
+    assert not watched.events and np.nanmax(watched.beats[:, 1]) < 1
+    assert np.abs(watched.beats[:, :1] - BEATS).min(axis=1).max() < 0.02
+
+
+def test_dropouts_hide_no_pause():
+    holed = PAUSED.copy()
+    holed[(TIME % 3 < 0.1) | (np.arange(len(TIME)) % 97 == 0)] = np.nan
+    assert Watched(holed).kinds == ["heart_pause", "heart_pause_end"]
+
+
+@settings(max_examples=10)
+@given(st.lists(st.integers(0, 60 * 512), max_size=40))
+def test_chunks_change_nothing(cuts):
+    lead = paused(30, 42, rate=512)
+    lead[50 * 512 :] = np.nan
+    whole, cut = Watched(lead, 512, cuts=[]), Watched(lead, 512, cuts=cuts)
+    assert cut.events == whole.events and len(whole.events) == 3
+    np.testing.assert_allclose(cut.beats, whole.beats, atol=1e-9)
+
+
+START = SeizureStart(source="bed", time=105, onset=100, channels=(), score=1)
+END = SeizureEnd(source="bed", time=145, reason="ended", onset=100, offset=140)
+
+
+def beats_at(times, rates, seconds=220):
+    clock = np.arange(0, seconds, 0.01)
+    return np.interp(np.arange(0.5, 999), np.cumsum(np.interp(clock, times, rates)) / 6000, clock, right=np.nan)
+
+
+@pytest.mark.parametrize("rise", [60, 112])
+def test_a_rise_is_timed_against_the_onset_and_the_resting_rate_comes_from_before_it(rise):
+    beats = beats_at([rise, rise + 5, 142, 150], [70, 130, 130, 90])
+    (event,) = Watched(lead_of(beats[np.isfinite(beats)], 220), seizure=[START, END]).events
+    assert (event.resting, event.highest, event.after) == pytest.approx((70, 130, 90), abs=1.5)
+    assert event.lowest == pytest.approx(130 if rise < 100 else 70, abs=1.5)
+    assert event.rise_latency == pytest.approx(rise - 100, abs=2)
+    assert event.longest_pause < 1 and 200 <= event.time < 201
+
+
+@pytest.mark.parametrize(("until", "longest"), [(125, 16), (999, 111)])
+def test_a_pause_in_a_seizure_is_its_longest_and_its_lowest_rate(until, longest):
+    beats = np.arange(0.5, 220)
+    events = Watched(lead_of(beats[(beats < 110) | (beats > until)], 220), seizure=[START, END]).events
+    (event,) = (event for event in events if event.event == "heart_rate")
+    assert event.longest_pause == pytest.approx(min(longest, event.time - 109.5), abs=1)
+    assert event.lowest < 4 and event.rise_latency is None and event.resting == pytest.approx(60, abs=1)
+
+
+def test_without_beats_a_seizure_has_no_rates():
+    _, event = Watched(np.zeros(150 * RATE), seizure=[START, END]).events
+    assert {value for name, value in event.to_dict().items() if name not in ("event", "source", "time", "onset")} == {None}
+
+
+def test_neither_bigeminy_nor_a_missed_beat_moves_the_curve():
+    for intervals in (np.tile([0.6, 1.4], 20), np.where(np.arange(40) == 20, 2.0, 1.0)):
+        np.testing.assert_allclose(rate_curve(np.column_stack([np.cumsum(intervals), intervals]), 5, 35)[1], 60)
+
+
+def annotated(data, name):
+    marks = wfdb.read_annotations(data / "ecg" / name)
+    return marks.sample[np.isin(marks.symbol, list("NAVQSr"))]
+
+
+@pytest.mark.parametrize("noise", [None, "em", "ma"])
+@pytest.mark.parametrize(("name", "row"), [("100", 1), ("101", 0), ("119", 0)])
+def test_real_beats_are_found_with_no_false_pause_and_a_real_pause_is(data, name, row, noise):
+    lead = record(data, f"mitdb/{name}", 0, 360)[0][row]
+    added = record(data, f"noise/{noise}", 0, 360)[0][0] if noise else np.ones(1)
+    added = added * lead.std() / 2 / added.std() if noise else np.random.default_rng(0).normal(0, 5, len(lead))
+    watched, true = Watched(lead + added, 360, cuts=[]), annotated(data, f"mitdb/{name}.atr")
+    match = compare_heartbeats(np.round(watched.beats[:, 0] * 360).astype(int), true[true < len(lead)], 54)
+    assert not watched.events and len(match.FN) + len(match.FP) < 0.03 * len(match.TP)
+    lead[true[100] + 150 : true[110] - 90] = 0
+    start, _ = Watched(lead + added, 360, cuts=[]).events
+    assert start.event == "heart_pause" and start.time <= true[100] / 360 + 6
+
+
+@pytest.mark.parametrize(("name", "onset", "offset"), [("sz01", 876, 972), ("sz05", 1447, 1530)])
+def test_a_real_seizures_heart_is_that_of_the_records_own_beats(data, name, onset, offset):
+    end = replace(END, time=offset, onset=onset, offset=offset)
+    (ours,) = Watched(record(data, f"szdb/{name}", 0, offset + 70)[0], 200, cuts=[], seizure=[end]).events
+    times = annotated(data, f"szdb/{name}.ari") / 200
+    theirs = heart_around(end, np.column_stack([times, np.diff(times, prepend=np.nan)]), ours.time)
+    for field in ("resting", "highest", "lowest", "during", "after", "rise_latency"):
+        assert getattr(ours, field) == pytest.approx(getattr(theirs, field), abs=3)
+    within = times[(times > onset) & (times < offset)]
+    assert ours.highest == pytest.approx(600 / (within[10:] - within[:-10]).min(), rel=0.1)
+    assert ours.highest > ours.resting + 40
