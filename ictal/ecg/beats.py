@@ -30,6 +30,8 @@ class Peak(NamedTuple):
     height: float
     background: float
     """The RMS on both sides of it."""
+    swing: float
+    """The range of the unfiltered lead around it, in which a broad complex is as large as a narrow one."""
     wave: Floats
     """The filtered lead around it."""
 
@@ -51,6 +53,7 @@ class QrsFilter:
         self._flanks = np.abs(self._around) > 0.12 * sampling_rate
         self.play = round(0.09 * sampling_rate)
         """By how many samples a shape may be shifted to fit a peak, which can be any lobe of its complex."""
+        self._bins = np.arange(10 * round(0.02 * sampling_rate)).reshape(10, -1)  # their means leave out the mains
         self._reach = round(0.1 * sampling_rate) + self.play
 
     def peaks(self, lead: Floats, start: float, first: int, stop: int) -> list[Peak]:
@@ -64,9 +67,11 @@ class QrsFilter:
         places = np.flatnonzero((inner == highest) & (inner > heights[side - 1 : -side - 1]) & (inner > 1e-6))
         waves = filtered[places[:, None] + side + self._around]
         backgrounds = np.sqrt((waves[:, self._flanks] ** 2).mean(axis=1))
+        bins = lead[(first + places - self._bins.size // 2)[:, None, None] + self._bins]
+        swings = np.ptp(bins @ np.full(bins.shape[2], 1 / bins.shape[2]), axis=1)
         times = start + (first + places) / self.sampling_rate
         cores = waves[:, side - self._reach : side + self._reach + 1]
-        return list(map(Peak, times.tolist(), inner[places].tolist(), backgrounds.tolist(), cores))
+        return list(map(Peak, times.tolist(), inner[places].tolist(), backgrounds.tolist(), swings.tolist(), cores))
 
 
 @dataclass(eq=False)
@@ -114,7 +119,7 @@ class LeadReader:
         self._heights: deque[float] = deque(maxlen=9)
         self._intervals: deque[float] = deque([1.0], maxlen=5)
         self._backgrounds: deque[float] = deque(maxlen=300)
-        self._height, self._interval = 0.0, 1.0  # of a usual beat
+        self._height, self._swing, self._interval = 0.0, 0.0, 1.0  # of a usual beat
         self._streak = 0  # beats of known shapes in a row, with nothing missed between them
         self._rhythm_seen = self._resumed = start
 
@@ -133,6 +138,9 @@ class LeadReader:
         since = peak.time - self.last_seen
         relative = peak.height / self._height if self._height else 1.0
         contrast = peak.height / (peak.background + 1e-30)  # noise gives 2 to 4, and a clean beat over 10
+        # A ventricular beat can be so broad that little of it lies in the band. It is told from a T wave by its time.
+        if broad := 0.12 < relative < 0.75 and peak.swing > self._swing and since > 0.45:
+            relative = 0.75
         if relative < 0.45 and (contrast < 4.5 or since < max(0.45, 0.6 * self._interval)):
             return  # noise, or a T wave
         fit = self._best_fit(peak)
@@ -142,7 +150,8 @@ class LeadReader:
         if since < 0.4 and self._heights and peak.height < 0.7 * self._heights[-1]:
             return  # a tall T wave
         stands_out = contrast > 4 if relative > 0.5 else contrast > 10 and relative > 0.3
-        if stands_out and self._learn_new_shape(peak, relative):
+        # In a fast run of broad beats none stands out from its neighbours, so they must be all the more alike.
+        if (stands_out or broad) and self._learn_new_shape(peak, relative, 0.9 if stands_out else 0.98):
             return
         if self.condition != "off" and self._height and contrast > 6 and (0.5 if since < 2 else 0.7) < relative < 4:
             self._add(peak.time, known=False)  # an ectopic beat
@@ -199,10 +208,11 @@ class LeadReader:
             self._shapes.insert(0, fit.shape)
         self._heights.append(peak.height)
         self._height = sorted(self._heights)[len(self._heights) // 3]  # low, so that large ectopic beats do not set it
+        self._swing += (peak.swing - self._swing) / len(self._heights)
         self._backgrounds.append(peak.background)
         offset = shift + _vertex(fit.products, shift) - self._qrs.play
         self._add(peak.time + offset / self._qrs.sampling_rate, known=True)
-        if fit.likeness > 0.9 and self.condition == "beating":  # the heart shows, even if noise hides other beats
+        if fit.likeness > 0.9 and self.condition != "off":  # the heart shows, even if noise hides other beats
             self._rhythm_seen = self.last_seen
 
     def _add(self, time: float, *, known: bool) -> None:
@@ -225,14 +235,14 @@ class LeadReader:
         if self._streak >= (6 if self.condition == "off" else 3) or self.condition == "pause":
             self.condition, self._rhythm_seen = "beating", time
 
-    def _learn_new_shape(self, peak: Peak, relative: float) -> bool:
+    def _learn_new_shape(self, peak: Peak, relative: float, likeness: float) -> bool:
         """Take a peak and its recent twins as beats of a new shape, if there are enough of them."""
         core = peak.wave[self._qrs.play : -self._qrs.play]
         shape = Shape(core.copy(), float(core @ core))
         recent = [other for other in self._strangers if peak.time - other.time < 8]
         self._strangers.append(peak)
         fits = [(other, shape.fit(other)) for other in recent]
-        twins = [(other, fit) for other, fit in fits if fit.likeness > 0.9 and 0.7 < fit.size < 1.4]
+        twins = [(other, fit) for other, fit in fits if fit.likeness > likeness and 0.7 < fit.size < 1.4]
         if relative <= 0.5:  # small peaks between the beats are P or T waves
             twins = [(other, fit) for other, fit in twins if other.time > self.last_seen]
         if len(twins) < 2 or (not self._height and peak.height < 0.5 * median(other.height for other in recent)):

@@ -40,7 +40,7 @@ class GuardedWatcher:
             return [*seizure_events, *([] if known else [fault])], None
         if beats:
             self.heart_rate = beats.heart_rate
-            if self._failed_at is not None and beats.heart_rate:
+            if self._failed_at is not None and beats.heart_rate and time > self._failed_at + 10:  # so it cannot flap
                 self._failed_at = None
                 events.append(FaultEnd(source=source, time=time, kind=FAULT, message="the heart is watched again"))
         return merge(seizure_events, events, key=lambda event: event.time) if events else seizure_events, beats

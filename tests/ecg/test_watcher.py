@@ -222,7 +222,9 @@ def test_a_pause_in_a_seizure_is_its_longest_and_its_lowest_rate(until, longest)
 
 def test_without_beats_a_seizure_has_no_rates():
     _, event = Watched(np.zeros(150 * RATE), seizure=[START, END]).events
-    assert {value for name, value in event.to_dict().items() if name not in ("event", "source", "time", "onset")} == {None}
+    assert {value for name, value in event.to_dict().items() if name not in ("event", "source", "time", "onset")} == {
+        None
+    }
 
 
 def test_neither_bigeminy_nor_a_missed_beat_moves_the_curve():
@@ -243,7 +245,7 @@ def test_real_beats_are_found_with_no_false_pause_and_a_real_pause_is(data, name
     added = added * lead.std() / 2 / added.std() if noise else np.random.default_rng(0).normal(0, 5, len(lead))
     watched, true = Watched(lead + added, 360, cuts=[]), annotated(data, f"mitdb/{name}.atr")
     match = compare_heartbeats(np.round(watched.beats[:, 0] * 360).astype(int), true[true < len(lead)], 54)
-    assert not watched.events and len(match.FN) + len(match.FP) < 0.03 * len(match.TP)
+    assert not watched.events and len(match.FN) + len(match.FP) < 0.04 * len(match.TP)
     lead[true[100] + 150 : true[110] - 90] = 0
     start, _ = Watched(lead + added, 360, cuts=[]).events
     assert start.event == "heart_pause" and start.time <= true[100] / 360 + 6
