@@ -118,6 +118,7 @@ class LeadReader:
         self._doubts: deque[float] = deque(maxlen=64)
         self._heights: deque[float] = deque(maxlen=9)
         self._intervals: deque[float] = deque([1.0], maxlen=5)
+        self._misfits: deque[float] = deque(maxlen=15)
         self._backgrounds: deque[float] = deque(maxlen=300)
         self._height, self._swing, self._interval = 0.0, 0.0, 1.0  # of a usual beat
         self._streak = 0  # beats of known shapes in a row, with nothing missed between them
@@ -208,12 +209,13 @@ class LeadReader:
             self._shapes.insert(0, fit.shape)
         self._heights.append(peak.height)
         self._height = sorted(self._heights)[len(self._heights) // 3]  # low, so that large ectopic beats do not set it
+        self._misfits.append((fit.size / fit.likeness) ** 2 - 2 * fit.size + 1)  # as a share of the shape's energy
         self._swing += (peak.swing - self._swing) / len(self._heights)
         self._backgrounds.append(peak.background)
         offset = shift + _vertex(fit.products, shift) - self._qrs.play
         self._add(peak.time + offset / self._qrs.sampling_rate, known=True)
-        if fit.likeness > 0.9 and self.condition != "off":  # the heart shows, even if noise hides other beats
-            self._rhythm_seen = self.last_seen
+        if fit.likeness > 0.9 and self.condition != "off" and self._rhythm_seen < self.last_seen and self._is_heart():
+            self._rhythm_seen = self.last_seen  # the heart shows, even if noise hides other beats
 
     def _add(self, time: float, *, known: bool) -> None:
         interval = time - self.last_seen
@@ -232,8 +234,15 @@ class LeadReader:
         self.beats.append(Beat(time, interval))
         self.last_seen = time
         # Three beats in a row are a rhythm. A lead that was off needs more, since its noise has many tries.
-        if self._streak >= (6 if self.condition == "off" else 3) or self.condition == "pause":
+        if self.condition == "pause" or (self._streak >= (6 if self.condition == "off" else 3) and self._is_heart()):
             self.condition, self._rhythm_seen = "beating", time
+
+    def _is_heart(self) -> bool:
+        """Whether the latest beats keep either their shape or their pace. A loose electrode's jolts keep neither."""
+        # Beats under heavy noise misfit by about 0.09, and jolts by 0.2. A lead that is off needs more to come back.
+        if sorted(self._misfits)[(len(self._misfits) - 1) // 2] < (0.06 if self.condition == "off" else 0.16):
+            return True
+        return len(self._intervals) >= 4 and max(self._intervals) < 1.2 * min(self._intervals)
 
     def _learn_new_shape(self, peak: Peak, relative: float, likeness: float) -> bool:
         """Take a peak and its recent twins as beats of a new shape, if there are enough of them."""

@@ -90,7 +90,7 @@ def test_p_waves_that_go_on_alone_are_a_pause():
 
 
 def test_a_pause_stands_until_a_beat_is_seen():
-    start, end = Watched(paused(20, 99)).events
+    _, end = Watched(paused(20, 99)).events
     assert (end.reason, end.offset) == ("source_ended", pytest.approx(60, abs=0.5))
     watched = Watched(np.where(TIME < 36, PAUSED, 0))
     assert watched.kinds == ["heart_pause", "heart_pause_end", "fault_start"]
@@ -249,6 +249,15 @@ def test_real_beats_are_found_with_no_false_pause_and_a_real_pause_is(data, name
     lead[true[100] + 150 : true[110] - 90] = 0
     start, _ = Watched(lead + added, 360, cuts=[]).events
     assert start.event == "heart_pause" and start.time <= true[100] / 360 + 6
+
+
+@pytest.mark.parametrize("noise", ["bw", "em", "ma"])
+def test_recorded_noise_alone_is_a_lead_that_is_off(data, noise):
+    for lead in 1000 * record(data, f"noise/{noise}", 0, 120)[0]:
+        watched = Watched(lead, 360)
+        assert (
+            watched.kinds[0] == "fault_start" and np.mean([beats.heart_rate is None for beats in watched.handed]) > 0.7
+        )
 
 
 @pytest.mark.parametrize(("name", "onset", "offset"), [("sz01", 876, 972), ("sz05", 1447, 1530)])
