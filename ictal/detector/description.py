@@ -2,18 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 
 from ictal.channels.montage import CHAINS, electrode
-from ictal.detector.measurer import Setup
-from ictal.detector.timing import Moment, median_of
+from ictal.detector.timing import Contrast
 from ictal.features.bands import EDGES_HZ, band_powers
 from ictal.features.quality import FLAT_UV
 from ictal.signals import Floats
 
-_USUAL_HOPS, _FEWEST_USUAL_HOPS, _PRESENT_HOPS = 240, 5, 3
 _RHYTHMIC = 0.3  # the autocorrelation one period on
 _LOWEST_HZ, _HIGHEST_HZ = 1.0, 30.0
 _TIMES = ("twice", "three times", "four times", "five times", "six times", "seven times", "eight times", "nine times")
@@ -22,15 +19,13 @@ _CHAIN_NAMES = ("left temporal", "right temporal", "left parasagittal", "right p
 
 
 def describe(
-    recent: Floats | None, rate: float, history: Sequence[Moment], onset: float, setup: Setup, rows: Sequence[int]
+    recent: Floats | None, rate: float, contrast: Contrast, derivations: Sequence[str], rows: Sequence[int]
 ) -> str:
     """`recent` is each derivation's last seconds, and `rows` are those that alarm, the strongest first."""
     if recent is None:
         return ""
-    before = [moment.powers for moment in islice(reversed(history), _USUAL_HOPS) if moment.time < onset]
-    present = np.mean([moment.powers for moment in islice(reversed(history), _PRESENT_HOPS)], axis=0)
-    usual = median_of(np.array(before)) if before else np.nan * present
-    if len(before) < _FEWEST_USUAL_HOPS or np.isnan(usual[rows[0]] + present[rows[0]]).any():
+    present, usual, _ = contrast
+    if np.isnan(usual[rows[0]] + present[rows[0]]).any():
         signal = recent[rows[0]]
         size = f"{2 * np.sqrt(2) * signal.std():.0f} µV from peak to peak"
         gained = band_powers(signal.astype(np.float32), rate)
@@ -40,7 +35,7 @@ def describe(
         rows = sorted((row for row in rows if change[row] >= 0.6 * change[list(rows)].max()), key=lambda r: -change[r])
         signal, gained = recent[rows[0]], present[rows[0]] - usual[rows[0]]
         size = _size(float(np.sqrt(present[rows[0]].sum() / max(usual[rows[0]].sum(), FLAT_UV**2))))
-    where = _place([setup.derivations[row] for row in rows], len(setup.derivations))
+    where = _place([derivations[row] for row in rows], len(derivations))
     return f"{_pattern(signal, rate, gained)} {where}, {size}"
 
 

@@ -2,9 +2,6 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
-
-import numpy as np
 
 from ictal import events, spans
 from ictal.detector import timing
@@ -14,79 +11,12 @@ from ictal.detector.faults import Faults, SignalWatch
 from ictal.detector.measurer import Gap, Hops, Setup
 from ictal.detector.patient import rows_of
 from ictal.detector.scorer import Scored, Scorer
+from ictal.detector.standing import REMINDER_S, SECOND_LOOK_S, SecondLook, StandingAlarm
 from ictal.events import Event, Verdict
 from ictal.model.recipe import Model
+from ictal.signals import Floats
 
-REMINDER_S = 300
-_REMEMBERED_HOPS = 4000  # of a longer alarm, only the end is timed afresh
-_SECOND_LOOK_S = 300
-_EVIDENCE_HOPS = 30  # how long a derivation is remembered for having shown the seizure
-_LOST_SHARE = 1 / 3  # of that evidence, on derivations that cannot be judged, forbids an all-clear
-
-
-class _StandingAlarm:
-    """An alarm from its start to its end, and which derivations it rests on."""
-
-    def __init__(self, start: events.SeizureStart, derivations: int, hold: Alarm) -> None:
-        self.start, self.remind_at = start, start.onset + REMINDER_S
-        self.hold = hold
-        """Falls only when the derivations that showed the seizure are seen to have stopped."""
-        self.last_seen = start.time
-        self._evidence, self._gone = np.zeros(derivations), False
-
-    def lose_montage(self) -> None:
-        """Other derivations have no baseline from before the seizure, so they cannot tell its end."""
-        self._gone = True
-
-    def can_be_seen(self, scored: Scored) -> bool:
-        return not self._gone and self._evidence[np.isnan(scored.scores)].sum() <= _LOST_SHARE * self._evidence.sum()
-
-    def step(self, time: float, scored: Scored) -> bool:
-        """Take a hop, judged or not, and say whether the evidence is lost."""
-        shown = scored.score >= self.hold.holding
-        if shown:
-            self.last_seen = time
-        if shown and not self._gone:
-            scores = np.nan_to_num(scored.scores).clip(max=1 - 1e-9)
-            odds = scores / (1 - scores)
-            self._evidence += (odds / (odds.sum() or 1) - self._evidence) / _EVIDENCE_HOPS
-        lost = not shown and not self.can_be_seen(scored)
-        if not math.isnan(scored.score):
-            self.hold.step(time, 1.0 if lost else scored.score)
-        return lost
-
-
-class _SecondLook:
-    """Watches for a further seizure while the score stays up.
-
-    An alarm freezes the baseline, so one that a changed background holds up would hide every later seizure. This
-    scorer begins five minutes into the alarm, and takes the EEG of that time as usual. A long seizure waxes and
-    wanes, so a further one must also score well above anything in the seven minutes before it.
-    """
-
-    _PAST_S, _RISING_S, _ABOVE_ODDS = 420, 30, math.exp(2)
-
-    def __init__(self, model: Model, threshold: float, setup: Setup, time: float) -> None:
-        self.scorer, self.alarm = Scorer(model, setup.derivations), Alarm(threshold, model.alarm)
-        self.scores: Iterator[Scored] | None = None
-        self.ready_at = time + self._PAST_S
-        self._past: deque[tuple[float, float]] = deque(maxlen=round(self._PAST_S / model.recipe.hop_s))
-        self._threshold, self._raised_at = threshold, -math.inf
-
-    def step(self, time: float, score: float) -> bool:
-        """Say whether a further seizure begins."""
-        if math.isnan(score):
-            return False
-        self.alarm.step(time, score)
-        self._past.append((time, odds := score / (1 - score + 1e-15)))
-        seizing = self.alarm.on and self.alarm.since <= self._raised_at
-        self.scorer.frozen = seizing and time - self._raised_at < _SECOND_LOOK_S
-        if seizing or time < self.ready_at or score < self._threshold:
-            return False
-        if odds < self._ABOVE_ODDS * max((old for at, old in self._past if at < time - self._RISING_S), default=0):
-            return False
-        self._raised_at = time
-        return True
+_REMEMBERED_HOPS = 4000  # of a longer alarm, only the first estimate of the onset is left
 
 
 class Judge:
@@ -103,11 +33,11 @@ class Judge:
         self._signal = SignalWatch(model.recipe, setup, self._faults)
         self._setup, self._scorer = setup, Scorer(model, setup.derivations)
         self._trigger = Alarm(threshold, model.alarm)
-        self._standing: _StandingAlarm | None = None
-        self._second_look: _SecondLook | None = None
+        self._standing: StandingAlarm | None = None
+        self._second_look: SecondLook | None = None
         self._history: deque[timing.Moment] = deque(maxlen=_REMEMBERED_HOPS)
         self._alarms = self._seizures = 0
-        self._last_offset = 0.0
+        self._raised_at = self._last_offset = 0.0
         self._check_montage(setup)
 
     def attach(self, setup: Setup) -> None:
@@ -179,32 +109,38 @@ class Judge:
     def _decide(self, time: float, scored: Scored, hops: Hops, hop: int) -> None:
         self._history.append(timing.Moment(time, scored.score, hops.powers[hop]))
         rose = not math.isnan(scored.score) and self._trigger.step(time, scored.score) and self._trigger.on
-        if self._standing and rose and not self._standing.can_be_seen(scored):
+        if self._standing and rose and not self._standing.can_be_seen(scored, hops.powers[hop]):
             self._close(time, "evidence_lost")
         if not self._standing and rose:
             self._open(time, scored, hops, hop)
         if self._standing:
-            self._follow(self._standing, time, scored)
+            self._follow(self._standing, time, scored, hops.powers[hop])
         if not (self._standing or self._trigger.on):
             self._second_look = None
-        elif self._second_look or (self._trigger.on and time - self._trigger.since >= _SECOND_LOOK_S):
+        elif self._second_look or (self._is_held_up() and time - self._raised_at >= SECOND_LOOK_S):
             self._look_again(time, hops, hop)
         self._scorer.frozen = bool(self._standing) and self._trigger.on
 
-    def _follow(self, alarm: _StandingAlarm, time: float, scored: Scored) -> None:
-        if not alarm.step(time, scored):
+    def _is_held_up(self) -> bool:
+        """Whether the EEG itself keeps the score or the alarm up, so that a further seizure could not raise one."""
+        return self._trigger.on or "evidence_lost" not in self._faults
+
+    def _follow(self, alarm: StandingAlarm, time: float, scored: Scored, powers: Floats) -> None:
+        if not alarm.step(time, scored, powers):
             self._faults.end(time, "evidence_lost", "the seizure's course can be seen again")
         elif not math.isnan(scored.score) or "bad_signal" in self._faults:
             message = "the EEG that showed the seizure is lost, so it may still be going on; the alarm stands"
             self._faults.start(time, "evidence_lost", f"{message} until that EEG is back or a person ends it")
-        if not alarm.hold.on:
+        if not alarm.on:
             self._close(time, "ended")
         elif time >= alarm.remind_at:
             alarm.remind_at = time + REMINDER_S
             self._events.append(events.SeizureOngoing(source=self.source, time=time, onset=alarm.start.onset))
 
     def _look_again(self, time: float, hops: Hops, hop: int) -> None:
-        look = self._second_look = self._second_look or _SecondLook(self.model, self.threshold, self._setup, time)
+        look = self._second_look = self._second_look or SecondLook(
+            self.model, self.threshold, self._setup.derivations, time
+        )
         look.scores = look.scores or look.scorer.push(hops, hop)
         if look.step(time, (fresh := next(look.scores)).score):
             self._close(time, "evidence_lost", until=round(time - self.model.recipe.lag_s, 3))
@@ -220,6 +156,7 @@ class Judge:
         channels = (ranked[0], *(name for name in ranked[1:] if scores[name] >= self.threshold))
         rows = [self._setup.derivations.index(name) for name in channels]
         onset = max(timing.onset(self._history, self.threshold, recipe), self._last_offset)
+        contrast = timing.contrast(self._history, onset)
         start = events.SeizureStart(
             source=self.source,
             time=time,
@@ -227,18 +164,18 @@ class Judge:
             channels=channels,
             score=scored.score,
             drivers=self.model.classifier.drivers(scored.inputs[rows[0]]),
-            description=describe(hops.recent(hop), recipe.sampling_rate, self._history, onset, self._setup, rows),
+            description=describe(hops.recent(hop), recipe.sampling_rate, contrast, self._setup.derivations, rows),
         )
-        hold = Alarm(self.threshold, self.model.alarm)
-        hold.step(time, 1.0)
-        self._standing, self._alarms = _StandingAlarm(start, len(self._setup.derivations), hold), self._alarms + 1
+        self._standing = StandingAlarm(start, Alarm(self.threshold, self.model.alarm), contrast)
+        self._alarms, self._raised_at = self._alarms + 1, time
         self._events.append(start)
 
     def _close(self, time: float, reason: events.EndReason, until: float = math.inf) -> None:
         if not (alarm := self._standing):
             return
         found = timing.seizures(self._history, alarm.start.time, self.threshold, self.model.recipe)
-        found = found or [(alarm.start.onset, alarm.last_seen)]
+        if not found or (alarm.outlasted_score and alarm.last_seen - found[-1][1] > self.model.alarm.quiet_s):
+            found = [(alarm.start.onset, alarm.last_seen)]
         found = spans.clipped(found, (self._last_offset, min(time, until))) or [(alarm.start.onset, time)]
         if reason == "source_ended" and time - alarm.last_seen < 2 * self.model.recipe.hop_s:
             found[-1] = (found[-1][0], time)

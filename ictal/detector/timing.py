@@ -6,7 +6,7 @@ derivations and bands is taken from the hops that scored high, and the times are
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from ictal.signals import Floats
 from ictal.spans import Span
 
 _USUAL_S = 120  # before the alarm, for the background
-_FEWEST_USUAL_HOPS = 3
+_PRESENT_HOPS, _FEWEST_USUAL_HOPS, _COMPARED_HOPS = 3, 3, 240
 _EARLIEST_S = 30  # the longest that a seizure is taken to run before its score rises
 _ONSET_STRENGTH = 0.25  # of the first seconds' pattern, for a hop to belong to the seizure
 _EARLY_SCORE_WEIGHT, _EARLY_SCORE = 0.2, 4.0  # how far a score so much under the threshold speaks for that too
@@ -35,6 +35,23 @@ class Moment(NamedTuple):
     score: float
     powers: Floats
     """`(derivations, bands)`."""
+
+
+class Contrast(NamedTuple):
+    """The powers as an alarm rises, and their median in up to four minutes before its onset. NaN where unknown."""
+
+    present: Floats
+    usual: Floats
+    usual_hops: int
+
+
+def contrast(history: Sequence[Moment], onset: float) -> Contrast:
+    present = np.mean([moment.powers for moment in islice(reversed(history), _PRESENT_HOPS)], axis=0)
+    before = [
+        m.powers for m in islice(reversed(history), _COMPARED_HOPS) if m.time < onset and not np.isnan(m.powers).all()
+    ]
+    enough = len(before) >= _FEWEST_USUAL_HOPS
+    return Contrast(present, _median_of(np.array(before)) if enough else np.nan * present, len(before))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +109,11 @@ def _course(history: Sequence[Moment], raised: float, threshold: float, recipe: 
         usual |= (times > raised) & (margins < -_EARLY_SCORE)
     if usual.sum() < _FEWEST_USUAL_HOPS:
         return None
-    changes = np.nan_to_num(found - median_of(found[usual]))
+    changes = np.nan_to_num(found - _median_of(found[usual]))
     return _Course(times, margins, changes.reshape(len(times), -1), recipe)
 
 
-def median_of(found: Floats) -> Floats:
+def _median_of(found: Floats) -> Floats:
     """The median over the first axis, passing over NaN; NaN where there is nothing else."""
     middle = np.maximum(np.count_nonzero(~np.isnan(found), axis=0) - 1, 0) // 2
     return np.asarray(np.take_along_axis(np.sort(found, axis=0), middle[None], axis=0)[0])

@@ -47,6 +47,20 @@ def test_it_ends_once_that_electrode_is_back_and_shows_no_seizure(electrode_off)
     assert watched.of("seizure_end")[0].time > 210
 
 
+def test_an_amplifier_s_noise_in_its_place_is_no_end_either(electrode_off):
+    electrode_off.samples[0] += np.random.default_rng(0).normal(0, 1, len(electrode_off.time))
+    watched = watch(electrode_off)
+    assert (reasons(watched), watched.faults) == (["source_ended"], LOST[:1])
+
+
+def test_a_seizure_soon_after_the_start_does_not_end_by_becoming_the_baseline():
+    eeg = two_channels(260)
+    discharge(eeg, 0, 10, 200, size=100)
+    (end,) = watch(eeg).of("seizure_end")
+    assert end.reason == "ended"
+    assert end.seizures == (pytest.approx((10, 200), abs=5),)
+
+
 def test_an_electrode_that_showed_nothing_does_not_hold_up_the_end():
     eeg = two_channels(200)
     discharge(eeg, 0, 60, 130)
