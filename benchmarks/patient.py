@@ -40,7 +40,7 @@ def main(models=None) -> None:
             for recording in judged:
                 before, after = (score_trace(t, base.alarm) for t in traces_from_cache(recording, [base, fitted]))
                 found = {"seizures": before.seizures, "before": before.caught, "after": after.caught}
-                found |= {"lost": int(after.caught < before.caught), f"{kind} hours": before.calm_s / 3600}
+                found |= {"lost": int(after.caught < before.caught), f"{kind} hours": before.seizure_free_s / 3600}
                 found |= {f"{kind} before": before.false_alarms, f"{kind} after": after.false_alarms}
                 for name in (person, "Kept out of the design" if person.endswith(UNSEEN) else "Used in the design"):
                     counts[name].update(found)
