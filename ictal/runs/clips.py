@@ -57,9 +57,17 @@ class _Job:
     final: bool
     shift: float
     """When the clip's file begins, in a night of several."""
+    cleans: bool
 
     def write(self) -> None:
         wanted, excerpt, shift = self.wanted, self.signal.excerpt(), self.shift
+        if self.cleans and (leads := excerpt.layout.rows("ecg")):
+            from ictal.ecg.denoise import denoise_ecg
+
+            try:
+                excerpt = replace(excerpt, clean_ecg=denoise_ecg(excerpt.samples[leads], excerpt.layout.sampling_rate))
+            except Exception:  # The raw signal is what must not be lost.
+                _log.debug("cannot clean the ECG of %s", self.path, exc_info=True)
         write_clip(
             self.path,
             replace(excerpt, start=excerpt.start - shift),
@@ -209,7 +217,7 @@ class Clips(Sink):
         shift, folder = self._files[index_at(wanted.onset, [start for start, _ in self._files])]
         resumed = wanted.start - shift if wanted.start > wanted.onset - MARGIN_S else None
         path = folder.clip_path(wanted.kind, wanted.onset - shift, wanted.offset and wanted.offset - shift, resumed)
-        self._jobs[path] = _Job(path, wanted, signal, self._clock, final, shift)
+        self._jobs[path] = _Job(path, wanted, signal, self._clock, final, shift, isinstance(self, FullSpeedClips))
         if self._error and len(self._jobs) > MOST_WAITING:
             del self._jobs[next(iter(self._jobs))]
 
@@ -234,3 +242,9 @@ class Clips(Sink):
     def _next_job(self, failed: Container[Path]) -> _Job | None:
         with self._lock:
             return next((job for job in self._jobs.values() if job.path not in failed), None)
+
+
+class FullSpeedClips(Clips):
+    """Cleans the ECG of each clip as it is saved. No sink then asks for that of the whole recording, which is slow."""
+
+    on_clean_ecg = Sink.on_clean_ecg

@@ -42,8 +42,8 @@ class _Stretch:
     """The onset of the alarm or mark that a clip was saved for."""
 
 
-def reviewed_signal(folder: RunFolder, tell: Callable[[str], object] = lambda _: None) -> list[Reviewed]:
-    """A run's recording if that is at hand and unchanged, and else its clips. `tell` hears what is left out.
+def reviewed_signal(folder: RunFolder, on_note: Callable[[str], object] = lambda _: None) -> list[Reviewed]:
+    """A run's recording if that is at hand and unchanged, and else its clips. `on_note` hears what is left out.
 
     Each seizure is in one file only, and so is each second that is free of seizures, however the clips overlap.
     """
@@ -63,10 +63,10 @@ def reviewed_signal(folder: RunFolder, tell: Callable[[str], object] = lambda _:
     else:
         stretches = [_of_clip(clip) for clip in folder.clips()]
         if part.receipt:
-            tell(f"{folder.path}: its clips are used, since the recording is missing or has changed")
+            on_note(f"{folder.path}: its clips are used, since the recording is missing or has changed")
     reviewed = _shared_out(stretches, seizures, free) if stretches else []
     if (lost := total([*seizures, *free]) - sum(total(piece.reviewed) for piece in reviewed)) > 1:
-        tell(f"{folder.path}: {lost:.0f} s of the marked time are left out, as no one file has their signal")
+        on_note(f"{folder.path}: {lost:.0f} s of the marked time are left out, as no one file has their signal")
     return reviewed
 
 

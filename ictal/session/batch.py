@@ -191,7 +191,7 @@ def _count(file: RecordingFile, outcome: Outcome, tally: Tally) -> None:
         tally.summaries.append(summary)
         heart_alone = not summary.channels and summary.heart_monitored
         if not (summary.monitored or heart_alone or is_too_short(outcome)):
-            cause = next((f" ({e.message})" for e in reversed(outcome) if isinstance(e, FaultStart)), "")
+            cause = next((f": {e.message}" for e in reversed(outcome) if isinstance(e, FaultStart)), "")
             tally.not_judged.append(InputError(f"{file.name}: none of it could be judged{cause}"))
             complain(tally.not_judged[-1])
 

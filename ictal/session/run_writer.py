@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ictal.reports.run_report import write_run_report
-from ictal.runs.clips import Clips
+from ictal.runs.clips import Clips, FullSpeedClips
 from ictal.runs.folder import About, RunFolder
 from ictal.runs.journal import Journal
 from ictal.runs.recorder import Recorder
@@ -32,7 +32,10 @@ class RunWriter:
     ) -> None:
         self.folder = folder
         self._folders = [folder, *(folder for _, folder in later)]
-        self.clips = Clips(folder, realtime=realtime, on_saved=self._refresh_report if realtime else None, later=later)
+        if realtime:
+            self.clips = Clips(folder, on_saved=self._refresh_report, later=later)
+        else:
+            self.clips = FullSpeedClips(folder, realtime=False, later=later)
         self.sinks: list[Sink] = [
             journal or Journal(folder, about),
             self.clips,

@@ -48,7 +48,8 @@ class Change:
     night: int
     added: Sequence[Mark]
     removed: Sequence[Mark]
-    span: Span
+    span: Span | None
+    """Where the item was that it was about."""
 
 
 @dataclass(eq=False)
@@ -171,6 +172,7 @@ class Reviewing:
         """
         finding = self.finding_at(span)
         if finding is None:
+            span = self._within(span)
             own = tuple(self._marks_of_near_miss(span))
             finding = Finding(onset=span[0], end=span[1], review="unreviewed", marks=own)
         note = finding.note if note is None else note.strip()
@@ -179,8 +181,6 @@ class Reviewing:
             return [Mark("note", *kept, note)] if note and kept else [], list(finding.marks)
         mark = finding.marked(answer)
         onset, end = self._within(corrected) if corrected and answer != "false" else (mark.onset, mark.end)
-        if not finding.alarm and not corrected:
-            onset, end = self._within(span)
         return [Mark(mark.verdict, onset, end, note)], list(finding.marks)
 
     def look_through(self, span: Span, *, withdraw: bool = False) -> tuple[list[Mark], list[Mark]]:
@@ -227,7 +227,7 @@ class Queue:
         self.nights[index].refresh()
         return self.nights[index]
 
-    def change(self, index: int, span: Span, add: Sequence[Mark], remove: Sequence[Mark]) -> None:
+    def change(self, index: int, span: Span | None, add: Sequence[Mark], remove: Sequence[Mark]) -> None:
         self.changes.append(Change(index, self._write(index, add, remove), remove, span))
 
     def undo(self) -> Change:

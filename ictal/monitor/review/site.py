@@ -15,6 +15,7 @@ import numpy as np
 from aiohttp import web
 from msgspec import Meta, Struct
 
+from ictal.ecg.rates import rate_curve
 from ictal.errors import InputError
 from ictal.monitor.frames import Time, View, frame_response
 from ictal.monitor.review.overview import BINS, Columns
@@ -86,6 +87,7 @@ class ReviewSite(Site):
         self._viewer = Viewer(searched)
         self._overviews = Worker("overview-pages")
         self._scores = lru_cache(maxsize=1)(_score_lines)
+        self._beats = lru_cache(maxsize=1)(lambda replayed: replayed.night.beats())
         outdated = [night for night in nights if is_outdated(night)]
         self._renewer.renew(part.folder for night in outdated for part in night.parts)
 
@@ -183,7 +185,9 @@ class ReviewSite(Site):
             replayed, end = self.queue[index].replayed, view.end or view.seconds
             excerpt = self._viewer.excerpt(replayed.night, view.needs_from(end), end)
             flags = replayed.history.flags(end - view.seconds, end)
-            return frame_response(excerpt, view, end, flags, clock=replayed.clock(end).origin(end))
+            (rate,) = rate_curve(self._beats(replayed), max(end - view.seconds / 2, 0), end, view.seconds)[1]
+            more = {"clock": replayed.clock(end).origin(end), "heart_rate": rate}
+            return frame_response(excerpt, view, end, flags, **more)
 
         return await self.aside(frame)
 
@@ -216,9 +220,9 @@ class ReviewSite(Site):
     async def _looked(self, request: web.Request) -> web.StreamResponse:
         asked = await body(request, Looking)
         span = asked.start, asked.end
-        return await self._change(asked.night, span, lambda night: night.look_through(span, withdraw=asked.withdraw))
+        return await self._change(asked.night, None, lambda night: night.look_through(span, withdraw=asked.withdraw))
 
-    async def _change(self, index: int, span: Span, marks_for: Callable[[Reviewing], Any]) -> web.StreamResponse:
+    async def _change(self, index: int, span: Span | None, marks_for: Callable[[Reviewing], Any]) -> web.StreamResponse:
         """The page shows a mark only once it is on disk."""
 
         def change() -> dict[str, Any]:

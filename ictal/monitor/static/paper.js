@@ -40,6 +40,8 @@ export class Paper {
   marks = [];
   bands = [];
   #ecgGain = null;
+  /** The number of rows that the gain was fitted to, until the reader chooses one. */
+  #gainFitted = null;
   #gainChosen = settings.get("gain") !== null;
   #staleText = "";
 
@@ -49,8 +51,8 @@ export class Paper {
    * each turn of the page (with nulls on going live), and `onDraw(start, end)` each frame that was drawn.
    * Marks that can be dragged may be laid over `paper.eeg.window`; `paper.eeg.timeAt(clientX)` gives their time.
    */
-  constructor(node, { live = false, query = () => ({}), missing = () => "No signal was kept from this time.", onPick = nothing, onTurn = nothing, onDraw = nothing } = {}) {
-    Object.assign(this, { live, query, missing, onTurn, onDraw });
+  constructor(node, { live = false, leastRowPx = 16, query = () => ({}), missing = () => "No signal was kept from this time.", onPick = nothing, onTurn = nothing, onDraw = nothing } = {}) {
+    Object.assign(this, { live, leastRowPx, query, missing, onTurn, onDraw });
     const strip = (id, ariaLabel) => element("div", { id, className: "strip", role: "img", ariaLabel });
     const button = (id, text, title, onclick) => element("button", { id, title, ariaLabel: title, onclick }, text);
     this.form = element("form", { id: "view", autocomplete: "off" }, ...Object.entries(CONTROLS).map(control));
@@ -160,7 +162,7 @@ export class Paper {
     const more = this.query();
     if (!more) return;
     const { gain, ...view } = Object.fromEntries(new FormData(this.form));
-    const asked = { ...view, montage: settings.get("montage") ?? view.montage ?? "", seconds: seconds + SPARE_S, ...(end !== null && { end }), ...more };
+    const asked = { ...view, montage: settings.get("montage") ?? "", seconds: seconds + SPARE_S, ...(end !== null && { end }), ...more };
     let frame = null;
     let reason = this.missing();
     try {
@@ -195,12 +197,12 @@ export class Paper {
 
   #drawEeg(frame, look) {
     const { gain } = this.controls;
-    const rowHeight = Math.max((this.room.clientHeight - this.eeg.axisHeight - 1) / Strip.places(frame.rows).total, 16);
-    if (!this.#gainChosen) {
+    const rowHeight = Math.max((this.room.clientHeight - this.eeg.axisHeight - 1) / Strip.places(frame.rows).total, this.leastRowPx);
+    if (!this.#gainChosen && this.#gainFitted !== frame.rows.length) {
       // At first, neighbouring traces are some 100 µV apart, and the gain is at most the customary 7 µV/mm.
       const wanted = Math.max(7, (90 * PIXELS_PER_MM) / rowHeight);
       gain.value = Array.from(gain.options).find((option) => option.value >= wanted).value;
-      this.#gainChosen = true;
+      this.#gainFitted = frame.rows.length;
     }
     this.eeg.draw(frame, { ...look, rowHeight, gain: Number(gain.value), marks: this.marks, bands: this.bands });
   }

@@ -1,0 +1,108 @@
+"""The review page in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from ictal.runs.marks import Mark, read_marks
+from tests.monitor.bedside import MARKUP
+from tests.monitor.review.reviewing import reviewing, study
+from tests.runs.made import background, made_run, table, write_eeg
+
+
+def shows(page, night, end):
+    expect(page.locator("body")).to_have_attribute("data-page", f"{night}/{end}")
+
+
+def across(page, share):
+    """A place on the screen, this far across the traces."""
+    box = page.locator("#eeg .window").bounding_box()
+    return box["x"] + share * box["width"], box["y"] + 100
+
+
+def test_the_whole_job_by_keyboard(page, tmp_path):
+    ann, bo = study(tmp_path)
+    with reviewing(tmp_path / "out") as server:
+        page.goto(server.url)
+        expect(page.locator("#left")).to_have_text("3 of 3 left")
+        shows(page, 0, 58)
+        expect(page.locator("#recording")).to_contain_text(MARKUP)
+        page.keyboard.type("fr")  # Without waiting, each key still gets its own alarm.
+        expect(page.locator("#left")).to_have_text("1 of 3 left")
+        page.keyboard.press("z")
+        expect(page.locator("#left")).to_have_text("2 of 3 left")
+        shows(page, 1, 108)
+
+        page.goto("about:blank")
+        page.goto(server.url)
+        shows(page, 1, 108)
+        page.keyboard.type("cfur coat\nur")  # Keys in a note are no verdicts.
+        expect(page.locator("#left")).to_have_text("All 3 reviewed")
+        expect(page.locator("#title")).to_contain_text("High score of 0.40")
+        page.keyboard.press("r")
+        expect(page.locator("#verdict")).to_have_text("added")
+        page.fill("#times [name=onset]", "00:01:40")
+        page.fill("#times [name=end]", "0:02:20,5")
+        page.keyboard.press("Enter")
+        expect(page.locator("#title")).to_contain_text("Seizure of 41 s")
+        page.keyboard.press("n")
+        expect(page.locator("#title")).to_contain_text("High score of 0.10")
+    assert read_marks(bo) == [Mark("false", 50, 80)]
+    assert read_marks(ann) == [Mark("unsure", 100, 130, "fur coat"), Mark("real", 296, 302), Mark("missed", 400, 440.5)]
+    assert table(tmp_path / "out/seizures.csv", "review") == [("false",), ("unsure",), ("real",), ("missed",)]
+
+
+def test_dragging_adding_and_looking_through_with_the_mouse(page, tmp_path):
+    ann, _ = study(tmp_path)
+    with reviewing(ann.path) as server:
+        page.goto(server.url)
+        shows(page, 0, 108)
+        page.mouse.move(*across(page, 0.2))
+        page.mouse.down()
+        page.mouse.move(*across(page, 0.55), steps=3)
+        page.mouse.up()
+        expect(page.locator("#detected")).to_contain_text("The detector had 23:56:40.0 to 23:57:10.0")
+        page.fill("#times [name=end]", "half past")
+        page.keyboard.press("Enter")
+        expect(page.locator("#refused")).to_contain_text("is no time")
+
+        page.keyboard.type("g00:01:42\n")
+        shows(page, 0, 410)
+        page.click("#add-seizure")
+        page.mouse.click(*across(page, 0.1))
+        page.keyboard.press("ArrowRight")
+        shows(page, 0, 420)
+        page.mouse.click(*across(page, 0.5))
+        page.keyboard.press("Enter")
+        expect(page.locator("#title")).to_contain_text("Seizure of 14 s")
+        page.keyboard.press("l")
+        page.keyboard.press("Enter")
+        expect(page.locator("#stretch")).to_be_hidden()
+
+        box = page.locator("#trends").bounding_box()
+        page.mouse.click(box["x"] + 124 + (box["width"] - 124) / 2, box["y"] + 50)
+        page.wait_for_function("() => Math.abs(document.body.dataset.page.split('/')[1] - 305) < 2")
+    assert [(mark.verdict, mark.span) for mark in read_marks(ann)] == [
+        ("real", pytest.approx((103.5, 130), abs=0.05)),
+        ("clear", (400, 420)),
+        ("missed", pytest.approx((401, 415), abs=0.05)),
+    ]
+    page.keyboard.press("f")
+    expect(page.locator("#refused")).to_contain_text("Not saved")
+
+
+@pytest.mark.parametrize("size", [(1280, 620), (360, 700)], ids=["laptop", "phone"])
+def test_among_a_thousand_alarms_the_verdicts_and_the_current_one_stay_on_screen(page, tmp_path, size):
+    recording = write_eeg(
+        tmp_path / "a_name_that_goes_on_and_on_without_a_break_anywhere.edf", background(4100, rows=1), ["Cz"]
+    )
+    made_run(recording, tmp_path / "out", [(4 * number + 5, 4 * number + 7) for number in range(1000)])
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    with reviewing(tmp_path / "out") as server:
+        page.goto(f"{server.url}#0%2Ffinding%2F3605")
+        shows(page, 0, 3613)
+        page.click("#verdicts [value=unsure]")
+        expect(page.locator("#left")).to_have_text("999 of 1000 left")
+        shows(page, 0, 3617)
+        for part in ("#verdicts [value=real]", "#next", "#trends", *(["#list [aria-current=true]"] * (size[0] > 800))):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= size[0]
