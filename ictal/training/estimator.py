@@ -226,7 +226,7 @@ def _row_weights(
     weight = np.ones(len(indices)) if sample_weight is None else np.asarray(sample_weight, np.float64)
     if weight.shape != indices.shape or not (weight.any() and np.isfinite(weight).all() and weight.min() >= 0):
         return weight  # The fit refuses these, and says why.
-    totals, counts = np.bincount(indices, weight), np.bincount(indices)
+    totals, counts = np.bincount(indices, weight).astype(float), np.bincount(indices)
     for label, total, count in zip(classes, totals, counts, strict=True):
         if not total or count < LEAST_PER_CLASS:
             found = count if total else "none with any weight"
