@@ -117,7 +117,7 @@ def load_corpus(
         raise InputError(str(left_out[0]) + (f" (likewise {len(left_out) - 1} more)" if len(left_out) > 1 else ""))
     for reason in left_out:
         leave_out(reason) if leave_out else on_note(f"left out {reason}")
-    for line in (*_grouped(assumed), *finder.report(), *_unknown_people(corpus, annotations)):
+    for line in (*grouped_notes(assumed), *finder.report(), *_unknown_people(corpus, annotations)):
         on_note(line)
     return corpus
 
@@ -151,7 +151,7 @@ def _annotated(
     )
 
 
-def _grouped(notes: list[tuple[str, str]]) -> Iterator[str]:
+def grouped_notes(notes: list[tuple[str, str]]) -> Iterator[str]:
     """One line for all the recordings whose notes differ only in a measured number."""
     groups = defaultdict(list)
     for name, note in notes:

@@ -22,11 +22,9 @@ from ictal.evaluation.differences import Side, alarm_difference, segment_differe
 from ictal.evaluation.figures import LeftOut
 from ictal.evaluation.results import Comparison, Evaluation
 from ictal.evaluation.scoring import Trace
-from ictal.evaluation.segments import open_segment
+from ictal.evaluation.segments import Assumed, assumed_of, assumption_notes, open_segment
 from ictal.evaluation.tables import counted
-from ictal.evaluation.tracing import TraceBuilder as TraceBuilder
 from ictal.evaluation.tracing import trace_models
-from ictal.evaluation.tracing import trace_recording as trace_recording
 from ictal.io.annotations.options import AnnotationOptions
 from ictal.model.file import load_model
 from ictal.model.recipe import Model
@@ -136,7 +134,8 @@ def evaluate_all(
             "sensitivity, threshold and montage apply to a model, not to tables; add --model, or drop them"
         )
     loaded = [model if isinstance(model, Model) else load_model(model) for model in models]
-    found = load_data(data, reading, labels, say if verbose else lambda _: None, detection.montage)
+    on_note = say if verbose else lambda _: None
+    found = load_data(data, reading, labels, on_note, detection.montage)
     if not loaded and not detections:
         models = loaded = [load_model("bonn" if found.bonn else "scalp")]
     folders = [Path(folder) for folder in detections]
@@ -158,8 +157,11 @@ def evaluate_all(
     names = _names(
         [*models, *folders], [model.name for model in loaded] + [folder.resolve().name for folder in folders]
     )
-    traces = list(zip(*(own for own, _ in examined), strict=True))
-    digests = [digest for _, digest in examined]
+    traces = list(zip(*(own for own, _, _ in examined), strict=True))
+    digests = [digest for _, digest, _ in examined]
+    if found.segments and loaded:
+        for note in assumption_notes([assumed for _, _, assumed in examined]):
+            on_note(note)
     evaluations = [
         _of_model(name, model, own, digests, found, detection)
         for name, model, own in zip(names, loaded, traces, strict=False)
@@ -207,14 +209,14 @@ def _examine(
     models: Sequence[Model],
     tables: Sequence[Path | None],
     detection: DetectorOptions,
-) -> tuple[list[Trace], str] | InputError:
-    """Each detector's trace of one recording, and its fingerprint. What fails for one is left out for all."""
+) -> tuple[list[Trace], str, Assumed] | InputError:
+    """Each detector's trace of one recording, its fingerprint, and how it was read. It fails for all or none."""
     try:
         recording = open_segment(annotated) if segment else annotated.open()
         traces = trace_models(annotated, recording, models, detection)
         derivations = traces[0].derivations if traces else len(recording.layout.rows("eeg"))
         traces += [trace_of_table(table, annotated, recording.duration, derivations) for table in tables]
-        return traces, fingerprint(recording) if models else ""
+        return traces, fingerprint(recording) if models else "", assumed_of(recording)
     except InputError as error:
         return error
 

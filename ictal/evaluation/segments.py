@@ -6,10 +6,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ictal.channels.options import SourceOptions
+from ictal.channels.units import UNIT_NAMES
 from ictal.errors import InputError
-from ictal.evaluation.corpus import Annotated
+from ictal.evaluation.corpus import Annotated, grouped_notes
 from ictal.evaluation.metrics import grouped
 from ictal.io.annotations.finder import AnnotationFinder
 from ictal.io.annotations.options import AnnotationOptions
@@ -86,6 +88,34 @@ def open_segment(segment: Annotated) -> Recording:
             "give segments and continuous recordings one kind at a time"
         )
     return recording
+
+
+class Assumed(NamedTuple):
+    """What was assumed in reading one segment."""
+
+    name: str
+    notes: tuple[str, ...]
+    gain: float | None
+    """The microvolts that its numbers were taken to be in, if it states no unit."""
+
+
+def assumed_of(recording: Recording) -> Assumed:
+    rows, unitless = recording.layout.rows("eeg"), not any(signal.unit for signal in recording.contents.signals)
+    return Assumed(
+        recording.layout.source, recording.notes, float(recording.gains[rows[0]]) if rows and unitless else None
+    )
+
+
+def assumption_notes(segments: Sequence[Assumed]) -> list[str]:
+    """Raises InputError if their sizes made some segments pass for another unit than the rest: size is the cue."""
+    by_gain = {segment.gain: segment.name for segment in segments if segment.gain}
+    if len(by_gain) > 1:
+        (gain, name), (other_gain, other) = list(by_gain.items())[:2]
+        raise InputError(
+            f"{name}: it states no unit and looks like {UNIT_NAMES[gain]}, but {other} like {UNIT_NAMES[other_gain]}; "
+            "give the unit of them all with --unit"
+        )
+    return list(grouped_notes([(segment.name, note) for segment in segments for note in segment.notes]))
 
 
 def _says_seizure(name: str, labels: Sequence[str]) -> bool | None:

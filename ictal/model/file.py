@@ -1,5 +1,6 @@
 """The model file: versioned JSON that holds the whole recipe and runs no code."""
 
+import errno
 import os
 from pathlib import Path
 from typing import Any, Literal
@@ -92,4 +93,5 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         with replacing(Path(path)) as draft:
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(model), indent=1) + b"\n")
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; choose a place that can be written") from None
+        cause = "the disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.strerror
+        raise InputError(f"{path}: {cause}; choose a place that can be written") from error

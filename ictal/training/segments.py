@@ -15,7 +15,7 @@ from ictal.detector.scorer import classify, pool
 from ictal.errors import InputError
 from ictal.evaluation.corpus import Annotated, fingerprint, people_known
 from ictal.evaluation.scoring import Trace
-from ictal.evaluation.segments import open_segment
+from ictal.evaluation.segments import Assumed, assumed_of, open_segment
 from ictal.features.emd.features import Method
 from ictal.model.classifier import logistic
 from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, Model, Provenance, Recipe
@@ -43,6 +43,7 @@ class Segment:
     channels: tuple[Channel, ...]
     sampling_rate: float
     fingerprint: str
+    assumed: Assumed
 
     @property
     def is_seizure(self) -> bool:
@@ -80,7 +81,9 @@ def read_segments(labelled: Sequence[Annotated]) -> list[Segment]:
                 f"{each.file.name}: some samples are missing or not finite; copy it again, or leave it out"
             )
         channels = tuple(layout.channels[row] for row in rows)
-        segments.append(Segment(each, samples, channels, layout.sampling_rate, fingerprint(recording)))
+        segments.append(
+            Segment(each, samples, channels, layout.sampling_rate, fingerprint(recording), assumed_of(recording))
+        )
     return segments
 
 

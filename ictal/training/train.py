@@ -23,6 +23,7 @@ from ictal.evaluation.figures import AlarmResult
 from ictal.evaluation.metrics import figures_of
 from ictal.evaluation.results import Evaluation
 from ictal.evaluation.scoring import Trace, score_trace
+from ictal.evaluation.segments import assumption_notes
 from ictal.io.annotations.options import AnnotationOptions
 from ictal.model.file import load_model
 from ictal.model.recipe import Model
@@ -210,6 +211,7 @@ def _on_segments(data: LabelledData, options: TrainingOptions, progress: Progres
     from ictal.training.segments import EXTENDED, read_segments, recipe_for, train_segments
 
     segments = read_segments(data.recordings)
+    notes = assumption_notes([segment.assumed for segment in segments])
     features = options.features or ("bandwidth" if options.paper else "envelope" if data.bonn else "extended")
     trained = train_segments(
         segments,
@@ -220,8 +222,7 @@ def _on_segments(data: LabelledData, options: TrainingOptions, progress: Progres
         seed=options.seed,
         progress=progress,
     )
-    notes = []
-    if "by person" not in trained.method:
+    if trained.traces and "by person" not in trained.method:
         notes.append("The folds are not known to hold different people, so expect less on someone new.")
     evaluation = _held_out(options.name, trained.model, trained.traces, trained.method, notes, data)
     return replace(evaluation, history=trained.history)
@@ -281,7 +282,7 @@ def _held_out(
         result=None,
         method=method,
         threshold=model.thresholds.normal,
-        notes=tuple(left_out_notes(data.left_out)),
+        notes=(*notes, *left_out_notes(data.left_out)),
         left_out=data.left_out,
     )
 

@@ -153,7 +153,7 @@ def test_a_full_disk_is_said_to_be_that(where, bonn, tmp_path, capsys, monkeypat
 
     monkeypatch.setattr(where, full)
     assert train(bonn, tmp_path / "m.json", "--folds", "0") == 1
-    assert re.search("(disk is full|No space left).*; ", capsys.readouterr().err) and not list(tmp_path.iterdir())
+    assert "the disk is full" in capsys.readouterr().err and not list(tmp_path.iterdir())
 
 
 def spoil(name, text):

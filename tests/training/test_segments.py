@@ -93,3 +93,14 @@ def test_a_segment_of_another_length_is_named(seconds, cause, tmp_path):
     np.savetxt(write_segments(tmp_path, ictal=4, interictal=4) / "interictal" / "odd.txt", eeg(seconds, 200, 0))
     with pytest.raises(ictal.InputError, match=f"odd.txt: .*{cause}"):
         cross_validate(tmp_path)
+
+
+def test_a_unit_is_guessed_aloud_and_never_for_only_some_of_the_segments(tmp_path):
+    def rescaled(factor):
+        for path in write_segments(tmp_path, ictal=3, interictal=3).rglob("*.txt"):
+            np.savetxt(path, factor * np.loadtxt(path))
+        return cross_validate(tmp_path, features="envelope", folds=0)
+
+    assert "volts" in rescaled(1e-6).notes[0]
+    with pytest.raises(ictal.InputError, match="--unit"):
+        rescaled(1e-2)
