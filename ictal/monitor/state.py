@@ -3,6 +3,7 @@
 import time
 from array import array
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -150,6 +151,8 @@ class State:
 
     def clock(self, at: float) -> Clock:
         """The clock that holds around a time of the run."""
+        if self._live and not self.signal_end:
+            return Clock(datetime.now(UTC) - timedelta(seconds=self.now))
         return self._wall.at(at) if self._live else Clock(self._layout.started if self._layout else None)
 
     def when(self, at: float) -> str:
@@ -157,6 +160,7 @@ class State:
 
     def status(self) -> dict[str, Any]:
         faults = [fault.start for kind, fault in self.history.standing.items() if not kind.startswith("ecg")]
+        faults.sort(key=lambda fault: fault.kind not in BLINDING)  # The banner names the first.
         headline = self.notices.unended("pause") or self.notices.unended("seizure")
         state, detail = self._state(faults, headline)
         verdict, layout, now = self._verdict, self._layout, self.now
