@@ -5,6 +5,7 @@ the shapes of the lead's QRS complexes, and sorts each peak into a beat, a doubt
 It needs only NumPy, so it is ready with the first sample.
 """
 
+import math
 from collections import deque
 from dataclasses import dataclass
 from statistics import median
@@ -80,6 +81,8 @@ class Shape:
 
     wave: Floats
     energy: float
+    proven: bool = False
+    """Whether it has been seen plainly to be the heart's."""
 
     def fit(self, peak: Peak) -> "Fit":
         products = np.correlate(peak.wave, self.wave)
@@ -110,6 +113,8 @@ class LeadReader:
         self.cause = ""
         """Why the lead is off."""
         self.beats: deque[Beat] = deque(maxlen=64)
+        self.since = -math.inf
+        """Earlier `beats` than this may be the noise of a lead that was off."""
         self.last_seen = start
         """The last beat, or the end of a later gap."""
         self._qrs = qrs
@@ -122,6 +127,7 @@ class LeadReader:
         self._backgrounds: deque[float] = deque(maxlen=300)
         self._height, self._swing, self._interval = 0.0, 0.0, 1.0  # of a usual beat
         self._streak = 0  # beats of known shapes in a row, with nothing missed between them
+        self._proven = False  # whether a heart was plainly seen since the lead was last off: only then can it pause
         self._rhythm_seen = self._resumed = start
 
     def resume(self, time: float) -> None:
@@ -166,11 +172,11 @@ class LeadReader:
             return
         past = lead[stop - round(HISTORY_S * self._qrs.sampling_rate) : stop]
         cause = self._detachment(past, silence) if silence >= PAUSE_S else None
-        if not cause and silence >= PAUSE_S and self.condition != "unknown" and self._is_still(past, now):
+        if not cause and silence >= PAUSE_S and self._proven and self._is_still(past, now):
             self.condition, self._rhythm_seen = "pause", now
         elif cause or now - self._rhythm_seen >= LOST_S:
             self.condition, self.cause, self._streak = "off", cause or "it shows only noise", 0
-            self._height = 0.0  # it may come back at any size
+            self._height, self._proven = 0.0, False  # it may come back at any size
             self._heights.clear()
 
     @property
@@ -226,23 +232,37 @@ class LeadReader:
             self.condition != "pause"
             and (interval >= PAUSE_S + 0.5 or (doubted and abs(interval - self._interval) > 0.3 * self._interval))
         ):
-            interval, self._streak = float("nan"), 0
+            interval, self._streak = math.nan, 0
         else:
             self._streak += known
             self._intervals.append(interval)
             self._interval = sorted(self._intervals)[len(self._intervals) // 2]
         self.beats.append(Beat(time, interval))
         self.last_seen = time
-        # Three beats in a row are a rhythm. A lead that was off needs more, since its noise has many tries.
-        if self.condition == "pause" or (self._streak >= (6 if self.condition == "off" else 3) and self._is_heart()):
+        if not self._proven and self._streak >= 4 and self._is_plainly_heart():
+            self._proven = self._shapes[0].proven = True
+        rhythm = self._proven if self.condition == "off" else self._streak >= 3 and self._is_heart()
+        if rhythm or self.condition == "pause" or (self._proven and self.condition == "unknown"):
+            self.since = self.beats[-4].time if self.condition == "off" else self.since
             self.condition, self._rhythm_seen = "beating", time
 
     def _is_heart(self) -> bool:
         """Whether the latest beats keep either their shape or their pace. A loose electrode's jolts keep neither."""
-        # Beats under heavy noise misfit by about 0.09, and jolts by 0.2. A lead that is off needs more to come back.
-        if sorted(self._misfits)[(len(self._misfits) - 1) // 2] < (0.06 if self.condition == "off" else 0.16):
+        # Beats under heavy noise misfit by about 0.09, and jolts by 0.2.
+        return sorted(self._misfits)[(len(self._misfits) - 1) // 2] < (
+            0.16 if self._proven else 0.1
+        ) or self._keeps_pace(5)
+
+    def _is_plainly_heart(self) -> bool:
+        """The same, by a margin that hours of jolts seldom reach by chance."""
+        misfits = list(self._misfits)
+        if any(shape.proven for shape in self._shapes[:2]) and median(misfits[-5:]) < 0.08:
             return True
-        return len(self._intervals) >= 4 and max(self._intervals) < 1.2 * min(self._intervals)
+        return max(misfits[-5:]) < 0.03 or (len(misfits) >= 15 and median(misfits) < 0.06) or self._keeps_pace(10)
+
+    def _keeps_pace(self, count: int) -> bool:
+        intervals = np.array([beat.interval for beat in self.beats][-count:])
+        return bool(len(intervals) == count and intervals.max() < 1.25 * intervals.min())
 
     def _learn_new_shape(self, peak: Peak, relative: float, likeness: float) -> bool:
         """Take a peak and its recent twins as beats of a new shape, if there are enough of them."""

@@ -197,7 +197,7 @@ class HeartWatcher:
         self._now = now
         reader = self._choose(leads.readers)
         if reader.condition == "beating" and reader.last_seen > self._last_beat:
-            for beat in [beat for beat in reader.beats if beat.time > self._last_beat + 0.15]:
+            for beat in [beat for beat in reader.beats if beat.time > max(self._last_beat + 0.15, reader.since)]:
                 self._add(beat, leads, time)
         if reader.condition == "pause" and all(
             now - other.last_seen >= PAUSE_S or other.condition != "beating" for other in leads.readers
@@ -259,8 +259,6 @@ class HeartWatcher:
                 message = f"{causes}. No beat can be seen, so check the patient and the electrodes"
                 self._events.append(FaultStart(source=source, time=time, kind=FAULT, message=message))
                 self._fault, self._unbroken = True, False
-                for reader in leads.readers:
-                    reader.beats.clear()
             return
         if self._fault:
             if not any(reader.condition == "beating" for reader in leads.readers):

@@ -256,7 +256,9 @@ def test_recorded_noise_alone_is_a_lead_that_is_off(data, noise):
     for lead in 1000 * record(data, f"noise/{noise}", 0, 120)[0]:
         watched = Watched(lead, 360)
         assert (
-            watched.kinds[0] == "fault_start" and np.mean([beats.heart_rate is None for beats in watched.handed]) > 0.7
+            "heart_pause" not in watched.kinds
+            and watched.kinds[0] == "fault_start"
+            and np.mean([beats.heart_rate is None for beats in watched.handed]) > 0.7
         )
 
 
