@@ -117,6 +117,8 @@ class LeadReader:
         """Earlier `beats` than this may be the noise of a lead that was off."""
         self.last_seen = start
         """The last beat, or the end of a later gap."""
+        self.last_flat = -math.inf
+        """When the lead last held one value for half a second."""
         self._qrs = qrs
         self._shapes: list[Shape] = []  # the most recently seen first
         self._strangers: deque[Peak] = deque(maxlen=12)  # peaks that stand out, but have no known shape
@@ -227,11 +229,7 @@ class LeadReader:
         interval = time - self.last_seen
         if interval < 0.18 and self.last_seen != self._resumed:
             return
-        doubted = bool(self._doubts) and self._doubts[-1] > self.last_seen
-        if self.last_seen == self._resumed or (
-            self.condition != "pause"
-            and (interval >= PAUSE_S + 0.5 or (doubted and abs(interval - self._interval) > 0.3 * self._interval))
-        ):
+        if self.last_seen == self._resumed or (self.condition != "pause" and self._may_hide_a_beat(interval)):
             interval, self._streak = math.nan, 0
         else:
             self._streak += known
@@ -246,12 +244,17 @@ class LeadReader:
             self.since = self.beats[-4].time if self.condition == "off" else self.since
             self.condition, self._rhythm_seen = "beating", time
 
+    def _may_hide_a_beat(self, interval: float) -> bool:
+        """Whether a beat could have been missed in the interval since the last."""
+        if interval > 2.5 and (self.last_flat > self.last_seen or not self._proven or interval > PAUSE_S + 0.5):
+            return True  # in the last case `judge` has looked at it, and found no pause
+        doubted = bool(self._doubts) and self._doubts[-1] > self.last_seen
+        return doubted and abs(interval - self._interval) > 0.3 * self._interval
+
     def _is_heart(self) -> bool:
         """Whether the latest beats keep either their shape or their pace. A loose electrode's jolts keep neither."""
         # Beats under heavy noise misfit by about 0.09, and jolts by 0.2.
-        return sorted(self._misfits)[(len(self._misfits) - 1) // 2] < (
-            0.16 if self._proven else 0.1
-        ) or self._keeps_pace(5)
+        return sorted(self._misfits)[(len(self._misfits) - 1) // 2] < 0.16 or self._keeps_pace(5)
 
     def _is_plainly_heart(self) -> bool:
         """The same, by a margin that hours of jolts seldom reach by chance."""

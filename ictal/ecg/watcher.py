@@ -92,13 +92,16 @@ class Leads:
         # A mean of samples lies at the middle of their times.
         start = self._origin + (self._judged - first) / rate + (self._factor - 1) / 2 / self._source_rate
         lost = self._missing[:, first:stop].reshape(len(self.rows), steps, -1).sum(axis=2) / rate
+        flat = np.ptp(self._grid[:, first:stop].reshape(len(self.rows), steps, -1), axis=2) == 0
         peaks = [deque(self._qrs.peaks(lead, start, first, stop)) for lead in self._grid]
-        leads = list(zip(self.readers, self._grid, peaks, lost.tolist(), strict=True))
+        leads = list(zip(self.readers, self._grid, peaks, lost.tolist(), flat.tolist(), strict=True))
         for step in range(steps):
             self._judged += self._step
             now, reached = self._origin + self._judged / rate, first + (step + 1) * self._step
             last = start + (reached - 0.5) / rate
-            for reader, lead, waiting, lost_s in leads:
+            for reader, lead, waiting, lost_s, is_flat in leads:
+                if is_flat[step]:
+                    reader.last_flat = now
                 if lost_s[step] > 0.04:  # enough to hide a QRS complex
                     reader.doubt(now)
                 while waiting and waiting[0].time < last:

@@ -127,6 +127,12 @@ def test_a_lead_that_never_showed_a_beat_is_off(cause):
     assert watched.kinds == ["fault_start"] and not len(watched.beats) and watched.rates(0, 60) == {None}
 
 
+@pytest.mark.parametrize("seconds", np.arange(2, 5, 0.4))
+def test_a_lead_that_is_flat_for_a_moment_gives_no_pause_and_no_long_interval(seconds):
+    watched = Watched(np.where((TIME > 20) & (20 + seconds > TIME), 0, LEAD)[: 35 * RATE])
+    assert "heart_pause" not in watched.kinds and np.nanmax(watched.beats[:, 1]) < 2.5
+
+
 def test_hum_that_was_there_all_along_hides_no_pause():
     assert Watched(PAUSED + LOOSE["hum"]).kinds == ["heart_pause", "heart_pause_end"]
 
@@ -255,11 +261,7 @@ def test_real_beats_are_found_with_no_false_pause_and_a_real_pause_is(data, name
 def test_recorded_noise_alone_is_a_lead_that_is_off(data, noise):
     for lead in 1000 * record(data, f"noise/{noise}", 0, 120)[0]:
         watched = Watched(lead, 360)
-        assert (
-            "heart_pause" not in watched.kinds
-            and watched.kinds[0] == "fault_start"
-            and np.mean([beats.heart_rate is None for beats in watched.handed]) > 0.7
-        )
+        assert watched.kinds == ["fault_start"] and watched.rates(60 if noise == "em" else 0, 120) == {None}
 
 
 @pytest.mark.parametrize(("name", "onset", "offset"), [("sz01", 876, 972), ("sz05", 1447, 1530)])
