@@ -43,6 +43,8 @@ def classify(classifier: Classifier, inputs: Floats) -> Floats:
 def _fade(series: Floats, share: float, state: Floats) -> None:
     for hop in range(len(series)):
         for row in range(len(state)):
+            # However quiet the last seconds were, they hold back a rising score no more than unjudged ones would.
+            state[row] = max(state[row], min(series[hop, row], _UNJUDGED_LOG_ODDS))
             state[row] += share * (series[hop, row] - state[row])
             series[hop, row] = state[row]
 

@@ -21,8 +21,16 @@ def test_smoothing_is_a_running_mean_however_it_is_cut(hops):
 
 def test_fading_is_an_exponential_average_however_it_is_cut():
     smoother = Smoother(AlarmRule(smoothing=4, fading=True), 3)
-    smoothed = np.concatenate([smoother.push(piece) for piece in np.split(LOG_ODDS, [1, 2, 19])])
-    np.testing.assert_allclose(smoothed, lfilter([0.25], [1, -0.75], LOG_ODDS + 4, axis=0) - 4, atol=1e-12)
+    log_odds = np.abs(LOG_ODDS) - 4
+    smoothed = np.concatenate([smoother.push(piece) for piece in np.split(log_odds, [1, 2, 19])])
+    np.testing.assert_allclose(smoothed, lfilter([0.25], [1, -0.75], log_odds + 4, axis=0) - 4, atol=1e-12)
+
+
+def test_fading_rises_as_soon_after_very_quiet_seconds_as_after_none():
+    rule, seizure = AlarmRule(smoothing=3, fading=True), np.full((4, 1), 3.0)
+    after_quiet = Smoother(rule, 1).push(np.concatenate([np.full((20, 1), -12.0), seizure]))
+    assert after_quiet[19] < -11
+    np.testing.assert_array_equal(after_quiet[20:], Smoother(rule, 1).push(seizure))
 
 
 def test_less_dilution_lets_few_derivations_of_many_count_for_more():
@@ -51,5 +59,5 @@ def test_a_standing_alarm_keeps_a_long_seizure_out_of_the_baseline(raised):
     scorer = Scorer(scalp, eeg.labels)
     for time, scored in zip(hops.times, scorer.push(hops), strict=True):
         scorer.frozen = raised and time > 65
-        rise = scored.inputs[0, scalp.classifier.inputs.index("rise_size")]
+        rise = scored.inputs[0, scalp.classifier.inputs.index("slope_rise_3s")]
     assert rise > 2 if raised else abs(rise) < 0.5

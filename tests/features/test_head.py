@@ -87,8 +87,8 @@ def test_the_baseline_is_the_quantiles_of_every_other_second_after_a_lag():
     measures = made_measures(700, 1)
     inputs = inputs_of(measures, [""])
     slope = inputs["slope_3s"][:, 0]
-    for hop in (9, 30, 89, 90, 91, 300, 699):
-        joined = slope[: max(hop // 2, hop - 45) + 1 : 2][-120:]
+    for hop in (9, 30, 116, 117, 118, 300, 699):
+        joined = slope[: max(hop // 4, 2 * (hop - 9) // 3, hop - 45) + 1 : 2][-120:]
         median, high = np.sort(joined)[[int((len(joined) - 1) * share + 0.5) for share in (0.5, 0.9)]]
         assert inputs["slope_rise_3s"][hop, 0] == pytest.approx(slope[hop] - median, abs=1e-5)
         assert inputs["slope_beyond_3s"][hop, 0] == pytest.approx(slope[hop] - high, abs=1e-5)

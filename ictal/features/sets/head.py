@@ -57,7 +57,7 @@ _QUANTILES = (0.15, 0.5, 0.9, 0.985)
 _PAST_HOPS = 16
 _LAG_HOPS = 45
 """A second joins the baseline this much later, so that a seizure that builds slowly is not compared with itself.
-In the first minute and a half, the baseline is the first half of what there has been."""
+In the first two minutes the wait is shorter: at 10 s, the first 3 have joined, and at 60 s the first 35."""
 _MEMORY = 120
 """The baseline holds this many values, one from every other second: four minutes."""
 
@@ -236,7 +236,7 @@ def _follow_baseline(memory: _Memory, row: int, frozen: bool) -> None:
     for i in range(_LEVELS):
         waiting[seen % len(waiting), i] = views[_3S, i]
     counts[0] += 1
-    if counts[1] > max(seen // 2, seen - _LAG_HOPS):
+    if counts[1] > max(seen // 4, 2 * (seen - 9) // 3, seen - _LAG_HOPS):
         return
     levels = waiting[counts[1] % len(waiting)]
     counts[1] += 1

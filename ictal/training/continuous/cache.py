@@ -14,13 +14,12 @@ import joblib
 import numpy as np
 from platformdirs import user_cache_path
 
-import ictal
 from ictal.disk import replacing
 from ictal.errors import InputError
-from ictal.evaluation.corpus import Annotated, fingerprint
+from ictal.evaluation.corpus import Annotated
 from ictal.io.finding import parts_of
 from ictal.model.recipe import Recipe
-from ictal.training.continuous.excerpts import Step, measure_augmented, measure_original
+from ictal.training.continuous.excerpts import Excerpt, Step, measure_augmented, measure_original
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +32,7 @@ _MEASURING_CODE = ("features/**/*.py", "channels/*.py", "detector/measurer.py", 
 @cache
 def code_digest(*patterns: str) -> str:
     """Changes with the release, and with its source files that match, so that an upgrade never meets stale results."""
-    package = Path(ictal.__file__).parent
+    package = Path(__file__).parents[2]
     sources = [path.read_bytes() for files in patterns for path in sorted(package.glob(files))]
     return str(joblib.hash([version("ictal"), sources]))
 
@@ -47,11 +46,20 @@ def original_steps(annotated: Annotated, recipe: Recipe) -> Iterator[Step]:
     return _cached("original", annotated, recipe, lambda: measure_original(annotated, recipe))
 
 
+def describe(annotated: Annotated, recipe: Recipe) -> Excerpt:
+    """The first of `original_steps`. Once the recording is measured, this is far quicker than opening it."""
+    original = next(original_steps(annotated, recipe))
+    assert isinstance(original, Excerpt)
+    return original
+
+
 def augmented_steps(annotated: Annotated, recipe: Recipe) -> Iterator[Step]:
     """The same for each augmented excerpt. These depend on the recording alone, so every seed shares them."""
 
     def measure() -> Iterator[Step]:
-        return measure_augmented(annotated, recipe, np.random.default_rng(int(fingerprint(annotated.open()), 16)))
+        return measure_augmented(
+            annotated, recipe, np.random.default_rng(int(describe(annotated, recipe).fingerprint, 16))
+        )
 
     return _cached("augmented", annotated, recipe, measure)
 

@@ -21,10 +21,8 @@ _MOST_RAISED = 1.0  # log-odds
 
 def seizure_free_days(traces: Sequence[Trace], model: Model) -> float:
     """Reviewed clips tell nothing of a rate, so they are passed over."""
-    return (
-        score_traces([trace for trace in traces if trace.recording.reviewed is None], model.alarm).seizure_free_s
-        / DAY_S
-    )
+    whole = [trace for trace in traces if trace.recording.reviewed is None]
+    return score_traces(whole, model.alarm).seizure_free_s / DAY_S
 
 
 def calibrate(model: Model, traces: Sequence[Trace], per_day: float, *, unseen: bool, adapted: bool) -> Model:

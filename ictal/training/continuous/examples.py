@@ -22,7 +22,7 @@ _VISIBLE_AFTER_S = 2
 _TYPICAL_LATENCY_S = 10
 _LEARNT_S = 150  # of a seizure, so that a long one does not drown the others
 _EARLY_S = 20  # a seizure's windows lose weight with this time constant, since the first ones raise the alarm
-_WEIGHTS: dict[Kind, float] = {"faint": 0.2, "few": 0.1, "focal": 0.7, "artefact": 0.25}
+_WEIGHTS: dict[Kind, float] = {"faint": 0.2, "few": 0.1, "under_way": 2.0, "artefact": 0.25}
 """Of an excerpt, against the original. A faint seizure, or a few of its derivations, may show nothing at all."""
 
 
@@ -101,17 +101,17 @@ def sample_examples(annotated: Annotated, recipe: Recipe, shares: tuple[float, f
         chosen = batch.seizure_free & (draws < share * shares[0] * batch.share_of_head)
         parts.append(batch.examples(chosen, False, share**-0.5))
 
-        # A mark names no channel, and a seizure may show on a few, so only the stronger half stand for it.
-        strength = input_set.size(batch.inputs) if excerpt.kind == "under_way" else change
+        # A mark names no channel, and a seizure may show on a few, so only the strongest quarter stand for it.
+        strength = input_set.size(batch.inputs) if excerpt.kind == "under_way" or excerpt.showing else change
         possible = batch.usable & (excerpt.showing or True)
-        shown = min(max(change.shape[1] // 2, 2), change.shape[1] if excerpt.showing is None else sum(excerpt.showing))
+        shown = min(max(change.shape[1] // 4, 2), change.shape[1] if excerpt.showing is None else sum(excerpt.showing))
         ranks = np.argsort(np.argsort(np.where(possible, -strength, np.inf), axis=1), axis=1)
         for onset, end in excerpt.seizures:
             length = min(end - onset, excerpt.duration - onset, _LEARNT_S)
             visible = min(_VISIBLE_AFTER_S, length / 2)
             if (during := within(batch.times, [(onset + visible, onset + length)])).any():
                 since = np.maximum(batch.times - onset, 1)[:, None]
-                share = np.minimum(10 / since, 0.8) * min(5 / max(shown, 1), 1)
+                share = np.minimum(10 / since, 0.8)
                 chosen = during[:, None] & possible & (ranks < shown) & (draws < share * shares[1])
                 whole = max(shown, 1) * _emphasis(np.arange(visible, length + 0.5)).sum()
                 parts.append(batch.examples(chosen, True, _emphasis(since) / share / whole))

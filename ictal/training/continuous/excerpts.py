@@ -12,7 +12,7 @@ from scipy.signal import butter, sosfilt
 from ictal.channels.montage import derive
 from ictal.detector.detector import eeg_channels
 from ictal.detector.measurer import Gap, Hops, Measurer, Setup
-from ictal.evaluation.corpus import Annotated
+from ictal.evaluation.corpus import Annotated, fingerprint
 from ictal.evaluation.scoring import AFTERMATH_S, judged_spans
 from ictal.features.sets.head import places
 from ictal.io.recording import Recording
@@ -40,6 +40,8 @@ class Excerpt:
     """The time of which it is known whether it holds a seizure."""
     showing: tuple[bool, ...] | None = None
     """Which derivations can show the seizure, where that is known."""
+    fingerprint: str = ""
+    """Of the original's samples."""
 
 
 Step = Excerpt | Hops | Gap
@@ -52,7 +54,9 @@ def measure_original(annotated: Annotated, recipe: Recipe) -> Iterator[Step]:
     eeg = eeg_channels(layout.sampling_rate, layout.channels, layout.source)
     measurer = Measurer(recipe, layout.sampling_rate, list(eeg.values()))
     judged = tuple(judged_spans(annotated.seizures, recording.duration, annotated.reviewed))
-    yield Excerpt("original", measurer.setup, recording.duration, annotated.seizures, judged)
+    yield Excerpt(
+        "original", measurer.setup, recording.duration, annotated.seizures, judged, None, fingerprint(recording)
+    )
     for chunk in recording.chunks():
         yield from measurer.push(chunk.samples[list(eeg)], chunk.start)
 
@@ -216,16 +220,22 @@ def _seizure_free_variations(clip: _Clip, judged: bool, rng: np.random.Generator
     simulations: tuple[tuple[Kind, Sequence[synthetic.Pattern]], ...]
     simulations = ("discharge", synthetic.DISCHARGES), ("artefact", synthetic.ARTEFACTS)
     for kind, patterns in simulations[: 1 + judged]:
-        start, seconds = rng.uniform(25, 60), 16
+        start, seconds = rng.uniform(25, 50), 16
         simulated = replace(clip, eeg=piece(start + seconds), judged_from=start)
         ending = simulated.eeg[:, clip.sample(start) :]
         head = simulated.head(ending.shape[1], rng)
-        field = patterns[rng.integers(len(patterns))](head, ending)[:, 0]
+        pattern = patterns[rng.integers(len(patterns))]
+        field = pattern(head, ending)[:, 0]
         if kind == "discharge":
             simulated = replace(simulated, seizures=((start, start + seconds),), showing=field > 0.6)
             if rng.random() < 0.25:
                 synthetic.muscle(head, ending, largest=2)
-        yield kind, simulated.few(np.argsort(-field)[:3], rng) if rng.random() < 0.25 else simulated
+        if rng.random() < 0.25:
+            simulated = simulated.few(np.argsort(-field)[:3], rng)
+        yield kind, simulated
+        # Without a baseline, low and fast activity cannot be told from a background that is so.
+        if pattern is not synthetic.fast_discharge and rng.random() < 0.5:
+            yield kind, simulated.after(start - rng.uniform(-2, 4))
 
 
 def _measure(kind: Kind, clip: _Clip, recipe: Recipe, rng: np.random.Generator) -> Iterator[Step]:

@@ -17,7 +17,7 @@ SEARCH = Settings(n_trees=250, learning_rate=0.18, population_size=40, generatio
 _ROUGH_SEARCH = replace(SEARCH, n_trees=30, learning_rate=0.35)
 _ROWS, _ROUGH_ROWS = 45_000, 20_000
 _SEIZURE_WEIGHT = 0.05  # of all seizure rows together, against all others
-_SIMULATED_WEIGHT = 0.06  # of the simulated discharges together, against the real seizures
+_SIMULATED_WEIGHT = 0.12  # of the simulated discharges together, against the real seizures
 _FALSE_ALARM_WEIGHT = 10.0  # what a seizure-free row gains if the rough classifier is sure that it is a seizure
 
 
@@ -63,7 +63,9 @@ def evolve_classifier(sampled: Sequence[Examples], names: Sequence[str], method:
     examples = balanced(Examples.join(sampled))
     rough = fit(examples, np.ones(len(examples.weights)), _ROUGH_ROWS, _ROUGH_SEARCH).classifier
     scores, seizure = rough.probability(examples.inputs), examples.seizure
-    examples = balanced(examples.weighted(np.where(seizure, scores + 1e-3, 1)))
+    examples = balanced(
+        examples.weighted(np.where(seizure, (scores + 1e-3) ** np.where(examples.simulated, 0.3, 1), 1))
+    )
     examples = examples.weighted(np.where(seizure, 1, 1 + _FALSE_ALARM_WEIGHT * scores))
     errors = np.where(seizure, np.maximum(1 - scores, 0.3), np.maximum(scores, 0.015))
     return fit(examples, examples.weights * errors, _ROWS, SEARCH)

@@ -66,20 +66,30 @@ Pattern = Callable[[Head, Floats], Floats]
 
 
 def rhythmic_discharge(head: Head, eeg: Floats) -> Floats:
-    """Rhythmic waves or spike-and-wave, up to 12 times the background, that build up and mostly slow down."""
-    rng, time, field = head.rng, head.time, head.field(head.between(1.2, 7))
+    """Rhythmic waves or spike-and-wave, up to 16 times the background, that build up and mostly slow down."""
+    rng, time, field = head.rng, head.time, head.field(head.between(1, 7))
     spiky = rng.random() < 0.5
-    drift = -rng.uniform(-0.004, 0.02) * time + rng.uniform(0.02, 0.1) * head.wander(0.4)
+    drift = -rng.uniform(-0.004, 0.02) * time + rng.uniform(0, 0.1) * head.wander(0.4)
     hertz = (head.between(1.8, 4.5) if spiky else head.between(2.8, 7.5)) * np.exp(drift)
     cycles = np.cumsum(hertz) / head.rate
     wave = np.sin(2 * np.pi * cycles) + rng.uniform(0, 0.5) * np.sin(4 * np.pi * cycles + rng.uniform(0, 2 * np.pi))
     if spiky:
         away = ((cycles + rng.uniform(0.2, 0.6)) % 1 - 0.5) / hertz / rng.uniform(0.012, 0.03)
         wave += rng.choice([-1, 1]) * rng.uniform(0.8, 2.5) * (1 - rng.random() * away**2) * np.exp(-(away**2) / 2)
-    waxing = np.exp(rng.uniform(0.05, 0.3) * head.wander(0.6)) * np.minimum(0.3 + time / rng.uniform(0.5, 7), 1)
-    wave *= waxing / wave.std() * np.clip(head.size_uv() * head.between(2, 12), 25, 500)
+    waxing = np.exp(rng.uniform(0, 0.3) * head.wander(0.6)) * np.minimum(0.3 + time / head.between(0.2, 7), 1)
+    wave *= waxing / wave.std() * np.clip(head.size_uv() * head.between(2, 16), 25, 600)
     for channel, gain in zip(eeg, field, strict=True):
         channel += gain * np.roll(wave, rng.integers(round(0.06 * head.rate))) * np.exp(0.15 * head.wander(1))
+    return field
+
+
+def spiking(head: Head, eeg: Floats) -> Floats:
+    """Large, sharp spikes in quick and not quite regular succession, in one region."""
+    rng, field = head.rng, head.field(head.between(0.8, 3))
+    hertz = head.between(3, 14) * np.exp(rng.uniform(0.05, 0.3) * head.wander(0.25))
+    away = (np.cumsum(hertz) / head.rate % 1 - 0.5) / hertz / rng.uniform(0.012, 0.028)
+    wave = (1 - rng.uniform(0.3, 1) * away**2) * np.exp(-(away**2) / 2 + rng.uniform(0.1, 0.4) * head.wander(0.2))
+    eeg += field * (wave - wave.mean()) / wave.std() * np.clip(head.size_uv() * head.between(4, 16), 60, 700)
     return field
 
 
@@ -145,12 +155,12 @@ def movement(head: Head, eeg: Floats) -> Floats:
 def interference(head: Head, eeg: Floats) -> Floats:
     """Broad noise that switches on and off, as from a loose lead or electrocautery. It may hit the rails."""
     rng, field = head.rng, head.field(head.between(0.8, 9))
-    noise = lfilter([1], [1, -rng.uniform(0, 0.9)], rng.normal(size=head.samples))
+    noise = lfilter([1], [1, -rng.uniform(0, 0.6)], rng.normal(size=head.samples))
     noise = np.clip(noise / noise.std(), -(rail := rng.uniform(0.7, 4)), rail)
     on = head.wander(rng.uniform(1, 5)) > rng.uniform(-1.5, 0)
     eeg += field * noise * on * head.size_uv() * head.between(2, 10)
     return field
 
 
-DISCHARGES: tuple[Pattern, ...] = (rhythmic_discharge, fast_discharge)
+DISCHARGES: tuple[Pattern, ...] = (rhythmic_discharge, rhythmic_discharge, spiking, fast_discharge)
 ARTEFACTS: tuple[Pattern, ...] = (muscle, muscle, alpha, blinks, movement, movement, interference)

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from ictal.detector.patient import rows_of
 from ictal.errors import InputError
-from ictal.evaluation.corpus import Annotated, fingerprint, people_known
+from ictal.evaluation.corpus import Annotated, people_known
 from ictal.evaluation.scoring import Trace
 from ictal.model.recipe import SCALP_ALARM, SCALP_RECIPE, Model, Provenance, Thresholds
 from ictal.progress import Progress, quietly, tracked
-from ictal.training.continuous.cache import original_steps, trim_cache
+from ictal.training.continuous.cache import describe, original_steps, trim_cache
 from ictal.training.continuous.calibration import calibrate, seizure_free_days
 from ictal.training.continuous.examples import sample_examples
 from ictal.training.continuous.excerpts import Excerpt
@@ -25,7 +25,8 @@ from ictal.training.continuous.validation import assign_folds, at_other_threshol
 FALSE_ALARMS_PER_DAY = 2.5
 _UNCALIBRATED = Thresholds(low=0.85, normal=0.7, high=0.5)
 """About what the training's weights lead to on the corpus of `scalp`. They stand where the hours are too few."""
-# Past these, examples are thinned out, so that memory does not grow with the corpus.
+# Past these, examples are thinned out, so that memory does not grow with the corpus. The seconds are of one
+# derivation, further ones counting for less.
 _AMPLE_SEIZURE_FREE_S, _AMPLE_SEIZURES = 400_000, 200
 
 _NOT_VALIDATED = "Not cross-validated: that takes two folds, and as many people or recordings."
@@ -176,10 +177,12 @@ def _evolve(
     corpus: Sequence[Annotated], members: Sequence[Sequence[int]], method: str, seed: int, progress: Progress
 ) -> tuple[list[Model], tuple[float, ...]]:
     """A model for each choice of recordings, and the first one's loss. One pass over the recordings serves them all."""
-    size, seizures = sum(map(_size, corpus)), sum(len(recording.seizures) for recording in corpus)
+    originals = tracked([delayed(describe)(recording, SCALP_RECIPE) for recording in corpus], "Measuring", progress)
+    size = sum(original.duration * math.sqrt(len(original.setup.derivations)) for original in originals)
+    seizures = sum(len(recording.seizures) for recording in corpus)
     shares = min(_AMPLE_SEIZURE_FREE_S / max(size, 1), 1), min(_AMPLE_SEIZURES / seizures, 1)
     jobs = [delayed(sample_examples)(r, SCALP_RECIPE, shares, seed + number) for number, r in enumerate(corpus)]
-    sampled = fair_to_people(corpus, tracked(jobs, "Measuring", progress))
+    sampled = fair_to_people(corpus, tracked(jobs, "Varying", progress))
     names = SCALP_RECIPE.input_set.names
     jobs = [delayed(evolve_classifier)([sampled[number] for number in own], names, method, seed) for own in members]
     fits = tracked(jobs, "Evolving", progress, prefer="threads")
@@ -196,18 +199,9 @@ def _seen_by(base: Model, adapted: Model) -> int:
     return len(set(adapted.trained_on.fingerprints[len(earlier) :]) & set(earlier))
 
 
-def _size(annotated: Annotated) -> float:
-    """In seconds of one channel, further channels counting for less."""
-    recording = annotated.open()
-    return recording.duration * math.sqrt(len(recording.layout.rows("eeg")))
-
-
 def _provenance(corpus: Sequence[Annotated], base: Model | None, settings: Mapping[str, object]) -> Provenance:
-    hours, digests = 0.0, []
-    for annotated in corpus:
-        recording = annotated.open()
-        hours += recording.duration / 3600
-        digests.append(fingerprint(recording))
+    originals = [describe(recording, base.recipe if base else SCALP_RECIPE) for recording in corpus]
+    hours, digests = sum(each.duration for each in originals) / 3600, [each.fingerprint for each in originals]
     seizures = sum(len(r.seizures) for r in corpus)
     people = f" People: {len({r.person for r in corpus})}." if people_known(corpus) else ""
     description = f"Recordings: {len(corpus)}.{people} Hours: {hours:.1f}. Marked seizures: {seizures}."
