@@ -54,14 +54,16 @@ class Notices:
         self._running = True
         self._saved_at = -math.inf  # A run that fails to start leaves what the last one kept as it is.
 
-    def raise_(self, kind: Kind, onset: float, revision: int, text: str = "") -> None:
-        """Begin a notice, or make one sound again."""
+    def begin(self, kind: Kind, onset: float, revision: int, text: str, at: datetime | None) -> None:
+        """`at` is the onset by the clock, where there is one."""
+        notice = Notice(kind, text, at or datetime.now(UTC), self.run, revision, onset, folder=self._folder)
+        self.standing = [*self.standing, notice][-_MOST:]
+        self._save()
+
+    def sound_again(self, kind: Kind, onset: float, revision: int) -> None:
         if notice := self._find(kind, onset):
             notice.sounds, notice.revision = True, revision
-        else:
-            notice = Notice(kind, text, datetime.now(UTC), self.run, revision, onset, folder=self._folder)
-            self.standing = [*self.standing, notice][-_MOST:]
-        self._save()
+            self._save()
 
     def end(self, kind: Kind, onset: float) -> None:
         if notice := self._find(kind, onset):

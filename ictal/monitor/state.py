@@ -11,7 +11,7 @@ import numpy as np
 from ictal import events
 from ictal.events import Event, Verdict
 from ictal.monitor.entries import moment_text
-from ictal.monitor.notices import Notice, Notices
+from ictal.monitor.notices import Kind, Notice, Notices
 from ictal.monitor.timeline import HeartCurve, WallClock
 from ictal.reports.charts import Band
 from ictal.reports.clock import Clock
@@ -101,26 +101,29 @@ class State:
         notices = self.notices
         match event:
             case events.SeizureStart():
-                notices.raise_("seizure", event.onset, self.revision, f"SEIZURE on {names(event.channels)}.")
+                self._begin("seizure", event.onset, f"SEIZURE on {names(event.channels)}.")
             case events.SeizureOngoing():
-                notices.raise_("seizure", event.onset, self.revision)
+                notices.sound_again("seizure", event.onset, self.revision)
             case events.SeizureEnd() if event.reason != "source_ended":
                 notices.end("seizure", event.onset)
             case events.HeartPause():
                 self._pauses[event.onset] = None
-                notices.raise_("pause", event.onset, self.revision, f"HEART PAUSE on {names(event.channels)}.")
+                self._begin("pause", event.onset, f"HEART PAUSE on {names(event.channels)}.")
             case events.HeartPauseEnd():
                 self._pauses[event.onset] = event.offset
                 if event.reason == "ended":
                     notices.end("pause", event.onset)
                 elif event.reason == "signal_lost":
-                    notices.raise_("pause", event.onset, self.revision)
+                    notices.sound_again("pause", event.onset, self.revision)
             case events.FaultStart() if event.kind in UNRESOLVED and (alarm := self.alarm):
-                notices.raise_("seizure", alarm.start.onset, self.revision)
+                notices.sound_again("seizure", alarm.start.onset, self.revision)
             case events.FaultStart() if event.kind != "gap":  # A gap is told when it is over.
                 self._faults_raised.setdefault(fault_group(event.kind), self.revision)
             case events.Summary() if "stopped" not in self.history.standing or not self.signal_end:
                 notices.stopped_on_purpose()
+
+    def _begin(self, kind: Kind, onset: float, text: str) -> None:
+        self.notices.begin(kind, onset, self.revision, text, self.clock(onset).moment(onset))
 
     def acknowledge(self, run: str, revision: int) -> None:
         """Silence what had begun by this revision. An alarm that the watcher had not yet seen goes on sounding."""

@@ -12,7 +12,7 @@ const STATES = {
   stopped: ["■", "DETECTOR STOPPED", "lost"],
   finished: ["■", "Run ended", "idle"],
 };
-const EARLIER = { seizure: "Acknowledge earlier SEIZURE", pause: "Acknowledge earlier HEART PAUSE" };
+const OF_PATIENT = { seizure: "SEIZURE", pause: "HEART PAUSE" };
 
 export const isLost = ({ state }) => state === "lost" || state === "stopped";
 
@@ -47,17 +47,18 @@ export class Banner {
     }
     this.#status = status;
     const unseen = !this.#lossSeen || status.revision !== this.#lossSeen.revision ? status.unacknowledged : null;
-    this.alarm = unseen in EARLIER ? unseen : lost && !this.#lossSeen ? "lost" : (unseen ?? null);
+    this.alarm = unseen in OF_PATIENT ? unseen : lost && !this.#lossSeen ? "lost" : (unseen ?? null);
 
     let [symbol, name, look] = STATES[status.state];
-    if (unseen && ["well", "idle"].includes(look)) [symbol, look] = ["!", unseen in EARLIER ? "alarm" : "fault"];
+    if (unseen && ["well", "idle"].includes(look)) [symbol, look] = ["!", unseen in OF_PATIENT ? "alarm" : "fault"];
     this.words = status.state === "fault" ? `${name}: ${status.fault.replaceAll("_", " ")}` : name;
     this.node.dataset.look = look;
     setText(this.part("symbol"), symbol);
     setText(this.part("state"), this.words);
     setText(this.part("duration"), !lost && status.lasted ? duration(status.lasted) : "");
     setText(this.part("detail"), status.detail);
-    setText(this.part("acknowledge"), (status.state !== this.alarm && EARLIER[this.alarm]) || "Acknowledge");
+    const other = status.state !== this.alarm && this.alarm in OF_PATIENT; // It is not what the large letters say.
+    setText(this.part("acknowledge"), other ? `Acknowledge ${lost ? "" : "earlier "}${OF_PATIENT[this.alarm]}` : "Acknowledge");
     this.part("acknowledge").hidden = !this.alarm;
     // It comes only once the alarm is silent, and not under the finger that silenced it.
     this.part("end-alarm").hidden = lost || !status.unended || Boolean(this.alarm) || performance.now() < this.quietUntil;
