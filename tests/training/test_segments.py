@@ -83,7 +83,7 @@ def test_folds_go_by_person_only_where_people_are_known(tmp_path):
         "3-fold cross-validation by person" in cross_validate(tmp_path / "named", folds=10, features="envelope").method
     )
     unknown = cross_validate(write_segments(tmp_path / "unnamed", ictal=4, interictal=4), features="envelope")
-    assert "person" not in unknown.method and "someone new" in unknown.notes[0]
+    assert "person" not in unknown.method and "someone new" in unknown.notes[-1]
 
 
 @pytest.mark.parametrize(
