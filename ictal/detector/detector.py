@@ -109,7 +109,9 @@ class Detector:
 
     @property
     def inputs(self) -> list[Floats]:
-        """What the classifier saw for each of `verdicts`: `(derivations, inputs)`, with NaN where not judged."""
+        """What the exported classifier takes for each of `verdicts`: `(derivations, inputs)`, NaN if not judged."""
+        if self.model.patient:
+            return [np.column_stack([scored.inputs, scored.correction]) for scored in self._judge.scored]
         return [scored.inputs for scored in self._judge.scored]
 
     def reconfigure(self, sampling_rate: float, channels: Sequence[str | Channel]) -> None:

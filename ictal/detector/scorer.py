@@ -11,14 +11,12 @@ from ictal.detector.measurer import Hops
 from ictal.detector.patient import Correction, rows_of
 from ictal.features.baseline import LAG_HOPS
 from ictal.model.classifier import Classifier, logistic
-from ictal.model.recipe import AlarmRule, Model
+from ictal.model.recipe import LARGEST_LOG_ODDS, UNJUDGED_LOG_ODDS, AlarmRule, Model
 from ictal.signals import Floats
 
 FEEDBACK_HOPS = 16
 """The baseline freezes this long after an alarm rises, which is before the seizure reaches it. So this many hops can
 be scored together before the alarm has to be asked."""
-_UNJUDGED_LOG_ODDS = -4.0  # stands in for a hop that was not judged, so that no derivation alarms on its first look
-_SUREST = 30.0  # log-odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +28,19 @@ class Scored:
     """Of each derivation, NaN where it was not judged."""
     inputs: Floats
     """`(derivations, inputs)`, as the classifier saw them."""
+    correction: Floats
+    """The log-odds that a patient's own patterns added to each derivation."""
     changes: Floats | None = None
     """What a patient's patterns were compared with."""
 
 
 def classify(classifier: Classifier, inputs: Floats) -> Floats:
     """The log-odds of `(hops, derivations, inputs)`: NaN where a derivation has no whole, usable window."""
-    return classifier.log_odds(inputs.reshape(-1, inputs.shape[-1])).reshape(inputs.shape[:2]).clip(-_SUREST, _SUREST)
+    return (
+        classifier.log_odds(inputs.reshape(-1, inputs.shape[-1]))
+        .reshape(inputs.shape[:2])
+        .clip(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)
+    )
 
 
 @kernel(allocates=False)
@@ -44,7 +48,7 @@ def _fade(series: Floats, share: float, state: Floats) -> None:
     for hop in range(len(series)):
         for row in range(len(state)):
             # However quiet the last seconds were, they hold back a rising score no more than unjudged ones would.
-            state[row] = max(state[row], min(series[hop, row], _UNJUDGED_LOG_ODDS))
+            state[row] = max(state[row], min(series[hop, row], UNJUDGED_LOG_ODDS))
             state[row] += share * (series[hop, row] - state[row])
             series[hop, row] = state[row]
 
@@ -54,11 +58,11 @@ class Smoother:
 
     def __init__(self, rule: AlarmRule, derivations: int) -> None:
         self._rule = rule
-        self._past: Floats = np.full((1 if rule.fading else rule.smoothing - 1, derivations), _UNJUDGED_LOG_ODDS)
+        self._past: Floats = np.full((1 if rule.fading else rule.smoothing - 1, derivations), UNJUDGED_LOG_ODDS)
 
     def push(self, log_odds: Floats) -> Floats:
         unjudged = np.isnan(log_odds)
-        series = np.where(unjudged, _UNJUDGED_LOG_ODDS, log_odds)
+        series = np.where(unjudged, UNJUDGED_LOG_ODDS, log_odds)
         if self._rule.fading:
             _fade(series, 1 / self._rule.smoothing, self._past[0])
             return np.where(unjudged, np.nan, series)
@@ -103,9 +107,15 @@ class Scorer:
             frozen = np.array(self._freezes)[: len(hops.times[piece])]
             inputs = self._context.push(hops.measures[piece], frozen)
             log_odds = self._smoother.push(classify(self._classifier, inputs))
+            base = log_odds.copy()
             changes = [self._correction.apply(log_odds, hops.powers[piece], frozen)] if self._correction else []
             scores = map(
-                Scored, logistic(pool(log_odds, self._dilution)).tolist(), logistic(log_odds), inputs, *changes
+                Scored,
+                logistic(pool(log_odds, self._dilution)).tolist(),
+                logistic(log_odds),
+                inputs,
+                log_odds - base,
+                *changes,
             )
             yield next(scores)
             for scored in scores:

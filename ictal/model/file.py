@@ -27,7 +27,22 @@ def input_names(recipe: Recipe) -> tuple[str, ...]:
 
 
 def load_model(name_or_path: str | os.PathLike[str] = "scalp") -> Model:
-    """Load a shipped model (`scalp`, `bonn`, `paper`) by its name, or any other by its path."""
+    """Load a model. No code in the file is run.
+
+    Parameters
+    ----------
+    name_or_path : str or path
+        A shipped model's name (`scalp`, `bonn` or `paper`), or a model file of this or an earlier version.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> ictal.load_model("scalp").name
+    'scalp'
+    """
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.json"))}
     name = os.fspath(name_or_path)
     try:
@@ -88,7 +103,21 @@ def _check_complete(part: Part, written: dict[str, Any]) -> None:
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write a model. A file already at `path` stays whole until the new one is."""
+    """Write a model as JSON.
+
+    Parameters
+    ----------
+    model : Model
+    path : str or path
+        A file that is already there stays whole until the new one is.
+
+    Examples
+    --------
+    >>> model = ictal.load_model("paper")
+    >>> ictal.save_model(model, "mine.json")
+    >>> ictal.load_model("mine.json") == model
+    True
+    """
     try:
         with replacing(Path(path)) as draft:
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(model), indent=1) + b"\n")

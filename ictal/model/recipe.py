@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from ictal.features.input_set import InputSet, input_sets
-from ictal.model.classifier import Classifier
+from ictal.model.classifier import Classifier, Input
 from ictal.model.patient import Patient
 
 FORMAT_VERSION = 2
@@ -74,6 +74,12 @@ SCALP_RECIPE = Recipe(sampling_rate=128.0, window=3021, hop=128, band=(0.8, 42.0
 """The same 23.6 s, in a band that reaches up to muscle and leaves out mains hum."""
 
 
+UNJUDGED_LOG_ODDS = -4.0
+"""What smoothing takes for a window that was not judged, so that no derivation alarms on its first look."""
+LARGEST_LOG_ODDS = 30.0
+"""Either way, of one window before smoothing."""
+
+
 class AlarmRule(Part, frozen=True, kw_only=True):
     """From scores to alarms. The defaults alarm on one window."""
 
@@ -113,6 +119,29 @@ class Provenance(Part, frozen=True, kw_only=True):
 
 
 class Model(Part, frozen=True, kw_only=True):
+    """All that lies between samples and an alarm. `load_model` and `train` give one, and it cannot be changed.
+
+    Attributes
+    ----------
+    name : str
+    recipe : Recipe
+        The rate, filter and window, and the name of the input set.
+    classifier : Classifier
+        Its `inputs` and `trees`.
+    thresholds : Thresholds
+        The score that raises an alarm at `low`, `normal` and `high` sensitivity.
+    alarm : AlarmRule
+        How scores are smoothed and pooled, and when an alarm falls.
+    trained_on : Provenance
+        A `description` of the data, their `credit`, and the `figures` of cross-validation.
+
+    Examples
+    --------
+    >>> model = ictal.load_model("bonn")
+    >>> round(model.recipe.window_s, 1), model.classifier.inputs[0]
+    (23.6, 'frequency1')
+    """
+
     format: Literal["ictal-model"] = "ictal-model"
     version: Annotated[int, Meta(ge=1)] = FORMAT_VERSION
     name: Annotated[str, Meta(max_length=255)]
@@ -123,3 +152,18 @@ class Model(Part, frozen=True, kw_only=True):
     trained_on: Provenance = Provenance()
     patient: Patient | None = None
     """What `train --base` learnt of one person."""
+
+    @property
+    def whole_classifier(self) -> Classifier:
+        """As it is exported. What a patient's own patterns add to the log-odds is then its last input."""
+        classifier = self.classifier
+        if not self.patient:
+            return classifier
+        added = Input(name="patient", low=-1e3, high=1e3, log=False, centre=0.0, spread=1.0)
+        return Classifier(
+            scaling=(*classifier.scaling, added), bias=classifier.bias, trees=(*classifier.trees, added.name)
+        )
+
+    def __repr__(self) -> str:
+        size = f"{len(self.classifier.trees)} trees on {self.recipe.inputs}"
+        return f"<Model {self.name} | {size} | threshold {self.thresholds.normal:.3g} | {self.trained_on.description}>"

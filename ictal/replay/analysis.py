@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.channels.montage import unique
-from ictal.coverage import not_monitored
-from ictal.events import Event, Note, Summary, Verdict, seizure_spans
+from ictal.events import Event, Note, Summary, Verdict
 from ictal.model.recipe import Model
+from ictal.replay.exports import annotations
 from ictal.runs.alarms import Alarms
+from ictal.runs.findings import findings
 from ictal.signals import Beats, Layout
 from ictal.sink import Sink
 from ictal.stream.terminal import describe
@@ -72,11 +73,8 @@ class Analysis:
     def seizures(self) -> "pd.DataFrame":
         import pandas as pd
 
-        rows = [
-            (onset, offset, offset - onset, alarm.start.channels, alarm.start.score)
-            for alarm in Alarms(self.events).values()
-            for onset, offset in (alarm.end.spans if alarm.end else ())
-        ]
+        found = findings(Alarms(self.events), (), self.summary.duration)
+        rows = [(each.onset, each.end, each.end - each.onset, each.channels, each.score) for each in found]
         types = {"onset": float, "offset": float, "duration": float, "channels": object, "score": float}
         return pd.DataFrame(rows, columns=list(types)).astype(types)
 
@@ -88,17 +86,16 @@ class Analysis:
         return pd.DataFrame(self._verdicts[:, 1:], pd.Index(self._verdicts[:, 0], name="time"), list(columns))
 
     def to_annotations(self) -> "mne.Annotations":
-        """The seizures, and the time that was not monitored.
+        """The seizures, the heart's pauses, and the time that was not monitored.
 
         Returns
         -------
         mne.Annotations
-            Described as `seizure` and `not monitored`, and ready for `raw.set_annotations`.
+            Ready for `raw.set_annotations`.
         """
         import mne
 
-        spans = {"seizure": seizure_spans(self.events), "not monitored": not_monitored(self.events)}
-        rows = [(start, end - start, label) for label in spans for start, end in spans[label]]
+        rows = annotations(self.events, self.summary.duration)
         return mne.Annotations(*([row[column] for row in rows] for column in range(3)))
 
     def plot(self) -> "Figure":

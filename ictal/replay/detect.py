@@ -173,7 +173,7 @@ def model_inputs(
         threshold=threshold,
         montage=montage,
     )
-    names = chosen.classifier.inputs
+    names = chosen.whole_classifier.inputs
     times, rows = [], [np.empty((0, len(names)), np.float32)]
     with progress_bars(log=False) as progress:
         for item in _with_progress(recording, progress):

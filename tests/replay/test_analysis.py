@@ -61,7 +61,7 @@ def test_the_beats_are_those_of_the_simulated_heart(result):
 
 @pytest.mark.parametrize("seconds", [1, 40])
 def test_a_recording_without_seizures_has_empty_tables_and_a_plot(samples, seconds):
-    found = ictal.analyze(samples[0, : 128 * seconds], sampling_rate=128, channels=[r"$\bad$"])
+    found = ictal.analyze(samples[0, : 128 * seconds], sampling_rate=128, channels=[r"$\bad$"], eeg="1")
     assert found.seizures.empty and found.seizures.onset.dtype == float and not len(found.beats)
     assert found.scores.empty == (seconds == 1)
     figure = found.plot()

@@ -1,6 +1,7 @@
 """The classifier as source code that needs only the standard library."""
 
 from ictal.model.classifier import Classifier
+from ictal.model.export.head import c_head, python_head
 from ictal.model.export.preamble import Exportable, classifier_of, preamble
 from ictal.model.recipe import Model
 from ictal.model.trees import format_tree
@@ -88,13 +89,15 @@ double ictal_score(const double x[ICTAL_INPUTS])
 
 
 def python_source(model: Exportable) -> str:
-    """A module with `score(x)` and `log_odds(x)`."""
-    return _fill(PYTHON, model, "#", PYTHON_HELPERS, python_statements(classifier_of(model)))
+    """A module with `score(x)` and `log_odds(x)`, and for a seizure model the class `Head`."""
+    source = _fill(PYTHON, model, "#", PYTHON_HELPERS, python_statements(classifier_of(model)))
+    return source + python_head(model) if isinstance(model, Model) else source
 
 
 def c_source(model: Exportable) -> str:
-    """C99 with `ictal_score(x)` and `ictal_log_odds(x)`."""
-    return _fill(C, model, "//", C_HELPERS, c_statements(classifier_of(model)))
+    """C99 with `ictal_score(x)` and `ictal_log_odds(x)`, and for a seizure model `ictal_head_push`."""
+    source = _fill(C, model, "//", C_HELPERS, c_statements(classifier_of(model)))
+    return source + c_head(model) if isinstance(model, Model) else source
 
 
 def python_statements(classifier: Classifier) -> str:

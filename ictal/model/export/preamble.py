@@ -11,7 +11,7 @@ Exportable = Model | Classifier
 
 
 def classifier_of(model: Exportable) -> Classifier:
-    return model.classifier if isinstance(model, Model) else model
+    return model.whole_classifier if isinstance(model, Model) else model
 
 
 def preamble(model: Exportable, marker: str) -> str:
@@ -24,8 +24,7 @@ def preamble(model: Exportable, marker: str) -> str:
         f"Its inputs describe one channel's window of {recipe.window} samples at {recipe.sampling_rate:g} Hz, in uV"
         + (f", filtered to {recipe.band[0]:g} to {recipe.band[1]:g} Hz" if recipe.band else "")
         + f". They are the input set {recipe.inputs}, which ictal.model_inputs computes.",
-        f"ictal alarms from a score of {thresholds.normal:.6g}"
-        + (f", with the log-odds averaged over {model.alarm.smoothing} windows." if model.alarm.smoothing > 1 else "."),
+        f"ictal smooths and pools the derivations' scores, and alarms from {thresholds.normal:.6g}.",
         inert(f"Model: {model.name}. {model.trained_on.description}"),
         inert(model.trained_on.credit),
     ]
