@@ -136,7 +136,8 @@ def evaluate_all(
     loaded = [model if isinstance(model, Model) else load_model(model) for model in models]
     on_note = say if verbose else lambda _: None
     found = load_data(data, reading, labels, on_note, detection.montage)
-    if not loaded and not detections:
+    by_default = not loaded and not detections
+    if by_default:
         models = loaded = [load_model("bonn" if found.bonn else "scalp")]
     folders = [Path(folder) for folder in detections]
     tables = [find_tables(folder, found.recordings) for folder in folders]
@@ -158,6 +159,12 @@ def evaluate_all(
         [*models, *folders], [model.name for model in loaded] + [folder.resolve().name for folder in folders]
     )
     traces = list(zip(*(own for own, _, _ in examined), strict=True))
+    longest = max(trace.duration for trace in traces[0])
+    if by_default and found.segments and not found.bonn and longest < loaded[0].recipe.window_s:
+        raise InputError(
+            f"no shipped model is made for segments of {longest:.3g} s; train one on such segments with `ictal train` "
+            "and give it as --model, or give --model scalp to score that one all the same"
+        )
     digests = [digest for _, digest, _ in examined]
     if found.segments and loaded:
         for note in assumption_notes([assumed for _, _, assumed in examined]):

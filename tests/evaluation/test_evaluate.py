@@ -8,7 +8,7 @@ import ictal
 from ictal.cli import main
 from ictal.evaluation.detections import read_detections
 from ictal.model.recipe import Thresholds
-from tests.training.made import write_bonn, write_recording
+from tests.training.made import write_bonn, write_recording, write_segments
 
 HEADER = "onset\tduration\teventType\tconfidence\n"
 
@@ -151,3 +151,10 @@ def test_szcores_people_are_the_bids_folders_even_where_two_hold_one_child(tmp_p
     tables = write_detections(tmp_path / "theirs", chb01=[(30, 40)], chb21=[(30, 40)], chb02=[])
     result = ictal.evaluate(tmp_path / "data", detections=tables).result
     assert (len(result.people), result.szcore["event"].sensitivity) == (2, pytest.approx(2 / 3))
+
+
+def test_a_model_for_whole_nights_is_scored_on_seconds_of_eeg_only_when_asked_for(tmp_path):
+    write_segments(tmp_path, 5, ictal=1, interictal=1)
+    with pytest.raises(ictal.InputError, match="no shipped model is made for segments of 5 s"):
+        ictal.evaluate(tmp_path, rate=200)
+    assert "its own past" in ictal.evaluate(tmp_path, "scalp", rate=200).notes[0]
