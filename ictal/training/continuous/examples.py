@@ -22,7 +22,7 @@ _VISIBLE_AFTER_S = 2
 _TYPICAL_LATENCY_S = 10
 _LEARNT_S = 150  # of a seizure, so that a long one does not drown the others
 _EARLY_S = 20  # a seizure's windows lose weight with this time constant, since the first ones raise the alarm
-_WEIGHTS: dict[Kind, float] = {"faint": 0.2, "few": 0.1, "under_way": 2.0, "artefact": 0.25}
+_WEIGHTS: dict[Kind, float] = {"faint": 0.2, "few": 0.1, "focal": 1.8, "under_way": 2.3, "artefact": 0.2}
 """Of an excerpt, against the original. A faint seizure, or a few of its derivations, may show nothing at all."""
 
 

@@ -16,7 +16,7 @@ from ictal.training.gp.settings import Settings
 SEARCH = Settings(n_trees=250, learning_rate=0.18, population_size=40, generations=3, max_size=17, parsimony=0.5)
 _ROUGH_SEARCH = replace(SEARCH, n_trees=30, learning_rate=0.35)
 _ROWS, _ROUGH_ROWS = 45_000, 20_000
-_SEIZURE_WEIGHT = 0.05  # of all seizure rows together, against all others
+_SEIZURE_WEIGHT = 0.08  # of all seizure rows together, against all others
 _SIMULATED_WEIGHT = 0.12  # of the simulated discharges together, against the real seizures
 _FALSE_ALARM_WEIGHT = 10.0  # what a seizure-free row gains if the rough classifier is sure that it is a seizure
 
