@@ -19,7 +19,7 @@ from ictal.errors import InputError
 from ictal.evaluation.corpus import Annotated
 from ictal.io.finding import parts_of
 from ictal.model.recipe import Recipe
-from ictal.training.continuous.excerpts import Excerpt, Step, measure_augmented, measure_original
+from ictal.training.continuous.excerpts import Step, TrainingExcerpt, measure_augmented, measure_original
 
 log = logging.getLogger(__name__)
 
@@ -42,14 +42,14 @@ def cache_folder() -> Path:
 
 
 def original_steps(annotated: Annotated, recipe: Recipe) -> Iterator[Step]:
-    """The `Excerpt` that describes the whole recording, then its hops and gaps."""
+    """The `TrainingExcerpt` that describes the whole recording, then its hops and gaps."""
     return _cached("original", annotated, recipe, lambda: measure_original(annotated, recipe))
 
 
-def describe(annotated: Annotated, recipe: Recipe) -> Excerpt:
+def describe(annotated: Annotated, recipe: Recipe) -> TrainingExcerpt:
     """The first of `original_steps`. Once the recording is measured, this is far quicker than opening it."""
     original = next(original_steps(annotated, recipe))
-    assert isinstance(original, Excerpt)
+    assert isinstance(original, TrainingExcerpt)
     return original
 
 

@@ -15,7 +15,7 @@ from ictal.model.recipe import Recipe
 from ictal.signals import Floats
 from ictal.spans import within
 from ictal.training.continuous.cache import augmented_steps, original_steps
-from ictal.training.continuous.excerpts import Excerpt, Kind, Step
+from ictal.training.continuous.excerpts import Kind, Step, TrainingExcerpt
 
 _UNSURE_BEFORE_S, _UNSURE_AFTER_S = 3, 30  # around a marked seizure, a window is an example of neither class
 _VISIBLE_AFTER_S = 2
@@ -54,7 +54,7 @@ class Examples:
 class Batch:
     """Consecutive hops of one excerpt, as the classifier sees them."""
 
-    excerpt: Excerpt
+    excerpt: TrainingExcerpt
     times: Floats
     inputs: Floats
     usable: NDArray[np.bool_]
@@ -82,7 +82,7 @@ def batches(steps: Iterable[Step], recipe: Recipe) -> Iterator[Batch]:
     freeze = _TYPICAL_LATENCY_S + FEEDBACK_HOPS * recipe.hop_s
     thaw = _TYPICAL_LATENCY_S + recipe.input_set.baseline_lag_hops * recipe.hop_s
     for step in steps:
-        if isinstance(step, Excerpt):
+        if isinstance(step, TrainingExcerpt):
             excerpt, context = step, recipe.input_set.context(step.setup.derivations)
         elif isinstance(step, Hops):
             inputs = context.push(step.measures, within(step.times, excerpt.seizures, freeze, thaw))

@@ -29,7 +29,7 @@ _SHORTEST_S = 20
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class TrainingExcerpt:
     """Describes the original or one augmented excerpt, whose hops and gaps follow it. Times count from its start."""
 
     kind: Kind
@@ -44,7 +44,7 @@ class Excerpt:
     """Of the original's samples."""
 
 
-Step = Excerpt | Hops | Gap
+Step = TrainingExcerpt | Hops | Gap
 
 
 def measure_original(annotated: Annotated, recipe: Recipe) -> Iterator[Step]:
@@ -54,7 +54,7 @@ def measure_original(annotated: Annotated, recipe: Recipe) -> Iterator[Step]:
     eeg = eeg_channels(layout.sampling_rate, layout.channels, layout.source)
     measurer = Measurer(recipe, layout.sampling_rate, list(eeg.values()))
     judged = tuple(judged_spans(annotated.seizures, recording.duration, annotated.reviewed))
-    yield Excerpt(
+    yield TrainingExcerpt(
         "original", measurer.setup, recording.duration, annotated.seizures, judged, None, fingerprint(recording)
     )
     for chunk in recording.chunks():
@@ -116,10 +116,10 @@ class _Clip:
         showing = None if self.showing is None else self.showing[rows]
         return replace(self, eeg=self.eeg[rows], names=tuple(self.names[row] for row in rows), showing=showing)
 
-    def head(self, samples: int, rng: np.random.Generator) -> synthetic.Head:
+    def background(self, samples: int, rng: np.random.Generator) -> synthetic.Background:
         known = places(self.names)
         anywhere = np.where(np.isnan(known), rng.uniform(-4, 4, known.shape), known)
-        return synthetic.Head(self.eeg, anywhere, self.rate, samples, rng)
+        return synthetic.Background(self.eeg, anywhere, self.rate, samples, rng)
 
 
 def _stretches(spans: Sequence[Span], rng: np.random.Generator) -> Iterator[Span]:
@@ -187,7 +187,7 @@ def _seizure_variations(clip: _Clip, lead_in_judged: bool, rng: np.random.Genera
         background = _looped(lead_in[:, ::-1], during.shape[1])
         if kind == "varied" and rng.random() < 0.3:
             tense = during[:, rng.integers(min(clip.sample(8), during.shape[1] // 2)) :]
-            synthetic.muscle(clip.head(tense.shape[1], rng), tense, largest=3)
+            synthetic.muscle(clip.background(tense.shape[1], rng), tense, largest=3)
         elif kind == "faint":
             share = rng.uniform(0.45, 0.8)
             during[:] = share * during + math.sqrt(1 - share**2) * background
@@ -223,13 +223,13 @@ def _seizure_free_variations(clip: _Clip, judged: bool, rng: np.random.Generator
         start, seconds = rng.uniform(25, 50), 16
         simulated = replace(clip, eeg=piece(start + seconds), judged_from=start)
         ending = simulated.eeg[:, clip.sample(start) :]
-        head = simulated.head(ending.shape[1], rng)
+        background = simulated.background(ending.shape[1], rng)
         pattern = patterns[rng.integers(len(patterns))]
-        field = pattern(head, ending)[:, 0]
+        field = pattern(background, ending)[:, 0]
         if kind == "discharge":
             simulated = replace(simulated, seizures=((start, start + seconds),), showing=field > 0.6)
             if rng.random() < 0.25:
-                synthetic.muscle(head, ending, largest=2)
+                synthetic.muscle(background, ending, largest=2)
         if rng.random() < 0.25:
             simulated = simulated.few(np.argsort(-field)[:3], rng)
         yield kind, simulated
@@ -252,6 +252,6 @@ def _measure(kind: Kind, clip: _Clip, recipe: Recipe, rng: np.random.Generator) 
 
     showing = None if clip.showing is None else tuple(clip.showing.tolist())
     judged = faster([(clip.judged_from, clip.duration)])
-    yield Excerpt(kind, measurer.setup, clip.duration / speed, faster(clip.seizures), judged, showing)
+    yield TrainingExcerpt(kind, measurer.setup, clip.duration / speed, faster(clip.seizures), judged, showing)
     for step in measurer.push(eeg):  # Only the measures are learnt from, and the cache need hold no more.
         yield replace(step, powers=step.powers[..., :0]) if isinstance(step, Hops) else step

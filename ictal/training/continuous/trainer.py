@@ -17,7 +17,7 @@ from ictal.progress import Progress, quietly, tracked
 from ictal.training.continuous.cache import describe, original_steps, trim_cache
 from ictal.training.continuous.calibration import calibrate, seizure_free_days
 from ictal.training.continuous.examples import sample_examples
-from ictal.training.continuous.excerpts import Excerpt
+from ictal.training.continuous.excerpts import TrainingExcerpt
 from ictal.training.continuous.fitting import evolve_classifier, fair_to_people
 from ictal.training.continuous.patient import Observation, fit_patient, observe
 from ictal.training.continuous.validation import assign_folds, at_other_threshold, traces_from_cache
@@ -169,7 +169,7 @@ def _fit_base(
 def _observe(recording: Annotated, base: Model) -> Observation:
     steps = original_steps(recording, base.recipe)
     original = next(steps)
-    assert isinstance(original, Excerpt)
+    assert isinstance(original, TrainingExcerpt)
     return observe(recording, base, original.setup, original.duration, steps)
 
 

@@ -14,7 +14,7 @@ from ictal.evaluation.scoring import Trace
 from ictal.evaluation.tracing import TraceBuilder
 from ictal.model.recipe import Model
 from ictal.training.continuous.cache import original_steps
-from ictal.training.continuous.excerpts import Excerpt
+from ictal.training.continuous.excerpts import TrainingExcerpt
 
 
 class Folds(NamedTuple):
@@ -53,11 +53,11 @@ def traces_from_cache(annotated: Annotated, models: Sequence[Model]) -> list[Tra
     """What `evaluation.trace_recording` gives for each of these models of one recipe, without measuring again."""
     steps = original_steps(annotated, models[0].recipe)
     original = next(steps)
-    assert isinstance(original, Excerpt)
+    assert isinstance(original, TrainingExcerpt)
     judges = [Judge(model, model.thresholds.normal, annotated.file.name, original.setup) for model in models]
     builders = [TraceBuilder() for _ in models]
     for step in steps:
-        assert not isinstance(step, Excerpt)
+        assert not isinstance(step, TrainingExcerpt)
         for judge, builder in zip(judges, builders, strict=True):
             judge.take(step)
             builder.add(*judge.hand_over())
