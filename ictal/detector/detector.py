@@ -1,7 +1,7 @@
 """The detector: samples in, events out. It does no I/O and reads no clock."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ictal.channels.montage import not_watched
 from ictal.channels.roles import assign_roles
 from ictal.detector.judge import Judge
-from ictal.detector.measurer import Measurer
+from ictal.detector.measurer import Gap, Hops, Measurer
 from ictal.detector.options import DetectorOptions, MontageChoice, Sensitivity
 from ictal.errors import InputError
 from ictal.events import Event, Verdict
@@ -140,6 +140,10 @@ class Detector:
         list of Event
             What these samples decide, in order.
         """
+        return self.judge(self.measure(chunk, start))
+
+    def measure(self, chunk: ArrayLike, start: float | None = None) -> Iterator[Hops | Gap]:
+        """The first half of `push`. It knows nothing of alarms, so another thread may run it ahead of `judge`."""
         samples = np.atleast_2d(chunk)
         if self._finished:
             raise InputError("this detector has finished; make a new one for more samples")
@@ -148,7 +152,11 @@ class Detector:
             raise InputError(f"a chunk must be ({self._width} channels, samples) of numbers, not {found}")
         if start is not None and not math.isfinite(start):
             raise InputError(f"a chunk cannot start at {start} s; give seconds from the first sample, or None")
-        for step in self._measurer.push(samples[self._rows], start):
+        return self._measurer.push(samples[self._rows], start)
+
+    def judge(self, steps: Iterable[Hops | Gap]) -> list[Event]:
+        """The second half of `push`."""
+        for step in steps:
             self._judge.take(step)
         events, self.verdicts = self._judge.hand_over()
         return events

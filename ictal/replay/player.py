@@ -44,7 +44,8 @@ def play(recording: Playable, speed: float | None = None) -> Iterator[Layout | C
         while (wait := began + end / speed - time.monotonic()) > _TICK_S:
             time.sleep(_TICK_S / 2)
             yield Tick(max(reached, min((time.monotonic() - began) * speed, chunk.start)))
-        time.sleep(max(wait, 0))
+        if wait > 0:
+            time.sleep(wait)
         yield chunk
     if recording.duration > end + 1 / layout.sampling_rate:
         yield Tick(recording.duration)

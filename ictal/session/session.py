@@ -177,6 +177,7 @@ class Session:
             detection=self._options.detection,
             live=self._live,
             realtime=self._realtime,
+            read_ahead=not (self._realtime or self._options.monitor),
         )
         self._sinks = self._pipeline.sinks
         if warming := self._pipeline.warming:

@@ -3,8 +3,9 @@
 import logging
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from threading import Event as Flag
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ import numpy as np
 from ictal.channels.montage import not_watched_note
 from ictal.console import complain
 from ictal.detector.detector import Detector
+from ictal.detector.measurer import Gap, Hops
 from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
 from ictal.ecg.watcher import HeartWatcher
 from ictal.errors import InputError
@@ -23,7 +25,7 @@ from ictal.signals import MIN_RATE_HZ, Chunk, CleanEcg, Layout, Tick
 from ictal.sink import Sink
 from ictal.stream.failures import Failures, failure_of
 from ictal.stream.heart import GuardedWatcher, SidecarLoader, wants_clean_ecg
-from ictal.threads import start
+from ictal.threads import Worker, start, thread_count
 
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 Item = Layout | Chunk | Tick | Event
@@ -31,6 +33,14 @@ Source = Iterable[Item]
 """A layout comes before any chunk. The events are the source's own faults and notes."""
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Measuring:
+    """A chunk that another thread is measuring."""
+
+    chunk: Chunk
+    steps: Future[list[Hops | Gap]]
 
 
 class Collector(Sink):
@@ -53,7 +63,7 @@ def run(
 ) -> list[Event]:
     """Watch a source to its end, close the sinks, and return the events."""
     collector = Collector()
-    pipeline = Pipeline(model, [*sinks, collector], name=name, detection=detection)
+    pipeline = Pipeline(model, [*sinks, collector], name=name, detection=detection, read_ahead=True)
     with ExitStack() as closers:  # Each is closed, also if one of them raises.
         for sink in reversed(pipeline.sinks):
             closers.callback(sink.close)
@@ -74,6 +84,7 @@ class Pipeline:
 
     With `live`, events carry the wall clock; otherwise the source's own clock, where it has one.
     A `realtime` source comes at the pace of a clock, so the detector and the sidecar get ready in the background.
+    With `read_ahead`, for a source that never waits, a second core measures each chunk while the one before is judged.
     """
 
     def __init__(
@@ -85,6 +96,7 @@ class Pipeline:
         detection: DetectorOptions = DEFAULT_DETECTION,
         live: bool = False,
         realtime: bool = False,
+        read_ahead: bool = False,
     ) -> None:
         self.warming = start(lambda: warm_up(model)) if realtime else None
         self.sinks = [*sinks]
@@ -92,7 +104,7 @@ class Pipeline:
             self.sinks.append(SidecarLoader(self.warming))
         self.summary: Summary | None = None
         self._model, self._name, self._detection = model, name, detection
-        self._live = live
+        self._live, self._read_ahead = live, read_ahead and thread_count() > 1
         self._detector: Detector | None = None
         self._heart = GuardedWatcher()
         self._layout: Layout | None = None
@@ -104,8 +116,9 @@ class Pipeline:
     def run(self, source: Source, stop: Flag) -> Summary:
         """Watch until the source ends or `stop` is set. A run that has begun ends with a summary, even if it raises."""
         items = iter(source)
+        ahead = self._measured_ahead(items)
         try:
-            for item in items:
+            for item in ahead if self._read_ahead else items:
                 self._take(item)
                 self._poll()
                 if stop.is_set():
@@ -114,12 +127,14 @@ class Pipeline:
                     break
         except Exception as error:
             logger.exception("%s: the run stopped at %.1f s", self._name, self._now)
+            ahead.close()
             if self._begun:
                 cause = str(error) if isinstance(error, InputError) else repr(error)
                 self._emit(FaultStart(source=self._name, time=self._now, kind="stopped", message=cause))
                 self._finish()
             raise
         finally:
+            ahead.close()
             if isinstance(items, Generator):
                 items.close()
         return self._finish()
@@ -133,11 +148,31 @@ class Pipeline:
         events = self._detector.end_alarm() if self._detector else []
         self._report((), self._with_heart(lambda heart: heart.note(events), events))
 
-    def _take(self, item: Item) -> None:
+    def _measured_ahead(self, items: Iterable[Item]) -> Generator[Item | _Measuring, None, None]:
+        """The items in their order, each chunk held back until the next is being measured."""
+        held: list[_Measuring] = []
+        with Worker("measurer") as worker:
+            try:
+                for item in items:
+                    if isinstance(item, Chunk) and self._detector:
+                        steps = worker.submit(list, self._detector.measure(item.samples, item.start))
+                        due, held = held, [_Measuring(item, steps)]
+                        yield from due
+                    else:
+                        due, held = held, []
+                        yield from (*due, item)
+            except Exception:  # What was read before a file turned out damaged is still judged.
+                yield from held
+                raise
+            yield from held
+
+    def _take(self, item: Item | _Measuring) -> None:
         if isinstance(item, Layout):
             self._configure(item)
         elif isinstance(item, Chunk):
             self._judge(item)
+        elif isinstance(item, _Measuring):
+            self._judge(item.chunk, item.steps)
         elif isinstance(item, Tick):
             self._now = item.time
             self._report((), self._with_heart(lambda heart: heart.idle(self._now)))
@@ -172,12 +207,14 @@ class Pipeline:
             tuple(channel.label for channel in self._layout.channels if channel.role == "other") if self._layout else ()
         )
 
-    def _judge(self, chunk: Chunk) -> None:
+    def _judge(self, chunk: Chunk, steps: Future[list[Hops | Gap]] | None = None) -> None:
         assert self._layout, "a source sends its layout first"
         self._now = chunk.start + chunk.samples.shape[1] / self._layout.sampling_rate
         self._broadcast("on_chunk", chunk)
-        events = self._detector.push(chunk.samples, chunk.start) if self._detector else []
-        verdicts = self._detector.verdicts if self._detector else []
+        events, verdicts = [], []
+        if detector := self._detector:
+            events = detector.judge(steps.result()) if steps else detector.push(chunk.samples, chunk.start)
+            verdicts = detector.verdicts
         self._report(verdicts, self._with_heart(lambda heart: heart.push(chunk, events), events))
 
     def _with_heart(self, work: Callable[[HeartWatcher], None], events: Sequence[Event] = ()) -> Iterable[Event]:

@@ -175,3 +175,24 @@ def test_no_alarm_waits_for_the_sidecar_to_load_and_the_sidecar_misses_nothing(m
     events = watched(source(patient(duration=150, ecg=True)), route, realtime=True)
     assert kinds(events) == ["seizure_start", "seizure_end", "heart_rate", "summary"]
     assert starts == list(range(0, 150, 10))
+
+
+def test_reading_ahead_changes_no_event_even_where_the_source_changes_and_then_fails(monkeypatch):
+    monkeypatch.setattr("ictal.stream.pipeline.thread_count", lambda: 2)
+    simulation = patient(duration=150)
+    chunks = list(simulation.chunks(7))
+
+    def events(read_ahead):
+        def items():
+            yield from (simulation.layout, *chunks[:5], Tick(40), *chunks[6:17])
+            yield replace(simulation.layout, channels=simulation.layout.channels[:1])
+            yield from (Chunk(chunk.samples[:1], chunk.start) for chunk in chunks[17:20])
+            raise InputError("the file ends early")
+
+        collector = Collector()
+        with pytest.raises(InputError):
+            Pipeline(LOUD, [collector], name="bed", read_ahead=read_ahead).run(items(), Flag())
+        return collector.events
+
+    assert events(True) == events(False)
+    assert "seizure_start" in kinds(events(True)) and events(True)[-1].duration == 140
