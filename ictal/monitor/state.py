@@ -242,7 +242,7 @@ class State:
             lost = " The ECG was then lost, with NO BEAT SEEN." if self._unseen_pause() else ""
             return f"No beat since {since}.{lost}"
         start = self.history.alarms[notice.onset].start
-        described = f"{start.description.rstrip('.')}. " if start.description else ""
+        described = f"{start.description.rstrip('.')}.\n" if start.description else ""
         return f"{described}On {names(start.channels)}, since {since}."
 
     def _notice_text(self, notice: Notice) -> str:

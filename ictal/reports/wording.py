@@ -16,7 +16,27 @@ REVIEWS = {
     "missed": "Missed by the detector",
 }
 _MEANINGS = {
-    r"^jitter_": "steadiness of the pattern",
+    r"^jitter_|_jitter$": "variation from second to second",
+    r"^beta_over_muscle": "rise of beta beyond that of muscle",
+    r"^top_over_muscle": "rise of the EEG beyond that of muscle",
+    r"^(top|fast)_over_delta": "faster bands over delta",
+    r"^top_(least|step)": "amplitude of the strongest band",
+    r"^top_": "most raised band",
+    r"^mid_\d": "amplitude at 3–10 Hz",
+    r"^mid_step": "recent rise at 3–10 Hz",
+    r"^mid_": "3–10 Hz against baseline",
+    r"^fast_\d": "amplitude at 10–24 Hz",
+    r"^fast_step": "recent rise at 10–24 Hz",
+    r"^fast_(rise|beyond)": "10–24 Hz against baseline",
+    r"^rise_\d+s_(\d+)hz": r"\1 Hz against baseline",
+    r"^share_(\d+)hz": r"share of \1 Hz in the signal",
+    r"^slope_range": "spread of the baseline",
+    r"^(sustained_|brief_)?size_(rise|beyond|record)": "amplitude against baseline",
+    r"^(sustained_|brief_)?slope_(rise|beyond|record)": "steepness against baseline",
+    r"^(sustained_)?size_\d": "amplitude",
+    r"^(sustained_)?slope_\d": "steepness",
+    r"^burstiness": "burstiness",
+    r"^fast_periodicity": "rhythmicity of fast activity",
     r"periodicity": "rhythmicity",
     r"beat": "rate of the rhythm",
     r"antiphase": "regularity of the waves",
@@ -40,11 +60,22 @@ _MEANINGS = {
     r"^am(\d)": r"AM bandwidth of IMF \1",
     r"^fm(\d)": r"FM bandwidth of IMF \1",
 }
-"""The first pattern that an input's name matches says what it is about."""
+"""The first pattern that an input's name matches says what it is about. Each is a quantity that rises with the input."""
+_SCOPES = {
+    "head": "over the whole head",
+    "focus": "where the head changed most",
+    "near": "in the neighbouring derivations",
+    "side": "beyond the other side",
+    "most": "over most of the head",
+}
+"""The prefixes of the inputs that judge derivations together."""
 
 
 def meaning(name: str) -> str:
     """What an input of the classifier measures, in the words of someone who reads EEG."""
+    scope, _, rest = name.partition("_")
+    if scope in _SCOPES:
+        return f"{meaning(rest)}, {_SCOPES[scope]}"
     return next(
         (found.expand(words) for pattern, words in _MEANINGS.items() if (found := re.search(pattern, name))), ""
     )

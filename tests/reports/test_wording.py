@@ -7,11 +7,15 @@ from ictal.reports.wording import events_text, meaning, score_text
 
 @pytest.mark.parametrize("model", ["scalp", "bonn", "paper"])
 def test_every_input_of_a_shipped_model_can_be_said_in_words(model):
-    assert [name for name in load_model(model).classifier.inputs if not meaning(name)] == []
+    assert [name for name in load_model(model).classifier.inputs if not meaning(name).partition(",")[0]] == []
 
 
 def test_the_words_name_the_band_or_the_mode():
     assert (meaning("rise_5hz"), meaning("recent_amplitude3")) == ("5 Hz against baseline", "amplitude of IMF 3")
+
+
+def test_the_words_say_where_on_the_head():
+    assert meaning("side_mid_rise_3s") == "3–10 Hz against baseline, beyond the other side"
 
 
 def test_a_score_is_never_rounded_to_certainty():
