@@ -60,7 +60,7 @@ _MEANINGS = {
     r"^am(\d)": r"AM bandwidth of IMF \1",
     r"^fm(\d)": r"FM bandwidth of IMF \1",
 }
-"""The first pattern that an input's name matches says what it is about. Each is a quantity that rises with the input."""
+"""The first pattern that an input's name matches says what it is about. Each rises with the input."""
 _SCOPES = {
     "head": "over the whole head",
     "focus": "where the head changed most",
