@@ -92,7 +92,7 @@ def test_a_night_with_an_alarm_a_fault_and_their_review(bed, page):
         paper.click(position={"x": share * paper.bounding_box()["width"], "y": 100})
     page.click("text=Save")
     expect(page.locator("#events .missed")).to_contain_text("Missed seizure, 5 s")
-    real, missed = read_marks(bed.folder).values()
+    real, missed = read_marks(bed.folder)
     assert (real.verdict, missed.onset) == ("real", pytest.approx(122, abs=0.2))
 
     bed.spoil(130, 140)
