@@ -13,7 +13,7 @@ from ictal.console import say
 from ictal.disk import writing
 from ictal.errors import InputError
 from ictal.events import Event
-from ictal.io.people import people_of, person_in
+from ictal.io.people import people_of
 from ictal.io.recording import RecordingFile
 from ictal.runs.folder import RunFolder
 from ictal.runs.marks import change_marks, detach_marks, read_marks
@@ -33,7 +33,6 @@ from ictal.runs.signal import is_recording_of
 APART = "ictal-results"
 """The folder in `--out` for what must not lie beside the user's own files."""
 
-_PSEUDONYM = re.compile(r"patient \d+")
 _log = logging.getLogger(__name__)
 
 
@@ -175,24 +174,24 @@ def place_results(
 
 def with_earlier_pseudonyms(people: Mapping[RecordingFile, str | None], out: Path) -> dict[RecordingFile, str | None]:
     """`people_of` numbers the patient codes of each call from 1, but in `out` one number must stay one person."""
-    numbered = [file for file, person in people.items() if person and _PSEUDONYM.fullmatch(person)]
-    unnamed = people_of(numbered)
-    numbered = [file for file in numbered if unnamed[file] and not person_in(file.filename.name)]
+    numbered = [file for file, person in people.items() if _is_pseudonym(person, file)]
     receipts = filter(None, map(read_receipt, find_folders(out, unfinished=True) if numbered else ()))
-    earlier = {
-        RecordingFile(receipt.path, Path(receipt.path), receipt.members): receipt.person
-        for receipt in receipts
-        if receipt.person and _PSEUDONYM.fullmatch(receipt.person)
-    }
+    stored = {RecordingFile(r.path, Path(r.path), r.members): r.person for r in receipts if r.path}
+    earlier = {file: person for file, person in stored.items() if _is_pseudonym(person, file)}
     together = people_of([*earlier, *numbered])
     names = {together[file]: person for file, person in earlier.items() if together[file]}
-    free = (name for number in count(1) if (name := f"patient {number}") not in earlier.values())
+    taken = {*stored.values(), *(people[file] for file in people.keys() - set(numbered))}
+    free = (name for number in count(1) if (name := f"patient {number}") not in taken)
     renamed = dict(people)
-    for file in numbered if earlier else ():
+    for file in numbered if any(stored.values()) else ():
         if together[file] not in names:
             names[together[file]] = next(free)
         renamed[file] = names[together[file]]
     return renamed
+
+
+def _is_pseudonym(person: str | None, file: RecordingFile) -> bool:
+    return bool(person and re.fullmatch(r"patient \d+", person) and person not in str(file.location).casefold())
 
 
 def mirrored(folders: Sequence[PurePath]) -> list[Path]:

@@ -16,7 +16,7 @@ from ictal.errors import InputError
 from ictal.events import FaultStart
 from ictal.replay.exports import as_text
 from ictal.runs.alarms import pauses
-from ictal.runs.findings import Finding
+from ictal.runs.findings import Finding, Review
 from ictal.runs.marks import Mark
 from ictal.runs.night import Night, Part
 from ictal.runs.receipt import relative_path
@@ -26,7 +26,7 @@ from ictal.times import local
 Row = dict[str, Any]
 
 _HEART = ("resting", "before", "during", "highest", "lowest", "after", "rise_latency", "longest_pause")
-_REVIEWS = ("real", "missed", "unsure", "unreviewed", "false")
+_REVIEWS: tuple[Review, ...] = ("real", "missed", "unsure", "unreviewed", "false")
 _SUMMED = ("hours", "hours_monitored", "seizures", "seizure_seconds", "detected", *_REVIEWS, "hours_looked_through")
 _FIGURES = (*_SUMMED[:3], "seizures_per_day", "burden_percent", *_SUMMED[3:], "heart_pauses")
 

@@ -56,4 +56,6 @@ class Clock:
             (time, self.text(time + 0.002, day != before))
             for time, (before, day) in zip(times, pairwise(days), strict=True)
         ]
+        if step >= 60 and self.started:
+            ticks = [(time, text.removesuffix(":00")) for time, text in ticks]
         return Axis("", start, end, ticks)

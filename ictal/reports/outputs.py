@@ -81,6 +81,14 @@ def _is_outdated(part: Part) -> bool:
     folder = part.folder
     if not folder.report.exists() or has_uncarried_marks(folder):
         return True
+    # ictal 0.1.0 carried marks into the report, but not into the exports.
+    if (
+        part.receipt
+        and folder.marks.exists()
+        and folder.marks.stat().st_size > len("[]\r\n")
+        and not folder.detector_table.exists()
+    ):
+        return True
     # The folder of clips changes when marks.json is removed, too.
     changed = (path.stat().st_mtime_ns for path in (folder.marks, folder.clip_folder, folder.journal) if path.exists())
     if max(changed) > folder.report.stat().st_mtime_ns:

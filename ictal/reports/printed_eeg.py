@@ -1,8 +1,10 @@
 """Pages of EEG for a report."""
 
+import zlib
 from functools import lru_cache
 
 import numpy as np
+from markupsafe import Markup
 
 from ictal.reports.charts import Axis, Band, Chart, Line, Point, round_up
 from ictal.reports.clock import Clock
@@ -22,17 +24,25 @@ _LONGEST_NAME = 13
 _STEPS_UV = (70, 100, 150, 200, 300, 500, 700, 1000, 1500, 2000, 3000, 5000)
 
 
-@lru_cache(maxsize=512)
 def printed_pages(
+    clip: Clip, starts: tuple[float, ...], moments: tuple[tuple[float, str], ...], flags: Flags, clock: Clock
+) -> tuple[str, ...]:
+    """A report is written again after each clip and each mark, so pages are kept: packed, since a night has many."""
+    packed = _packed_pages(clip, clip.path.stat().st_mtime_ns, starts, moments, flags, clock)
+    return tuple(Markup(zlib.decompress(page).decode()) for page in packed)
+
+
+@lru_cache(maxsize=256)
+def _packed_pages(
     clip: Clip,
     version: int,
     starts: tuple[float, ...],
     moments: tuple[tuple[float, str], ...],
     flags: Flags,
     clock: Clock,
-) -> tuple[str, ...]:
-    """A live run writes its report after each clip, so the last finds the pages here. `version` tells rewrites."""
-    return excerpt_pages(clip.read(), starts, moments, flags, clock)
+) -> tuple[bytes, ...]:
+    pages = excerpt_pages(clip.read(), starts, moments, flags, clock)
+    return tuple(zlib.compress(page.encode(errors="replace"), 1) for page in pages)
 
 
 def excerpt_pages(

@@ -94,7 +94,7 @@ def write_report(
 ) -> Path:
     """The report of one file, from the marks and findings of its night."""
     folder, history, clock = part.folder, History(part.events), Clock(part.about.started)
-    entries = []
+    entries: list[Entry] = []
     for finding in found:
         if night.part_at(finding.onset) is part:
             alarm = history.alarms.get(round(finding.alarm.start.onset - part.start, 6)) if finding.alarm else None
@@ -214,7 +214,7 @@ class _Figures:
         starts = (first, second) if two and second > first + _LEAD_IN_S else (first,)
         flags = self._history.flags(later, later)
         try:
-            return clip.path.name, printed_pages(clip, clip.path.stat().st_mtime_ns, starts, moments, flags, clock)
+            return clip.path.name, printed_pages(clip, starts, moments, flags, clock)
         except (OSError, ValueError):  # One damaged clip must not cost the night's report.
             _log.debug("cannot draw %s", clip.path, exc_info=True)
             return clip.path.name, ()
@@ -228,7 +228,7 @@ class _Figures:
         if not np.isfinite(rates).any():
             return None
         step = round_up(max(float(np.nanmax(rates) - np.nanmin(rates)), 30) / 3)
-        low, high = np.nanmin(rates) // step * step, (np.nanmax(rates) // step + 1) * step
+        low, high = float(np.nanmin(rates)) // step * step, (float(np.nanmax(rates)) // step + 1) * step
         levels = Axis("Heart, /min", low, high, [(rate, f"{rate:g}") for rate in np.arange(low, high + 1, step)])
         line = Line(times, rates, "heart")
         return Chart("The heart rate", clock.axis(start, end), levels, [line], [Band(*span, style)], height_mm=22)

@@ -69,6 +69,11 @@ class Finding:
         return (self.detections[0].onset, self.detections[-1].end) if self.detections else None
 
     @property
+    def raised(self) -> float | None:
+        """When its alarm rose."""
+        return self.alarm.start.time if self.alarm else None
+
+    @property
     def channels(self) -> tuple[str, ...]:
         return self.alarm.start.channels if self.alarm else ()
 

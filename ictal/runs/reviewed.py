@@ -14,8 +14,9 @@ from ictal.runs.signal import RunSignal
 from ictal.signals import Channel
 from ictal.spans import Span, clipped, overlap, shifted, total, union, without
 
-_ENOUGH_S = 60.0
+_ENOUGH_S = 10.0
 """Of two files that each hold this much of a seizure, the one with its onset is taken."""
+_LEAD_IN_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,6 @@ def _home(span: Span, files: Sequence[Span], made_for: Sequence[float] = ()) -> 
     def merit(index: int) -> tuple[float, ...]:
         held, lead_in = overlap(span, [files[index]]), span[0] - files[index][0]
         nearness = -abs(made_for[index] - span[0]) if made_for else 0
-        return min(held, _ENOUGH_S), lead_in >= 0, held, min(lead_in, _ENOUGH_S), nearness
+        return min(held, _ENOUGH_S), lead_in >= 0, held, min(lead_in, _LEAD_IN_S), nearness
 
     return max(range(len(files)), key=merit)

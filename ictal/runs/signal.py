@@ -139,7 +139,7 @@ class RunSignal:
         """Where the recording may be, likeliest first. Of a run by 0.1.0, only the path as it was given is known."""
         here, name = self.folder.path.absolute(), receipt.path or self.folder.about().source
         known = [Path(name), here / receipt.relative_path] if receipt.path else [up / name for up in here.parents]
-        for path in dict.fromkeys(Path(os.path.abspath(path)) for path in (*known, name)):  # noqa: PTH100
+        for path in dict.fromkeys(Path(os.path.abspath(path)) for path in (*known, Path(name))):  # noqa: PTH100
             if os.path.isfile(path):  # noqa: PTH113 - Path raises on a name that this system does not allow
                 yield path
         filename = (PureWindowsPath if "\\" in name else PurePath)(name).name

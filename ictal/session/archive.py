@@ -37,8 +37,10 @@ class Tables:
 
     Examples
     --------
-    >>> [field for field in ictal.Tables.__dataclass_fields__]
-    ['seizures', 'recordings', 'people']
+    >>> import numpy as np
+    >>> np.savetxt("quiet.csv", np.random.default_rng(0).normal(0, 20, 60 * 128), header="Cz")
+    >>> ictal.replay_all("quiet.csv", "results", rate=128, unit="uV").recordings["status"].tolist()[-1]
+    'ok'
     """
 
     seizures: "DataFrame"

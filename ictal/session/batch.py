@@ -26,6 +26,7 @@ from ictal.replay.parallel import workers
 from ictal.replay.results import APART, Results, place_results, with_earlier_pseudonyms
 from ictal.runs.locks import locked
 from ictal.runs.night import is_too_short
+from ictal.runs.receipt import read_receipt
 from ictal.session.job import Job, Outcome, read_header
 from ictal.session.options import DEFAULT_OUT, WatchOptions
 from ictal.stream.terminal import show
@@ -48,12 +49,13 @@ class Tally:
 
     summaries: list[Summary] = field(default_factory=list)
     unusable: list[InputError] = field(default_factory=list)
-    not_judged: list[InputError] = field(default_factory=list)
+    incomplete: list[InputError] = field(default_factory=list)
+    """Of recordings that were read: nothing could be judged, or their marks cannot be read."""
     rows: "Rows | None" = None
 
     @property
     def ok(self) -> bool:
-        return not (self.unusable or self.not_judged)
+        return not (self.unusable or self.incomplete)
 
     def __str__(self) -> str:
         quiet = [summary for summary in self.summaries if not summary.seizures]
@@ -94,7 +96,7 @@ def replay_batch(
         places: dict[RecordingFile, Results] = {}
         if out and files:
             settings = [model or [load_model("scalp"), load_model("bonn")], options.detection]
-            places = _claim_places(whose, paths, out, settings, reading)
+            places = _claim_places(whose, paths, out, settings, reading, keep_people=people is None)
             stack.enter_context(_tables(out, places, skipped, tally, printing=printing))
         runner = _Runner(cluster, stack)
         jobs = _plan(whose, places, Job((), reading, replace(options, out=out), model), runner)
@@ -102,7 +104,11 @@ def replay_batch(
         if done:
             say(f"Resuming: {sum(len(job.links) for job in done)} of {len(files)} already done in {out}")
         for job in done:
-            job.catch_up()
+            try:
+                job.catch_up()
+            except InputError as error:
+                complain(error)
+                tally.incomplete.append(error)
         todo = [job for job in jobs if job not in done]
         streaming = watched or (printing and cluster is None and [len(job.links) for job in todo] == [1])
         if streaming:
@@ -126,14 +132,25 @@ def replay_batch(
 
 
 def _claim_places(
-    people: dict[RecordingFile, str | None], paths: Paths, out: Path, settings: object, reading: SourceOptions
+    people: dict[RecordingFile, str | None],
+    paths: Paths,
+    out: Path,
+    settings: object,
+    reading: SourceOptions,
+    *,
+    keep_people: bool,
 ) -> dict[RecordingFile, Results]:
-    """Places are chosen and claimed in one step, so that two replays into one folder never take the same."""
+    """Places are chosen and claimed in one step, so that two replays into one folder never take the same.
+
+    With `keep_people`, as when there is no `--people`, `people` is brought in line with what `out` has from earlier.
+    """
     require_writable(out)
     with locked(out / ".places.lock"):
         places = {results.file: results for results in place_results(list(people), paths, out, settings, reading)}
-        for file, person in with_earlier_pseudonyms(people, out).items():
-            places[file].claim(person)
+        for file, person in (with_earlier_pseudonyms(people, out) if keep_people else people).items():
+            earlier = read_receipt(places[file].folder) if keep_people else None
+            people[file] = person or (earlier.person if earlier else None)
+            places[file].claim(people[file])
     return places
 
 
@@ -192,8 +209,8 @@ def _count(file: RecordingFile, outcome: Outcome, tally: Tally) -> None:
         heart_alone = not summary.channels and summary.heart_monitored
         if not (summary.monitored or heart_alone or is_too_short(outcome)):
             cause = next((f": {e.message}" for e in reversed(outcome) if isinstance(e, FaultStart)), "")
-            tally.not_judged.append(InputError(f"{file.name}: none of it could be judged{cause}"))
-            complain(tally.not_judged[-1])
+            tally.incomplete.append(InputError(f"{file.name}: none of it could be judged{cause}"))
+            complain(tally.incomplete[-1])
 
 
 class _Runner:

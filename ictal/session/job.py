@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ictal.channels.options import SourceOptions
-from ictal.console import complain, say
+from ictal.console import say
 from ictal.errors import InputError
 from ictal.events import Event
 from ictal.io.recording import Recording, RecordingFile
@@ -61,12 +61,9 @@ class Job:
         """Carry marks that were changed by hand into results that are otherwise done."""
         from ictal.reports.outputs import is_outdated, write_night
 
-        try:
-            if is_outdated(night := Night.of(self.places[0].folder)):
-                with locked(self.places[0].folder.lock):
-                    write_night(night)
-        except InputError as error:
-            complain(error)
+        if is_outdated(night := Night.of(self.places[0].folder)):
+            with locked(self.places[0].folder.lock):
+                write_night(night)
 
     def run(self, speed: float | None = None, review: bool = False) -> dict[RecordingFile, Outcome]:
         """Each file's events. With a `speed`, they are also printed and sent as they come."""

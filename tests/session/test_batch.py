@@ -127,8 +127,8 @@ def test_a_seizure_on_the_cut_is_the_one_that_the_uncut_recording_has(replay, tm
     night = Night.of(RunFolder(tmp_path / "out/b"))
     night.change_marks([Mark("false", onset, end), Mark("missed", 80, 112), Mark("clear", 150, 200)])
     assert [[piece.seizures for piece in reviewed_signal(part.folder)] for part in night.parts] == [
+        [((80, 90),)],
         [()],
-        [((0, 22),)],
         [()],
     ]
     replay("cut", "--out", "out")
@@ -218,6 +218,15 @@ def test_replays_into_one_folder_at_once_corrupt_nothing_and_confuse_no_people(t
     for _, report in rows.values():
         events = RunFolder((tmp_path / "out" / report).parent).events()
         assert [(event.event, event.time) for event in events] == [(event.event, event.time) for event in alone]
+
+
+def test_a_later_replay_keeps_the_people_that_an_earlier_one_knew(replay, tmp_path):
+    for name in ("patient 1/a", "patient 3/b", "other/c"):
+        write_eeg(tmp_path / f"eeg/{name}.edf", background(2))
+    (tmp_path / "people.csv").write_text("recording,person\nc.edf,ann\n")
+    for arguments in (["eeg/other", "--people", "people.csv"], ["eeg/patient 1"], ["eeg/patient 3"], ["eeg/other"]):
+        replay(*arguments, "--out", "out")
+    assert table(tmp_path / "out/people.csv", "person") == [("patient 1",), ("patient 3",), ("ann",)]
 
 
 def test_the_real_seizure_that_was_cut_in_two_is_one(data, tmp_path):

@@ -93,7 +93,8 @@ class Overview:
     """One file's. One thread may call `step` while others call `fill`."""
 
     def __init__(self, signal: RunSignal, duration: float) -> None:
-        self._signal, self._path = signal, signal.folder.overview
+        self._signal: RunSignal | None = signal
+        self._path = signal.folder.overview
         self._count = math.ceil(duration / EPOCH_S)
         made_of = [(state_of(source.file), source.options) for source in signal.sources]
         self._key = digest([made_of or [(clip.start, clip.end) for clip in signal.clips()], self._count]).encode()
@@ -114,7 +115,8 @@ class Overview:
 
     def step(self, time: float = 0) -> bool:
         """Compute the first piece from `time` on that is still to do, or else an earlier one. False if none is."""
-        if not self._to_do.any():
+        if not (self._signal and self._to_do.any()):
+            self._signal = None  # A night of many files must not keep them all open.
             return False
         since = min(max(int(time // EPOCH_S), 0), self._count - 1)
         first = since + int(self._to_do[since:].argmax()) if self._to_do[since:].any() else int(self._to_do.argmax())

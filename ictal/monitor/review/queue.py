@@ -1,6 +1,7 @@
 """What there is to review in some nights, and what the reader's verdicts do to their marks."""
 
 import logging
+import time
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,9 @@ from ictal.runs.night import Night
 from ictal.spans import Span, overlap, union, without
 
 Answer = Literal["real", "false", "unsure", "unreviewed"]
+
+_LIVE_EVERY_S = 60.0
+"""A live run that still goes on changes every second, and is read again only this often."""
 
 _log = logging.getLogger(__name__)
 
@@ -75,11 +79,11 @@ class Replayed:
                 clocks.append((alarm.start.onset - 60, clocks[-1][1].set_by(alarm.start, self.history.faults)))
         return sorted(clocks, key=lambda entry: entry[0])
 
-    def clock(self, time: float) -> Clock:
-        return self.clocks[max(bisect_right(self.clocks, time, key=lambda entry: entry[0]) - 1, 0)][1]
+    def clock(self, moment: float) -> Clock:
+        return self.clocks[max(bisect_right(self.clocks, moment, key=lambda entry: entry[0]) - 1, 0)][1]
 
-    def when(self, time: float) -> str:
-        return self.clock(time).text(time, dated=True)
+    def when(self, moment: float) -> str:
+        return self.clock(moment).text(moment, dated=True)
 
 
 @dataclass(eq=False)
@@ -94,6 +98,7 @@ class Reviewing:
     """Why its results or its marks cannot be read."""
     version: int = 0
     """Rises whenever it has been read again."""
+    _read_at: float = 0.0
     _versions: tuple[object, object] = (None, None)
 
     @property
@@ -102,11 +107,14 @@ class Reviewing:
 
     def refresh(self) -> None:
         folders = [part.folder for part in self.night.parts]
-        run = [_version(path) for folder in folders for path in (folder.journal, folder.trace, folder.receipt)]
+        run: object = [_version(path) for folder in folders for path in (folder.journal, folder.trace, folder.receipt)]
+        if not self.night.parts[0].receipt and time.monotonic() < self._read_at + _LIVE_EVERY_S:
+            run = self._versions[0] or run
         versions = run, [_version(folder.marks) for folder in folders]
         if versions == self._versions:
             return
-        if run != self._versions[0] and self._versions[0] is not None:
+        if run != self._versions[0]:
+            self._read_at = time.monotonic()
             self.replayed = Replayed(Night.of(self.folder))
         self._versions, self.marks, self.found, self.problem = versions, [], [], ""
         self.version += 1
@@ -136,10 +144,7 @@ class Reviewing:
             return []
         when, now = self.replayed.when, self.night.duration
         items = [
-            Item(
-                "finding", *f.span, when(f.onset), f.review, f.score, f.note, f.detected, f.alarm and f.alarm.start.time
-            )
-            for f in self.found
+            Item("finding", *f.span, when(f.onset), f.review, f.score, f.note, f.detected, f.raised) for f in self.found
         ]
         items += [Item("pause", *pause.span(now), when(pause.start.onset), "") for pause in pauses(self.night.events)]
         items.sort(key=lambda item: item.onset)

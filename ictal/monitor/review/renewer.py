@@ -90,7 +90,7 @@ class Renewer:
                     failed += own
                     problems.append(_words(error))
         problems += self._write_tables() if unlisted else []
-        return failed, f"The marks are saved, but not all that is made of them: {problems[0]}" if problems else ""
+        return failed, f"No mark is lost, but the tables and reports are behind: {problems[0]}" if problems else ""
 
     def _write_night(self, folders: list[RunFolder], *, reports: bool) -> None:
         def give_up() -> None:

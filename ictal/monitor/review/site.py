@@ -149,6 +149,7 @@ class ReviewSite(Site):
                 "person": first.receipt and first.receipt.person,
                 "began": began and f"{began:%Y-%m-%d %H:%M}",
                 "duration": night.duration,
+                "judged": any(part.monitored > 0 for part in night.parts),
                 "files": [(part.start, part.name) for part in night.parts],
                 "clocks": _origins(replayed),
                 "looked": reviewing.looked_through(),
@@ -159,7 +160,8 @@ class ReviewSite(Site):
     def _near_misses(self) -> dict[str, Any]:
         """Goes on with the search for a moment. The page asks until none is left, and gets the nights that are new."""
         due = [index for index, night in enumerate(self.queue.nights) if night.replayed.near_misses is None]
-        done, until = [], time.monotonic() + _SEARCH_S
+        done: list[dict[str, Any]] = []
+        until = time.monotonic() + _SEARCH_S
         while due and (not done or time.monotonic() < until):
             self.queue[due[0]].find_near_misses()
             done.append(self._night(due.pop(0)))

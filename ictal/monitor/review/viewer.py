@@ -1,11 +1,13 @@
 """The signal and the overview of whichever recordings the reader turns to. Only the last few stay open."""
 
 import logging
+import os
+import time
 from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event as Flag
 from threading import Lock
@@ -21,6 +23,8 @@ from ictal.threads import Worker, start
 _MOST_OPEN = 4
 _PATIENCE_S = 2.0
 """How long a page waits for a recording to open before it makes do with clips. A night of XDF takes a minute."""
+_GROWING_EVERY_S = 600.0
+"""And so the recording of a live run that still goes on is read again only this often."""
 
 _log = logging.getLogger(__name__)
 
@@ -31,7 +35,8 @@ class _Opening:
     ready: "Future[object]"
     """Gives the state of the recording's files when they were opened."""
     replay: object
-    """What the run's folder said of its recording then."""
+    """What the run's folder said of its recording then, and whether that was in its place."""
+    at: float = field(default_factory=time.monotonic)
 
 
 class Viewer:
@@ -99,7 +104,7 @@ class Viewer:
     def _opening(self, part: Part) -> _Opening:
         """A recording that has been changed or removed since it was opened is looked for anew."""
         path, receipt = part.folder.path, part.receipt
-        replay = receipt and (receipt.path, receipt.state, receipt.options)
+        replay = receipt and (receipt.path, os.path.lexists(receipt.path), receipt.state, receipt.options)
         with self._lock:
             opening = self._open.pop(path, None)
             if not opening or opening.replay != replay or _has_changed(opening):
@@ -122,12 +127,12 @@ class Viewer:
         while True:
             self._no_page_waits.wait()
             with self._lock:
-                night, overviews, time = self._night, self._overviews, self._from
-            if night is None or not self._step(night, overviews, time):
+                night, overviews, since = self._night, self._overviews, self._from
+            if night is None or not self._step(night, overviews, since):
                 return
 
-    def _step(self, night: Night, overviews: dict[Part, Overview | None], time: float) -> bool:
-        first = night.parts.index(night.part_at(time))
+    def _step(self, night: Night, overviews: dict[Part, Overview | None], since: float) -> bool:
+        first = night.parts.index(night.part_at(since))
         for part in (*night.parts[first:], *night.parts[:first]):
             try:
                 if part not in overviews:
@@ -137,7 +142,7 @@ class Viewer:
                     made = Overview(opening.signal, part.duration)
                     with self._lock:
                         overviews[part] = made
-                if (overview := overviews[part]) and overview.step(time - part.start):
+                if (overview := overviews[part]) and overview.step(since - part.start):
                     return True
             except Exception:  # The traces can be read without it.
                 _log.debug("no overview of %s", part.name, exc_info=True)
@@ -152,6 +157,8 @@ def _states(signal: RunSignal) -> object:
 
 def _has_changed(opening: _Opening) -> bool:
     ready = opening.ready
+    if opening.replay is None and time.monotonic() < opening.at + _GROWING_EVERY_S:
+        return False
     return ready.done() and not ready.exception() and ready.result() != _states(opening.signal)
 
 

@@ -32,6 +32,12 @@ function decode(buffer) {
   return frame;
 }
 
+/** The microvolts from peak to peak that the middle one of these rows mostly stays within. */
+function usualHeight(rows) {
+  const quantile = (values, share) => Float32Array.from(values).filter(Number.isFinite).sort().find((_, index, all) => index >= share * (all.length - 1)) ?? 0;
+  return quantile(rows.map((row) => 2 * quantile(row.values.map(Math.abs), 0.9)), 0.5);
+}
+
 export class Paper {
   /** The time at the right edge, or null while a live panel follows the present. */
   end = null;
@@ -91,6 +97,11 @@ export class Paper {
     const moved = now !== this.now;
     this.now = now;
     if (growing && moved) this.redraw();
+  }
+
+  /** Fits the gain to the next page that is drawn, unless the reader has chosen one. */
+  refitGain() {
+    this.#gainFitted = null;
   }
 
   /** Marks have a `time` and a `label`. */
@@ -200,7 +211,8 @@ export class Paper {
     const rowHeight = Math.max((this.room.clientHeight - this.eeg.axisHeight - 1) / Strip.places(frame.rows).total, this.leastRowPx);
     if (!this.#gainChosen && this.#gainFitted !== frame.rows.length) {
       // At first, neighbouring traces are some 100 µV apart, and the gain is at most the customary 7 µV/mm.
-      const wanted = Math.max(7, (90 * PIXELS_PER_MM) / rowHeight);
+      // Larger signals, as from inside the skull, get the room that they need.
+      const wanted = Math.min(Math.max(7, ((this.live ? 90 : Math.max(70, usualHeight(frame.rows))) * PIXELS_PER_MM) / rowHeight), 200);
       gain.value = Array.from(gain.options).find((option) => option.value >= wanted).value;
       this.#gainFitted = frame.rows.length;
     }

@@ -90,19 +90,17 @@ def test_dragging_adding_and_looking_through_with_the_mouse(page, tmp_path):
     expect(page.locator("#refused")).to_contain_text("Not saved")
 
 
-@pytest.mark.parametrize("size", [(1280, 620), (360, 700)], ids=["laptop", "phone"])
-def test_among_a_thousand_alarms_the_verdicts_and_the_current_one_stay_on_screen(page, tmp_path, size):
-    recording = write_eeg(
-        tmp_path / "a_name_that_goes_on_and_on_without_a_break_anywhere.edf", background(4100, rows=1), ["Cz"]
-    )
+def test_among_a_thousand_alarms_the_verdicts_and_the_current_one_stay_on_screen(page, tmp_path):
+    name = "a_name_that_goes_on_and_on_without_a_break_anywhere.edf"
+    recording = write_eeg(tmp_path / name, background(4100, rows=1), ["Cz"])
     made_run(recording, tmp_path / "out", [(4 * number + 5, 4 * number + 7) for number in range(1000)])
-    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
     with reviewing(tmp_path / "out") as server:
         page.goto(f"{server.url}#0%2Ffinding%2F3605")
         shows(page, 0, 3613)
-        page.click("#verdicts [value=unsure]")
-        expect(page.locator("#left")).to_have_text("999 of 1000 left")
-        shows(page, 0, 3617)
-        for part in ("#verdicts [value=real]", "#next", "#trends", *(["#list [aria-current=true]"] * (size[0] > 800))):
-            expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
-        assert page.evaluate("() => document.documentElement.scrollWidth") <= size[0]
+        for left, width, height, more in ((999, 1280, 620, ["#list [aria-current=true]"]), (998, 360, 700, [])):
+            page.set_viewport_size({"width": width, "height": height})
+            page.click("#verdicts [value=unsure]")
+            expect(page.locator("#left")).to_have_text(f"{left} of 1000 left")
+            for part in ("#verdicts [value=real]", "#next", "#trends", *more):
+                expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
+            assert page.evaluate("() => document.documentElement.scrollWidth") <= width

@@ -168,17 +168,20 @@ def test_damaged_marks_are_named_and_cost_the_other_recordings_nothing(tmp_path)
     assert table(tmp_path / "out/recordings.csv", "status", "real") == [("ok", "1"), ("failed", "")]
 
 
-def test_results_of_0_1_0_open_with_their_marks_and_their_whole_recording(tmp_path):
+@pytest.mark.parametrize("marked", ["night", "night.reviewed-1"])
+def test_results_of_0_1_0_open_with_their_marks_and_their_whole_recording(tmp_path, marked):
     shutil.copytree(RELEASED / "results", tmp_path / "results")
     shutil.copy(RELEASED / "night.edf", tmp_path)
-    shutil.copytree(tmp_path / "results/night", tmp_path / "results/night.reviewed-1")
-    (tmp_path / "results/night/clips/marks.json").unlink()
+    if marked != "night":
+        shutil.copytree(tmp_path / "results/night", tmp_path / "results" / marked)
+        (tmp_path / "results/night/clips/marks.json").unlink()
+    (tmp_path / "results/night/report.html").touch()
     with reviewing(tmp_path / "results") as page:
         assert len(page.get("queue")["nights"]) == 1
         assert page.items() == [("real", 70.69, 109.77), ("missed", 140, 150), ("false", 230.05, 264.12)]
         assert page.signals(night=0, end=10)[0]["start"] == 0 and page.get("status", night=0)["signal"] == ""
     assert table(tmp_path / "results/night_events.tsv", "onset") == [("70.69",), ("140.0",)]
-    with reviewing(tmp_path / "results/night.reviewed-1") as page:
+    with reviewing(tmp_path / "results" / marked) as page:
         assert len(page.items()) == 3
 
 

@@ -26,7 +26,8 @@ export class Handles {
   }
 
   /** `span` is an onset and an end, either of which may be null; or null for no handles. */
-  setSpan(span) {
+  setSpan(span, names = EDGES) {
+    this.names = names;
     if (this.#dragged === null) this.#span = span && [...span];
     this.#place();
   }
@@ -83,7 +84,7 @@ export class Handles {
       node.hidden = index !== this.#dragged && (time === null || time < start || time > end);
       if (node.hidden) return;
       node.style.left = `${(100 * (time - start)) / (end - start)}%`;
-      node.firstChild.textContent = `${EDGES[index]} ${this.label(time)}`;
+      node.firstChild.textContent = `${this.names[index]} ${this.label(time)}`;
     });
   }
 }

@@ -219,7 +219,13 @@ export class Overview {
     const y = (code) => top + height * (1 - Math.min(Math.max((decibels(code) - low) / (high - low), 0.03), 0.97));
     const width = this.#columnX(1) - this.#columnX(0);
     ctx.beginPath();
-    amplitudes.forEach(([least, most], index) => most >= 2 && ctx.rect(this.#columnX(index), y(most) - 0.7, width, y(least) - y(most) + 1.4));
+    amplitudes.forEach(([least, most], index) => {
+      if (most < 2) return;
+      // Each column reaches to the one before it, so that a steady amplitude is a line.
+      const before = amplitudes[index - 1]?.[1] >= 2 ? amplitudes[index - 1] : [least, most];
+      const [from, to] = [y(Math.max(most, before[0])), y(Math.min(least, before[1]))];
+      ctx.rect(this.#columnX(index), from - 0.7, width, to - from + 1.4);
+    });
     Object.assign(ctx, { fillStyle: styled(SIDES[side][2]), globalAlpha: 0.65 });
     ctx.fill();
     ctx.globalAlpha = 1;

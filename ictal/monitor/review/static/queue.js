@@ -132,7 +132,7 @@ export class Queue {
       const [open, seizures] = [findings.filter(isOpen).length, findings.filter(({ review }) => review !== "false").length];
       const looked = night.looked.reduce((sum, [start, end]) => sum + end - start, 0);
       const about = night.problem || [describe(night), looked && `${lengthText(looked)} looked through`].filter(Boolean).join(" · ");
-      const tag = open ? `${open} to review` : `${seizures} seizure${seizures === 1 ? "" : "s"}`;
+      const tag = open ? `${open} to review` : seizures || night.judged ? `${seizures} seizure${seizures === 1 ? "" : "s"}` : "not judged";
       const parts = () => [element("span", {}, night.name, element("small", {}, about)), element("b", { className: "tag" }, tag)];
       add([night.index, about, tag], () => element("button", { onclick: () => this.onNight(night.index) }, ...parts()), night.index === current?.index);
     }

@@ -49,9 +49,12 @@ const handles = new Handles(paper.eeg, {
 // Going from one thing to the next.
 
 function enter(index) {
-  if (night?.index !== index) [adding, signalProblem] = [null, ""];
+  if (night?.index !== index) {
+    [adding, signalProblem] = [null, ""];
+    paper.refitGain();
+  }
   night = queue.nights[index];
-  paper.setEnd(night.duration);
+  paper.now = night.duration; // Whoever calls this turns the page, or has the same one drawn again.
   overview.setNight(night);
 }
 
@@ -321,7 +324,7 @@ function showPaper() {
     ...(night.notes ?? []).map(([time, note]) => ({ time, label: note.slice(0, 40) })),
   ]);
   const canMove = canJudge() && current.review !== "false";
-  handles.setSpan(adding ? adding.span : canMove ? [current.onset, current.end] : null);
+  handles.setSpan(adding ? adding.span : canMove ? [current.onset, current.end] : null, adding?.kind === "looked" ? ["from", "to"] : undefined);
 }
 
 function showProgress(share, error) {
