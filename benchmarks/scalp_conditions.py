@@ -1,5 +1,7 @@
 """The seizure recordings under other conditions, each person judged by a model that has not seen them.
 
+The threshold is that of the saved model.
+
 python -m benchmarks.scalp_conditions [CONDITION...]
 """
 
@@ -10,11 +12,12 @@ from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
+from msgspec import structs
 from scipy.signal import resample_poly
 
 import ictal
 from benchmarks.common import data_folder, print_table
-from benchmarks.scalp_common import cross_validated_models, figures, latency
+from benchmarks.scalp_common import cross_validated, cross_validated_models, figures, latency
 from ictal.evaluation.corpus import load_corpus
 from ictal.evaluation.scoring import Tally, score_alarms
 from ictal.io.finding import open_recording
@@ -132,4 +135,6 @@ def main(corpus, models, chosen):
 
 if __name__ == "__main__":
     whole = load_corpus([data_folder() / "scalp"])
-    main(whole, cross_validated_models(whole), sys.argv[1:])
+    saved = cross_validated(whole).model.thresholds
+    folds = cross_validated_models(whole)
+    main(whole, {person: structs.replace(model, thresholds=saved) for person, model in folds.items()}, sys.argv[1:])
