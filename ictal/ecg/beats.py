@@ -177,9 +177,12 @@ class LeadReader:
         if not cause and silence >= PAUSE_S and self._proven and self._is_still(past, now):
             self.condition, self._rhythm_seen = "pause", now
         elif cause or now - self._rhythm_seen >= LOST_S:
-            self.condition, self.cause, self._streak = "off", cause or "it shows only noise", 0
-            self._height, self._proven = 0.0, False  # it may come back at any size
-            self._heights.clear()
+            self.set_off(cause or "it shows only noise")
+
+    def set_off(self, cause: str) -> None:
+        self.condition, self.cause, self._streak = "off", cause, 0
+        self._height, self._proven = 0.0, False  # it may come back at any size
+        self._heights.clear()
 
     @property
     def seen_until(self) -> float:

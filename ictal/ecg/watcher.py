@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ictal.ecg.beats import HISTORY_S, MARGIN_S, Beat, LeadReader, QrsFilter
 from ictal.ecg.rates import AFTER_S, PAUSE_S, heart_around, rate_at_each_beat
@@ -49,7 +50,7 @@ class Leads:
         self._history = round(HISTORY_S * self._rate)
         self._waiting: list[Floats] = []
         self._grid: Floats = np.empty((len(self.rows), 0))  # the history, then what has not been judged
-        self._missing = np.empty((len(self.rows), 0), bool)
+        self._missing: NDArray[np.bool_] = np.empty((len(self.rows), 0), bool)
         self._origin, self._judged, self._received = 0.0, 0, 0
 
     def follows(self, chunk: Chunk) -> bool:
@@ -202,6 +203,9 @@ class HeartWatcher:
         if reader.condition == "beating" and reader.last_seen > self._last_beat:
             for beat in [beat for beat in reader.beats if beat.time > max(self._last_beat + 0.15, reader.since)]:
                 self._add(beat, leads, time)
+            for other in leads.readers:
+                if other.condition == "pause" and sum(beat.time > now - PAUSE_S for beat in reader.beats) >= 3:
+                    other.set_off("it shows no beats, while another lead does")
         if reader.condition == "pause" and all(
             now - other.last_seen >= PAUSE_S or other.condition != "beating" for other in leads.readers
         ):

@@ -169,7 +169,8 @@ def test_a_second_lead_takes_over_and_a_pause_needs_both():
     watched = Watched([loose, -LEAD])
     assert [(event.event, event.channel) for event in watched.events] == [("channel_out", "I"), ("channel_back", "I")]
     np.testing.assert_allclose(watched.beats[:, 0], BEATS[BEATS < 59.9], atol=0.05)
-    assert not Watched([PAUSED, LEAD]).events and not Watched([LEAD, PAUSED]).events
+    assert Watched([PAUSED, LEAD]).kinds == Watched([LEAD, PAUSED]).kinds == ["channel_out", "channel_back"]
+    assert "heart_pause" not in Watched([paused(10, 99), np.where(TIME < 30, LEAD, white(LEAD, -10))]).kinds
     assert Watched([PAUSED, -PAUSED]).events[0].channels == ("I", "II")
     for leads in ([0 * LEAD, PAUSED], [PAUSED, white(LEAD, 0)]):
         assert Watched(leads).kinds == ["channel_out", "heart_pause", "heart_pause_end"]

@@ -70,3 +70,5 @@ def test_replay_of_ecg_alone_keeps_the_beats_and_claims_no_seizure_free_time(tmp
     folder = RunFolder(tmp_path / "out/holter")
     np.testing.assert_allclose(folder.beats()[:, 0], BEATS[(BEATS < 30) | ((BEATS > 42) & (BEATS < 60))], atol=0.01)
     assert json.loads(folder.journal.read_text().splitlines()[-1])["heart_pauses"] == 1
+    assert not any("bckg" in table.read_text() for table in (tmp_path / "out").glob("*.tsv"))
+    assert [clip.kind for clip in folder.clips()] == ["pause"]
