@@ -1,6 +1,6 @@
 """How well beats, pauses and loose leads are told, on real ECG with recorded noise, and what that costs.
 
-`--tuning` uses the half of the data on which the rules were set, and the default the half that had no part in them.
+`--tuning` uses the records and the half of each noise on which the rules were set, and the default the others.
 """
 
 import sys

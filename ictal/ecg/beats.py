@@ -16,6 +16,8 @@ import numpy as np
 from ictal.ecg.rates import PAUSE_S
 from ictal.signals import Floats
 
+STEP_S = 0.5
+"""A lead is judged this often, so a pause is raised at most `PAUSE_S + STEP_S + MARGIN_S` after the last beat."""
 MARGIN_S = 0.45
 """How much signal is needed on each side of a peak: half the filter, and the flank in which noise is measured."""
 HISTORY_S = 10.0
@@ -117,8 +119,8 @@ class LeadReader:
         """Earlier `beats` than this may be the noise of a lead that was off."""
         self.last_seen = start
         """The last beat, or the end of a later gap."""
-        self.last_flat = -math.inf
-        """When the lead last held one value for half a second."""
+        self.last_blind = -math.inf
+        """When the lead was last flat, or otherwise unable to show a beat."""
         self._qrs = qrs
         self._shapes: list[Shape] = []  # the most recently seen first
         self._strangers: deque[Peak] = deque(maxlen=12)  # peaks that stand out, but have no known shape
@@ -170,11 +172,13 @@ class LeadReader:
     def judge(self, lead: Floats, stop: int, now: float) -> None:
         """Settle `condition`, once the peaks up to sample `stop`, which is time `now`, have been taken."""
         silence = now - self.last_seen
-        if self.condition == "off" or (silence < PAUSE_S and now - self._rhythm_seen < LOST_S):
+        if self.condition == "off" or (silence < PAUSE_S - STEP_S and now - self._rhythm_seen < LOST_S):
             return
         past = lead[stop - round(HISTORY_S * self._qrs.sampling_rate) : stop]
+        if PAUSE_S - STEP_S <= silence < PAUSE_S and (self._detachment(past, silence) or not self._is_still(past, now)):
+            self.last_blind = now  # so that a beat within the next step does not end a pause
         cause = self._detachment(past, silence) if silence >= PAUSE_S else None
-        if not cause and silence >= PAUSE_S and self._proven and self._is_still(past, now):
+        if not cause and silence >= PAUSE_S and self._is_still(past, now):
             self.condition, self._rhythm_seen = "pause", now
         elif cause or now - self._rhythm_seen >= LOST_S:
             self.set_off(cause or "it shows only noise")
@@ -206,7 +210,8 @@ class LeadReader:
         # A change of posture can shrink the beats tenfold, but P waves must not pass for them.
         if fit.size < 0.55 or relative < 0.4:
             least = 0.35 if fit.likeness < 0.9 or contrast < 8 else 0.15 if fit.likeness < 0.97 else 0.04
-            return min(fit.size, relative) > least and fit.likeness > 0.85 and contrast > 4.5
+            usual = fit.shape.proven or fit.shape is self._shapes[0]
+            return usual and min(fit.size, relative) > least and fit.likeness > 0.85 and contrast > 4.5
         if self.condition == "beating" and since < 2.5 * self._interval:  # a beat is expected, so less will do
             due = abs(since - self._interval) < 0.15 * self._interval
             return fit.likeness > 0.6 if due else fit.likeness > 0.8 and contrast > (3 if since > 0.4 else 4.5)
@@ -249,7 +254,7 @@ class LeadReader:
 
     def _may_hide_a_beat(self, interval: float) -> bool:
         """Whether a beat could have been missed in the interval since the last."""
-        if interval > 2.5 and (self.last_flat > self.last_seen or not self._proven or interval > PAUSE_S + 0.5):
+        if interval > 2.5 and (self.last_blind > self.last_seen or not self._proven or interval > PAUSE_S + STEP_S):
             return True  # in the last case `judge` has looked at it, and found no pause
         doubted = bool(self._doubts) and self._doubts[-1] > self.last_seen
         return doubted and abs(interval - self._interval) > 0.3 * self._interval
@@ -311,16 +316,22 @@ class LeadReader:
         rate = self._qrs.sampling_rate
         # A heart that beat on would leave a doubt for each beat, so a few doubts are noise.
         allowed = min(2, int(0.4 * PAUSE_S / self._interval))
-        if sum(time > now - PAUSE_S for time in self._doubts) > allowed:
+        if not self._proven or sum(time > now - PAUSE_S for time in self._doubts) > allowed:
             return False
         stretch = past[-round((PAUSE_S - 0.4) * rate) :]  # after the last T wave
+        # An amplifier that was overloaded shows nothing while it glides back, from far beyond the beats.
+        means = past[-round(0.2 * rate) * 25 :].reshape(25, -1).mean(axis=1)
+        if self.condition != "pause" and np.ptp(means) > 1.6 * self._swing and means[-5:].std() < 0.08 * np.ptp(means):
+            return False
         # Broad waves, as of ventricular flutter, hardly show in the band of the QRS complex.
         broad = np.convolve(stretch, _band_pass(2.5, 8.0, 0.3, rate), "valid")
         if np.median(np.abs(broad)) > 0.3 * self._height:
             return False
         # Noise that came just as the beats went is that of a loose electrode.
         noise = 1.5 * np.median(np.abs(np.convolve(stretch, self._qrs.taps, "valid")))
-        usual = max(np.percentile(self._backgrounds, 95), median(list(self._backgrounds)[-3:]))
+        usual = max(np.percentile(self._backgrounds, 85), median(list(self._backgrounds)[-3:]))
+        if self._swing < 150 and noise > 0.1 * self._height:
+            return False  # Beats of under 150 µV can fade into the noise.
         return bool(noise < max(1.2 * usual, 0.03 * self._height))
 
 

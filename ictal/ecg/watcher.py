@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.ecg.beats import HISTORY_S, MARGIN_S, Beat, LeadReader, QrsFilter
+from ictal.ecg.beats import HISTORY_S, MARGIN_S, STEP_S, Beat, LeadReader, QrsFilter
 from ictal.ecg.rates import AFTER_S, PAUSE_S, heart_around, rate_at_each_beat
 from ictal.events import (
     ChannelBack,
@@ -27,8 +27,6 @@ from ictal.events import (
 from ictal.signals import MIN_RATE_HZ, Beats, Chunk, Floats, Layout
 
 FAULT = "ecg_lead"
-STEP_S = 0.5
-"""The leads are judged this often, so a pause is raised at most `PAUSE_S + STEP_S + MARGIN_S` after the last beat."""
 BRIDGED_S = 2.0
 """A gap up to this long counts as missing samples, so that it does not restart the wait for a pause."""
 
@@ -102,7 +100,7 @@ class Leads:
             last = start + (reached - 0.5) / rate
             for reader, lead, waiting, lost_s, is_flat in leads:
                 if is_flat[step]:
-                    reader.last_flat = now
+                    reader.last_blind = now
                 if lost_s[step] > 0.04:  # enough to hide a QRS complex
                     reader.doubt(now)
                 while waiting and waiting[0].time < last:

@@ -133,6 +133,12 @@ def test_a_lead_that_is_flat_for_a_moment_gives_no_pause_and_no_long_interval(se
     assert "heart_pause" not in watched.kinds and np.nanmax(watched.beats[:, 1]) < 2.5
 
 
+@pytest.mark.parametrize("seconds", [3.6, 4, 4.5])
+def test_an_amplifier_that_recovers_from_an_overload_gives_no_pause(seconds):
+    glide = 4000 * np.exp(-np.abs(TIME - 20) * np.where(TIME < 20, 5, 1)) + white(LEAD, 28)
+    assert "heart_pause" not in Watched(glide + LEAD * ((TIME < 19.9) | (20 + seconds < TIME))).kinds
+
+
 def test_hum_that_was_there_all_along_hides_no_pause():
     assert Watched(PAUSED + LOOSE["hum"]).kinds == ["heart_pause", "heart_pause_end"]
 
