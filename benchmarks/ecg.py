@@ -1,8 +1,10 @@
 """What the ECG denoiser gains on a band-pass, how much of that is ICA's, and what it does to clean leads and beats.
 
 The first 13 minutes of the MIT-BIH records and the first five of each noise had most part in tuning, and are left out.
+An argument of 1 or 2 runs only the tables of gains, or only those of beats, rhythms and clean leads.
 """
 
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -187,8 +189,8 @@ def rhythms() -> None:
 
 
 if __name__ == "__main__":
-    real_leads()
-    shared_noise()
-    clean_leads()
-    beats()
-    rhythms()
+    parts = [(real_leads, shared_noise), (beats, rhythms, clean_leads)]
+    for part in [parts[int(sys.argv[1]) - 1]] if sys.argv[1:] else parts:
+        generator = np.random.default_rng(0)
+        for table in part:
+            table()

@@ -319,9 +319,7 @@ class LeadReader:
         if not self._proven or sum(time > now - PAUSE_S for time in self._doubts) > allowed:
             return False
         stretch = past[-round((PAUSE_S - 0.4) * rate) :]  # after the last T wave
-        # An amplifier that was overloaded shows nothing while it glides back, from far beyond the beats.
-        means = past[-round(0.2 * rate) * 25 :].reshape(25, -1).mean(axis=1)
-        if self.condition != "pause" and np.ptp(means) > 1.6 * self._swing and means[-5:].std() < 0.08 * np.ptp(means):
+        if self.condition != "pause" and _glides_back(past, rate, 1.6 * self._swing):
             return False
         # Broad waves, as of ventricular flutter, hardly show in the band of the QRS complex.
         broad = np.convolve(stretch, _band_pass(2.5, 8.0, 0.3, rate), "valid")
@@ -358,6 +356,18 @@ def _vertex(values: Floats, top: int) -> float:
         return 0.0
     left, middle, right = values[top - 1 : top + 2].tolist()
     return float(0.5 * (right - left) / (2 * middle - left - right + 1e-30))
+
+
+def _glides_back(past: Floats, sampling_rate: float, least: float) -> bool:
+    """Whether the last 5 s show an overloaded amplifier, which is blind while it returns exponentially from `least`."""
+    means = past[-round(0.2 * sampling_rate) * 25 :].reshape(25, -1).mean(axis=1)
+    away = np.abs(means - means[-1])
+    glide = away[away.argmax() :]
+    if len(glide) < 15 or glide[0] < least:
+        return False
+    return bool(
+        np.all(np.diff(glide[:8]) < 0) and glide[10:].max() < 0.3 * glide[0] and glide[-5:].max() < 0.1 * glide[0]
+    )
 
 
 def _mains(seconds: Floats, sampling_rate: float) -> float:
