@@ -78,6 +78,7 @@ class Dispatcher(Sink):
 
     def on_event(self, event: Event) -> None:
         self._source, self._time = event.source, max(self._time, event.time)
+        self._send_lasting_faults()  # One long chunk of a recording may hold both ends of a fault.
         if isinstance(event, events.SeizureStart | events.SeizureEnd):
             self._in_seizure, self._escalated = isinstance(event, events.SeizureStart), set()
             self._send(event)

@@ -18,11 +18,13 @@ from ictal.events import (
     Verdict,
     from_json,
 )
-from ictal.signals import Layout
+from ictal.signals import Chunk, Layout
 from ictal.stream.bed import BedMemory
 from ictal.stream.notify import delivery, targets
 from ictal.stream.notify.delivery import Route
 from ictal.stream.notify.dispatcher import Dispatcher
+from ictal.stream.pipeline import run
+from tests.detector.loud import LOUD, patient
 from tests.stream.notify.hooks import eventually, has_ended, web_hook
 
 START = SeizureStart(source="amp", time=40, onset=35, channels=("F7-T7",), score=0.9)
@@ -89,6 +91,16 @@ def test_an_amplifier_that_dies_in_a_seizure_is_an_alarm():
 def test_a_fault_under_which_detection_goes_on_is_sent_too(kind):
     fault = replace(FAULT, kind=kind)
     assert sent([fault, 10, JUDGED, 31, JUDGED]) == [fault]
+
+
+@pytest.mark.parametrize("chunk_s", [0.5, 200])
+def test_losing_six_of_eight_electrodes_is_sent_however_the_signal_is_cut(chunk_s):
+    simulation, got = patient(channels=8, duration=130, seizures=()), []
+    samples, size = simulation.samples(), round(128 * chunk_s)
+    samples[2:, 128 * 30 : 128 * 90] = 0
+    chunks = [Chunk(samples[:, first : first + size], first / 128) for first in range(0, samples.shape[1], size)]
+    run([simulation.layout, *chunks], LOUD, [Dispatcher([Route("it", "it", got.append, all_clears=True)])], name="amp")
+    assert [message.tone for message in got] == ["warning", "success"] and "6 of 8" in got[0].body
 
 
 def dispatcher_for(notify=(), on_alarm=None, label="", **more):
