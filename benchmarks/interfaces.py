@@ -3,6 +3,7 @@
 python -m benchmarks.interfaces
 """
 
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -22,9 +23,11 @@ def commands(data, out):
     yield "demo", "150 s of 19 channels and ECG", ["--speed", "max"]
     yield "replay", "160 s of 2 channels", [clip]
     yield "replay", "500 Bonn files", [data / "bonn"]
+    yield "replay", "`--out`, 28 files of 17 channels", [siena, "--out", out / "results"]
     yield "evaluate", "160 s of 2 channels", [clip]
     yield "evaluate", "28 files, 52 minutes of 17 channels", [siena]
     yield "train", "`--base`, 160 s of 2 channels, cached", [clip, "--base", "scalp", "--out", out / "model.json"]
+    yield "train", "Delhi's 150 segments", [data / "segments/delhi.zip", "--rate", "200", "--out", out / "delhi.json"]
     yield "export", "`paper`, as a formula", ["paper", "--format", "formula"]
     yield "export", "`scalp`, as C", ["scalp", "--format", "c"]
     yield "denoise", "38 s of 15 leads", [data / "ecg/ptb/s0010_re.hea", "--out", out / "small.edf"]
@@ -53,7 +56,13 @@ def calls(data):
         )
         yield "denoise_ecg", f"{seconds} s of 1 lead", lambda x=x: ictal.denoise_ecg(x[-1:], 256)
     night = data / "scalp/daytime/sub-SC400/eeg/sub-SC400_run-1_eeg.edf"
-    yield "detect", "2.8 hours of 1 channel", lambda: ictal.detect(night)
+    clip = data / "scalp/chbmit/sub-chb01/eeg/sub-chb01_run-18_eeg.edf"
+    for given, path in (("160 s of 2 channels", clip), ("2.8 hours of 1 channel", night)):
+        yield "analyze", f"{given}, with its tables", lambda path=path: ictal.analyze(path).scores
+        yield "model_inputs", given, lambda path=path: ictal.model_inputs(path)
+        found = ictal.analyze(path)
+        yield "Analysis.plot", given, lambda found=found: found.plot().canvas.draw()
+        yield "evaluate", given, lambda path=path: ictal.evaluate(path, progress=False)
     for size in (2, 30):
         yield "siio", f"Sphere in {size} dimensions", lambda n=size: ictal.siio(lambda v: v @ v, [(-5, 9)] * n, seed=0)
 
@@ -68,6 +77,7 @@ def main():
                 times.append(measure("-m", "ictal", command, *arguments)[0])
                 for written in Path(folder).glob("*.edf"):
                     written.unlink()
+                shutil.rmtree(Path(folder, "results"), ignore_errors=True)
             rows.append([f"`ictal {command}`", given, min(times), min(times) / unit])
     for name, given, call in sorted(calls(data), key=lambda entry: entry[0].lower()):
         seconds = best_time(call, repeats=1, clock=time.perf_counter)

@@ -1,4 +1,4 @@
-"""`ictal replay` as a whole process: beside PyEMD, at ten times the length, and on one Bonn file.
+"""`ictal replay` as a whole process: beside a neural detector, at ten times the length, and on one Bonn file.
 
     python -m benchmarks.replay_speed
 
@@ -12,12 +12,9 @@ from pathlib import Path
 
 import edfio
 import numpy as np
-from PyEMD import EMD
-from scipy.signal import hilbert, resample_poly
+from scipy.signal import resample_poly
 
-import ictal
-from benchmarks.common import best_time, data_folder, hardware, print_table
-from ictal.channels.montage import derive
+from benchmarks.common import data_folder, hardware, print_table
 from ictal.io.finding import open_recording
 
 RATE = 256
@@ -30,6 +27,15 @@ start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
 print(time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10))
+"""
+
+# brainmaze-eeg-models at its fastest setting, on as many channels as ictal has derivations.
+BRAINMAZE = """
+import sys, edfio
+from brainmaze_eeg_models.seizure import load_trained_model, predict_channel_seizure_probability
+model = load_trained_model("modelB")
+for signal in edfio.read_edf(sys.argv[1]).signals[:18]:
+    predict_channel_seizure_probability(signal.data, signal.sampling_frequency, model, step_s=279)
 """
 
 
@@ -60,25 +66,15 @@ def write(path: Path, eeg: dict[str, np.ndarray], minutes: int, channels: int) -
     return path
 
 
-def pyemd_hour(eeg: dict[str, np.ndarray]) -> float:
-    """The seconds that PyEMD and SciPy would take for a window of each derivation each second, from one of each."""
-    recipe = ictal.load_model("scalp").recipe
-    windows = [
-        resample_poly(row, round(recipe.sampling_rate * 100), RATE * 100)[: recipe.window] for row in eeg.values()
-    ]
-    sifter = EMD(FIXE=recipe.sifts, range_thr=0, total_power_thr=0)
-    seconds = best_time(lambda: [hilbert(sifter.emd(window, max_imf=5)[:5]) for window in windows], repeats=2)
-    return seconds / len(windows) * len(derive(list(eeg)).names) * 3600
-
-
 def main() -> None:
     eeg, bonn = real_eeg(), data_folder() / "bonn/S/S001.txt"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "recording.edf"
         replay(write(path, eeg, 3, 19))  # fills the cache of compiled code
-        full, _ = replay(write(path, eeg, 60, 19))
+        full, _ = replay(write(path, eeg, 240, 19), repeats=2)
+        peer, _ = measure("-c", BRAINMAZE, path, repeats=2)
+        day, _ = replay(write(path, eeg, 1440, 19))
         one, ten = (replay(write(path, eeg, minutes, FEW_CHANNELS)) for minutes in (60, 600))
-    peer = pyemd_hour(eeg)
     segment, scipy = replay(bonn, repeats=3)[0], measure("-c", "import scipy.signal", repeats=3)[0]
 
     print(hardware(), end="\n\n")
@@ -87,12 +83,13 @@ def main() -> None:
         ["`ictal replay` of", "Takes", "Beside", "Which takes", "Ratio"],
         [
             [
-                "One hour of 19 channels",
+                "Four hours of 19 channels",
                 f"{full:.2f} s",
-                "PyEMD and SciPy, extrapolated",
-                f"{peer:.0f} s",
-                f"1/{peer / full:.0f}",
+                "brainmaze-eeg-models",
+                f"{peer:.2f} s",
+                f"1/{peer / full:.1f}",
             ],
+            ["A day of 19 channels", f"{day:.1f} s", "Four hours", f"{full:.2f} s", day / full],
             [hours, f"{ten[0]:.2f} s", "One hour", f"{one[0]:.2f} s", ten[0] / one[0]],
             [hours, f"{ten[1]:.0f} MiB", "One hour", f"{one[1]:.0f} MiB", ten[1] / one[1]],
             ["One Bonn file", f"{segment:.2f} s", "`import scipy.signal`", f"{scipy:.2f} s", segment / scipy],

@@ -23,18 +23,24 @@ from ictal.stream.pipeline import run
 from tests.stream.lsl.rig import MISHAPS, misbehave
 
 FAULTS_A_DAY = 100
-SEIZURE_S = 90
+SEIZURE_S, LONG_SEIZURE_S = 90, 45 * 60
+DROPOUT_EVERY_S, DROPOUTS = 17, 40
 
 
 def plan(hours):
-    """Evenly spaced faults, and a seizure with every fourth: half of them around it, half well clear of it."""
+    """Evenly spaced faults, and a seizure with every fourth: half of them around it, half well clear of it.
+
+    The second seizure is a long one. The fourth comes within a spell in which 2 s are lost of every 17.
+    """
     random, spacing = np.random.default_rng(0), 86_400 / FAULTS_A_DAY
     starts = [round(start) for start in np.arange(spacing / 2, 3600 * hours - 300, spacing)]
     lengths = random.integers(6, 20, len(starts)).tolist()
     cues = zip(cycle(MISHAPS), starts, lengths, strict=False)
     mishaps = [(name, start, 1 if name == "dropout" else length) for name, start, length in cues]
     onsets = [start - (200 if number % 2 else 40) for number, start in enumerate(starts[::4])]
-    return mishaps, tuple((onset, onset + SEIZURE_S) for onset in onsets)
+    seizures = [(onset, onset + (LONG_SEIZURE_S if number == 1 else SEIZURE_S)) for number, onset in enumerate(onsets)]
+    spell = [("samples lost", start + DROPOUT_EVERY_S * n, 2) for start in starts[12:13] for n in range(-DROPOUTS, 0)]
+    return mishaps, spell, tuple(seizures)
 
 
 def weighed(source, hours, memory):
@@ -48,11 +54,11 @@ def weighed(source, hours, memory):
 def main():
     hours = float(sys.argv[1]) if sys.argv[1:] else 24
     model = load_model(sys.argv[2] if sys.argv[2:] else "scalp")
-    mishaps, seizures = plan(hours)
+    mishaps, spell, seizures = plan(hours)
     simulation, memory = Simulation(channels=5, duration=3600 * hours, seizures=seizures), []
     began = time.process_time()
     with tempfile.TemporaryDirectory() as out:
-        source = weighed(misbehave(simulation, mishaps), hours, memory)
+        source = weighed(misbehave(simulation, sorted(mishaps + spell, key=lambda cue: cue[1])), hours, memory)
         writer = RunWriter(RunFolder.create(Path(out)), About(source="soak"))
         events = run(source, model, writer.sinks, name="soak")
         writer.write_report()
@@ -67,12 +73,16 @@ def main():
     )
     alarms = [event.time for event in events if event.event == "seizure_start"]
     hits = [sum(onset - slack <= alarm <= end + 30 for alarm in alarms) for onset, end in seizures]
+    clears = [event.time for event in events if event.event == "seizure_end" and event.reason == "ended"]
+    early = sum(onset < time < end - slack for time in clears for onset, end in seizures)
     print(hardware(), end="\n\n")
     rows = [
         ("Hours of signal; monitored", f"{summary.duration / 3600:.2f}; {summary.monitored / 3600:.2f}"),
         ("Faults injected; told", f"{len(mishaps)}; {told}"),
         ("Faults still standing at the end", counts["fault_start"] - counts["fault_end"]),
         ("Seizures; with exactly one alarm; missed", f"{len(seizures)}; {hits.count(1)}; {hits.count(0)}"),
+        ("Dropouts in the spell; `dropouts` faults", f"{len(spell)}; {sum(f.kind == 'dropouts' for f in faults)}"),
+        ("All-clears before a seizure's end", early),
         ("Other alarms", len(alarms) - sum(hits)),
         ("Resident MB at each eighth", " ".join(f"{megabytes:.0f}" for megabytes in memory)),
         ("Processor seconds", time.process_time() - began),
