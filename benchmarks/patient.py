@@ -10,7 +10,6 @@ import joblib
 
 from benchmarks.common import data_folder, print_table
 from benchmarks.scalp_common import cross_validated_models
-from benchmarks.timing import UNSEEN
 from ictal.evaluation.corpus import load_corpus
 from ictal.evaluation.scoring import score_trace
 from ictal.training.continuous.trainer import train_continuous
@@ -42,7 +41,7 @@ def main(models=None) -> None:
                 found = {"seizures": before.seizures, "before": before.caught, "after": after.caught}
                 found |= {"lost": int(after.caught < before.caught), f"{kind} hours": before.seizure_free_s / 3600}
                 found |= {f"{kind} before": before.false_alarms, f"{kind} after": after.false_alarms}
-                for name in (person, "Kept out of the design" if person.endswith(UNSEEN) else "Used in the design"):
+                for name in (person, "All"):
                     counts[name].update(found)
 
     def false_alarms(count, kind):

@@ -72,10 +72,21 @@ def match(pattern: SeizurePattern, changes: Floats) -> Floats:
     return np.asarray(along / np.sqrt(np.maximum(np.linalg.norm(changes, axis=1) / pattern.size, 1)))
 
 
-def bonus(patterns: Sequence[SeizurePattern], changes: Floats) -> Floats:
+class Bonus:
     """The log-odds that each hop gains."""
-    gains = (np.clip(p.slope * (match(p, changes) - p.least), 0, p.most) for p in patterns)
-    return np.asarray(np.max([np.zeros(len(changes)), *gains], axis=0))
+
+    def __init__(self, patterns: Sequence[SeizurePattern]) -> None:
+        self._patterns, self._last = patterns, [0.0] * len(patterns)
+
+    def push(self, changes: Floats) -> Floats:
+        gains = np.zeros(len(changes))
+        for number, pattern in enumerate(self._patterns):
+            earned = np.clip(pattern.slope * (match(pattern, changes) - pattern.least), 0, pattern.most)
+            for hop, gain in enumerate(earned.tolist()):
+                # A seizure's match flickers, so the gain falls no faster than it rises.
+                self._last[number] += min(max(gain - self._last[number], -pattern.rise), pattern.rise)
+                gains[hop] = max(gains[hop], self._last[number])
+        return gains
 
 
 def marked(changes: Floats) -> Floats:
@@ -110,11 +121,11 @@ class Correction:
     """What a `Patient` adds to the log-odds of their derivations, which are in `rows`."""
 
     def __init__(self, patient: Patient, rows: list[int]) -> None:
-        self._patient, self._rows = patient, rows
+        self._rows, self._bonus = rows, Bonus(patient.seizures)
         self._changes, self._penalty = Changes(len(rows)), Penalty(patient.false_alarms, len(rows) * BANDS)
 
     def apply(self, log_odds: Floats, powers: Floats, frozen: NDArray[np.bool_]) -> Floats:
         """Correct `(hops, derivations)` in place, and return the changes that decided it."""
         changes = self._changes.push(powers[:, self._rows], frozen)
-        log_odds[:, self._rows] += (bonus(self._patient.seizures, changes) - self._penalty.push(changes))[:, None]
+        log_odds[:, self._rows] += (self._bonus.push(changes) - self._penalty.push(changes))[:, None]
         return changes

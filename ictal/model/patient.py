@@ -26,6 +26,8 @@ class SeizurePattern(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     slope: Annotated[float, Meta(ge=0, le=1e3)]
     most: LogOdds
     """...and how far they can."""
+    rise: LogOdds
+    """The most that they rise in one hop, so that a burst much shorter than the marked seizures gains little."""
 
 
 class FalseAlarmPattern(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

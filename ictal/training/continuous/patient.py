@@ -16,7 +16,7 @@ from scipy.special import logit
 from ictal import spans
 from ictal.detector.judge import Judge
 from ictal.detector.measurer import Gap, Hops, Setup
-from ictal.detector.patient import Penalty, bonus, likeness, marked, match, rows_of
+from ictal.detector.patient import Bonus, Penalty, likeness, marked, match, rows_of
 from ictal.evaluation.corpus import Annotated
 from ictal.evaluation.scoring import AFTERMATH_S, Trace
 from ictal.evaluation.tracing import TraceBuilder
@@ -32,6 +32,7 @@ _SCORE_LAG_S = 8
 _MOST_ORDINARY_HOPS, _INVENTED_HOPS, _INVENTED_WEIGHT = 3000, 1500, 3.0
 _LEAST_MATCH, _STRICTEST_MATCH, _SLOPE = 0.55, 0.9, 14.0
 _SPARE, _SMALLEST_BONUS, _LARGEST_BONUS = 2.5, 1.5, 16.0  # log-odds
+_SLOWEST_RISE_HOPS = 8
 _LEAST_LIKENESS = 0.55
 _NEAR_MISS = -0.5  # log-odds from the threshold: seizure-free EEG that comes this close counts as a false alarm
 
@@ -121,7 +122,7 @@ def fit_patient(base: Model, observations: Sequence[Observation], seed: int) -> 
     if seizures:
         patterns += _seizure_pattern(seizures, seen, rng)
     for observation, hops in seizures if len(seizures) > 1 else ():
-        if (observation.margins[hops] + bonus(patterns, observation.changes[hops])).max() < 0:
+        if (observation.margins[hops] + Bonus(patterns).push(observation.changes[hops])).max() < 0:
             patterns += _seizure_pattern([(observation, hops)], seen, rng)  # It is of another kind than the rest.
     false_alarms = [*_false_alarm_patterns(seen, seizures, patterns), *(earlier.false_alarms if earlier else ())]
     room = MAX_NUMBERS // (len(derivations) * BANDS)
@@ -177,6 +178,7 @@ def _seizure_pattern(
         least=_LEAST_MATCH,
         slope=max(_SLOPE, most / 0.4),
         most=most,
+        rise=round(most / float(np.clip(min(len(hops) for _, hops in seizures) / 2.5, 1, _SLOWEST_RISE_HOPS)), 4),
     )
     # As strict as it takes to add no alarm to the seizure-free EEG.
     least = _LEAST_MATCH
@@ -195,7 +197,7 @@ def _false_alarm_patterns(
     for observation, run in sorted(runs, key=lambda pair: -pair[0].margins[pair[1]].max()):
         first = max(run[0] - _SCORE_LAG_S, 0)
         changes = observation.changes[first : run[-1] + 1]
-        margins = observation.margins[first : run[-1] + 1] + bonus(patterns, changes)
+        margins = observation.margins[first : run[-1] + 1] + Bonus(patterns).push(changes)
         most = round(min(max(float(margins.max()), 0) + _SPARE, 60), 2)
         goal, sizes = min(margins.max(), 0) - 1, np.linalg.norm(marked(changes), axis=1)
         found: list[FalseAlarmPattern] = []
