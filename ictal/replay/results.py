@@ -16,7 +16,7 @@ from ictal.events import Event
 from ictal.io.people import people_of
 from ictal.io.recording import RecordingFile
 from ictal.runs.folder import RunFolder
-from ictal.runs.marks import change_marks, detach_marks, read_marks
+from ictal.runs.marks import change_marks, detach_marks, read_marks, set_aside_runs
 from ictal.runs.night import Part, find_folders
 from ictal.runs.receipt import (
     Header,
@@ -151,25 +151,49 @@ def place_results(
     settings: object,
     options: SourceOptions = DEFAULT_OPTIONS,
 ) -> list[Results]:
-    """`out` mirrors the folders below those given, which is how SzCORE pairs a detector's tables with the true ones."""
+    """`out` mirrors the folders below those given, which is how SzCORE pairs a detector's tables with the true ones.
+
+    A recording has one place in `out`, however it is named to a later replay, so it keeps its marks and counts once.
+    """
     from importlib.metadata import version
 
+    out = Path(os.path.abspath(out))  # noqa: PTH100 - as `find_folders` spells it
     starts = [Path(os.path.abspath(path)) for path in given if os.path.isdir(path)]  # noqa: PTH100, PTH112
     homes = [Path(os.path.normpath(file.path.parent)) for file in files]
     below = mirrored([*starts, *homes])[len(starts) :]
     made_with = digest([version("ictal"), settings, options])
     placed: dict[str, Results] = {}
+    receipts = ((read_receipt(folder), folder) for folder in find_folders(out, unfinished=True))
+    earlier = {receipt.recording: folder for receipt, folder in receipts if receipt}
     for file, home, subfolder in zip(files, homes, below, strict=True):
-        parent = out.absolute() / subfolder
+        parent = out / subfolder
         if parent.resolve() == home.resolve():  # Beside its recording, a table would pass for a person's annotations.
-            parent = out.absolute() / APART / subfolder
+            parent = out / APART / subfolder
         stem = file.stem.strip(". ") or "recording"
         inputs = digest([made_with, state_of(file)])
         folders = (RunFolder(parent / (stem if n == 1 else f"{stem}-{n}")) for n in count(1))
         candidates = (Results(file, folder, inputs, options) for folder in folders)
         results = next(c for c in candidates if str(c.folder.path).casefold() not in placed and c.is_free())
+        known = earlier.get(identity(file))
+        if known and not read_receipt(results.folder) and not _moved_down(known, results.folder):
+            results = replace(results, folder=known)
         placed[str(results.folder.path).casefold()] = results
     return list(placed.values())
+
+
+def _moved_down(folder: RunFolder, place: RunFolder) -> bool:
+    """Move the results of a file that was tried alone to where they mirror its archive, if no marks are at stake."""
+    if len(folder.path.parts) >= len(place.path.parts) or place.path.is_relative_to(folder.path):
+        return False
+    if folder.marks.exists() or set_aside_runs(folder) or not ((receipt := read_receipt(folder)) and receipt.done_with):
+        return False
+    try:
+        with writing(place.path):
+            folder.path.rename(place.path)
+            folder.szcore_table.unlink(missing_ok=True)
+    except InputError:
+        _log.debug("cannot move %s", folder.path, exc_info=True)
+    return not folder.path.exists()
 
 
 def with_earlier_pseudonyms(people: Mapping[RecordingFile, str | None], out: Path) -> dict[RecordingFile, str | None]:

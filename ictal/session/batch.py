@@ -161,9 +161,8 @@ def _tables(
     """The tables are written however the block ends, so that they never say more than the folders hold."""
     from ictal.reports.outputs import Index
 
-    index = Index.at(
-        out, apart=any(place.folder.path.is_relative_to(out.absolute() / APART) for place in places.values())
-    )
+    aside = Path(os.path.abspath(out), APART)  # noqa: PTH100 - as the places spell it
+    index = Index.at(out, apart=any(place.folder.path.is_relative_to(aside) for place in places.values()))
     found = [file.path for file in places]
     try:
         yield

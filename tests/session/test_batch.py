@@ -220,6 +220,21 @@ def test_replays_into_one_folder_at_once_corrupt_nothing_and_confuse_no_people(t
         assert [(event.event, event.time) for event in events] == [(event.event, event.time) for event in alone]
 
 
+def test_a_recording_has_one_place_whether_it_is_named_alone_or_with_its_archive(replay, tmp_path):
+    for number, name in enumerate(("a/marked", "a/tried", "b/later")):
+        write_eeg(tmp_path / f"eeg/{name}.edf", background(30, seed=number))
+    replay("eeg/a", "--out", "out")
+    change_marks(RunFolder(tmp_path / "out/marked"), [Mark("missed", 10, 20)])
+    replay("eeg", "--out", "eeg/../out", "--threshold", 0.6)
+    replay("eeg/b/later.edf", "--out", "out")
+    assert table(tmp_path / "out/recordings.csv", "report", "seizures") == [
+        ("a/tried/report.html", "0"),
+        ("b/later/report.html", "0"),
+        ("marked/report.html", "1"),
+    ]
+    assert len(list((tmp_path / "out").rglob("*_events.tsv"))) == 3
+
+
 def test_a_later_replay_keeps_the_people_that_an_earlier_one_knew(replay, tmp_path):
     for name in ("patient 1/a", "patient 3/b", "other/c"):
         write_eeg(tmp_path / f"eeg/{name}.edf", background(2))

@@ -33,8 +33,11 @@ export class Overview {
   #pointer = null;
   #dragFrom = null;
   #timer = null;
+  /** All but the page's frame and the pointer, which move far more often. */
+  #backdrop = document.createElement("canvas");
   /** The stretch that is shown. */
   range = [0, 1];
+  width = 0;
 
   /** `onPick(time)` follows a click, and `onProgress(share, error)` each answer of the server. */
   constructor(canvas, { onPick, onProgress }) {
@@ -53,7 +56,11 @@ export class Overview {
       else this.#show(Math.min(from, to), Math.abs(to - from));
     };
     canvas.ondblclick = () => this.#show(0, Infinity);
-    new ResizeObserver(() => this.fetch()).observe(canvas);
+    new ResizeObserver(() => {
+      this.width = canvas.clientWidth;
+      this.draw();
+      this.fetch();
+    }).observe(canvas);
     addEventListener("theme", () => this.draw());
   }
 
@@ -70,7 +77,7 @@ export class Overview {
     this.#page = [start, end];
     const length = this.range[1] - this.range[0];
     if (this.#night && (end < this.range[0] || start > this.range[1])) this.#show(start - length / 2, length);
-    else this.draw();
+    else this.#drawCursors();
   }
 
   zoom(factor) {
@@ -89,9 +96,9 @@ export class Overview {
 
   async #fetch() {
     clearTimeout(this.#timer);
-    if (!this.#night || !this.canvas.clientWidth) return;
+    if (!this.#night || !this.width) return;
     const [night, [start, end]] = [this.#night.index, this.range];
-    const columns = Math.min(Math.round((this.canvas.clientWidth - this.#left) * Math.min(devicePixelRatio, 1.5)), 4000);
+    const columns = Math.min(Math.round((this.width - this.#left) * Math.min(devicePixelRatio, 1.5)), 4000);
     try {
       const data = await (await get("overview", { night, start, end, columns: Math.max(columns, 1) })).json();
       if (night !== this.#night.index) return;
@@ -107,28 +114,29 @@ export class Overview {
 
   /** The labels are as wide as those of the traces. */
   get #left() {
-    return this.canvas.clientWidth < 600 ? 68 : 124;
+    return this.width < 600 ? 68 : 124;
   }
 
   #x(time) {
-    return this.#left + ((time - this.range[0]) / (this.range[1] - this.range[0])) * (this.canvas.clientWidth - this.#left);
+    return this.#left + ((time - this.range[0]) / (this.range[1] - this.range[0])) * (this.width - this.#left);
   }
 
   #timeAt({ clientX }) {
-    const share = (clientX - this.canvas.getBoundingClientRect().left - this.#left) / (this.canvas.clientWidth - this.#left);
+    const share = (clientX - this.canvas.getBoundingClientRect().left - this.#left) / (this.width - this.#left);
     return this.range[0] + Math.min(Math.max(share, 0), 1) * (this.range[1] - this.range[0]);
   }
 
   #point(time) {
     this.#pointer = time;
-    this.draw();
+    this.#drawCursors();
   }
 
   draw() {
     const { clientWidth: width, clientHeight: height } = this.canvas;
     if (!this.#night || !width) return;
-    Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-    const ctx = (this.ctx = this.canvas.getContext("2d"));
+    this.width = width;
+    for (const canvas of [this.canvas, this.#backdrop]) Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    const ctx = (this.ctx = this.#backdrop.getContext("2d"));
     ctx.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(ctx, { font: `11px ${styled("font")}`, textBaseline: "middle" });
 
@@ -157,8 +165,8 @@ export class Overview {
       sides.forEach((side) => this.#drawAmplitude(side, amplitudeRow));
     }
     this.#drawAxis(bottom);
-    this.#drawCursors(bottom);
     ctx.restore();
+    this.#drawCursors();
   }
 
   #label({ top, height }, text, colour, ends = []) {
@@ -168,7 +176,7 @@ export class Overview {
     Object.assign(ctx, { fillStyle: styled("quiet"), font: `9px ${styled("font")}`, textAlign: "right" });
     ends.forEach((end, index) => ctx.fillText(end, this.#left - 4, index ? top + height - 4 : top + 5));
     ctx.strokeStyle = styled("grid");
-    ctx.strokeRect(this.#left + 0.5, Math.round(top) + 0.5, this.canvas.clientWidth, Math.round(height));
+    ctx.strokeRect(this.#left + 0.5, Math.round(top) + 0.5, this.width, Math.round(height));
   }
 
   #fill(start, end, { top, height }, colour, leastWidth = 2) {
@@ -205,7 +213,7 @@ export class Overview {
     Object.assign(ctx, { strokeStyle: styled("ink"), lineWidth: 1, lineJoin: "round" });
     ctx.stroke();
     ctx.fillStyle = styled("quiet");
-    for (let left = this.#left; left < this.canvas.clientWidth; left += 8) ctx.fillRect(left, Math.round(y(0)), 4, 1);
+    for (let left = this.#left; left < this.width; left += 8) ctx.fillRect(left, Math.round(y(0)), 4, 1);
   }
 
   #drawSpectrogram({ picture }, { top, height }) {
@@ -245,9 +253,16 @@ export class Overview {
     for (const [time] of this.#night.files.slice(1)) ctx.fillRect(this.#x(time), 0, 1, LANE_PX);
   }
 
-  #drawCursors(bottom) {
-    const { ctx } = this;
-    const [left, right] = this.#page.map((time) => this.#x(time));
+  #drawCursors() {
+    if (!this.#night || !this.width) return;
+    const ctx = (this.ctx = this.canvas.getContext("2d"));
+    const [width, height] = [this.canvas.width / devicePixelRatio, this.canvas.height / devicePixelRatio];
+    const bottom = height - AXIS_PX;
+    ctx.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    ctx.clearRect(0, 0, width, height);
+    ctx.drawImage(this.#backdrop, 0, 0, width, height);
+    Object.assign(ctx, { font: `11px ${styled("font")}`, textBaseline: "middle" });
+    const [left, right] = this.#page.map((time) => Math.max(this.#x(time), this.#left));
     const box = [left - 1, 1, Math.max(right - left, 1) + 2, bottom - 2];
     for (const [colour, lineWidth] of [["paper", 3], ["ink", 1.2]]) Object.assign(ctx, { strokeStyle: styled(colour), lineWidth }).strokeRect(...box);
     if (this.#pointer === null) return;
@@ -256,9 +271,9 @@ export class Overview {
     this.#fill(Math.min(from, this.#pointer), Math.max(from, this.#pointer), { top: 0, height: bottom }, "quiet", 1);
     ctx.globalAlpha = 1;
     const text = clock.text(this.#pointer, originAt(this.#night, this.#pointer));
-    const width = ctx.measureText(text).width + 8;
-    const x = Math.min(Math.max(this.#x(this.#pointer) - width / 2, this.#left), this.canvas.clientWidth - width);
-    Object.assign(ctx, { fillStyle: styled("ink") }).fillRect(x, bottom, width, AXIS_PX);
+    const length = ctx.measureText(text).width + 8;
+    const x = Math.min(Math.max(this.#x(this.#pointer) - length / 2, this.#left), width - length);
+    Object.assign(ctx, { fillStyle: styled("ink") }).fillRect(x, bottom, length, AXIS_PX);
     Object.assign(ctx, { fillStyle: styled("paper") }).fillText(text, x + 4, bottom + 8);
   }
 }

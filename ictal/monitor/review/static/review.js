@@ -32,6 +32,7 @@ const paper = new Paper($("#signals"), {
   onTurn: (start, end) => {
     overview.setPage(start, end);
     showRecording();
+    placeMarks();
   },
   onDraw: (start, end) => {
     handles.setPage(start, end);
@@ -313,16 +314,24 @@ function showAdding() {
   setText("#stretch-hint", adding?.kind === "looked" ? looked : seizure);
 }
 
-function showPaper() {
-  const items = night.items.filter((item) => item.kind !== "near miss" || item === current);
+/** Gives the traces what lies near their page, which of a thousand alarms is a few. */
+function placeMarks() {
+  if (!night) return;
+  const isNear = (from, to = from) => from < paper.end + 60 && to > paper.end - 120;
+  const items = night.items.filter((item) => (item.kind !== "near miss" || item === current) && (isNear(item.onset, item.end) || isNear(item.raised)));
   const bandOf = (item) => (item.kind === "pause" ? "pause" : item.kind === "near miss" ? "miss" : `faint-${BAND_OF[item.review]}`);
   paper.bands = items.map((item) => ({ start: item.onset, end: item.end, style: bandOf(item) }));
-  paper.setMarks([
+  paper.marks = [
     ...items.filter((item) => item.raised !== null).map((item) => ({ time: item.raised, label: item.kind === "finding" ? "alarm" : "highest score" })),
     ...items.filter((item) => item.kind === "pause").map((item) => ({ time: item.onset, label: "last beat" })),
     ...night.files.slice(1).map(([time, name]) => ({ time, label: name.split(/[\\/]/).at(-1) })),
     ...(night.notes ?? []).map(([time, note]) => ({ time, label: note.slice(0, 40) })),
-  ]);
+  ].filter(({ time }) => isNear(time));
+}
+
+function showPaper() {
+  placeMarks();
+  paper.redraw();
   const canMove = canJudge() && current.review !== "false";
   handles.setSpan(adding ? adding.span : canMove ? [current.onset, current.end] : null, adding?.kind === "looked" ? ["from", "to"] : undefined);
 }
