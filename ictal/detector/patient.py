@@ -15,6 +15,9 @@ from ictal.signals import Floats
 _SMOOTHED_HOPS = 2.5
 _NOISE = 0.25  # levels wander by about this much, which says nothing of likeness
 _FULL_LIKENESS = 0.4  # of the way from a false alarm's `least` to 1
+_LAPSE_HOPS = (
+    20  # counted beyond a false alarm's `longest`, so that a lapse of likeness does not bring its penalty back
+)
 _LINGERING = 0.9  # of a penalty is left a hop later, since a score outlasts what raised it
 
 
@@ -106,13 +109,18 @@ class Penalty:
 
     def __init__(self, patterns: Sequence[FalseAlarmPattern], width: int) -> None:
         self._patterns = np.array([pattern.changes for pattern in patterns], np.float32).reshape(-1, width)
-        self._least, self._most = np.array([(p.least, p.most) for p in patterns]).reshape(-1, 2).T
-        self._last = 0.0
+        limits = [(pattern.least, pattern.most, pattern.longest) for pattern in patterns]
+        self._least, self._most, self._longest = np.array(limits).reshape(-1, 3).T
+        self._alike_for, self._last = np.zeros(len(patterns)), 0.0
 
     def push(self, changes: Floats) -> Floats:
         shares = (likeness(changes, self._patterns) - self._least) / (_FULL_LIKENESS * (1 - self._least))
-        losses: Floats = (shares.clip(0, 1) * self._most).max(axis=1, initial=0)
-        for hop, loss in enumerate(losses.tolist()):
+        losses = np.zeros(len(changes))
+        if not (self._last or self._alike_for.any() or (shares > 0).any()):
+            return losses
+        for hop, share in enumerate(shares.clip(0, 1)):
+            self._alike_for = np.clip(self._alike_for + np.where(share > 0, 1, -2), 0, self._longest + _LAPSE_HOPS)
+            loss = float((share * self._most)[self._alike_for <= self._longest].max(initial=0))
             losses[hop] = self._last = max(loss, _LINGERING * self._last - 1e-3)
         return losses
 

@@ -36,6 +36,8 @@ class FalseAlarmPattern(Struct, frozen=True, kw_only=True, forbid_unknown_fields
     """The likeness from which the log-odds fall..."""
     most: LogOdds
     """...and how far they can."""
+    longest: Annotated[int, Meta(ge=1, le=10**6)]
+    """In hops. What goes on for longer is not that false alarm, and loses nothing more."""
 
 
 class Patient(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

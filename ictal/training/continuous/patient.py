@@ -200,19 +200,20 @@ def _false_alarm_patterns(
         margins = observation.margins[first : run[-1] + 1] + Bonus(patterns).push(changes)
         most = round(min(max(float(margins.max()), 0) + _SPARE, 60), 2)
         goal, sizes = min(margins.max(), 0) - 1, np.linalg.norm(marked(changes), axis=1)
+        longest = 2 * len(changes) + _SCORE_LAG_S
         found: list[FalseAlarmPattern] = []
         for hop in run - first:
             recent = np.arange(max(hop - _SCORE_LAG_S // 2, 0), hop + 1)
             for chosen in (recent[sizes[recent].argmax()], hop):
                 left = margins[hop] - Penalty(found, changes.shape[1]).push(changes[: hop + 1])[-1]
                 if left > goal and sizes[chosen]:
-                    found.append(_false_alarm_pattern(marked(changes[chosen]), most, seizures))
+                    found.append(_false_alarm_pattern(marked(changes[chosen]), most, longest, seizures))
         yield from dict.fromkeys(found)
 
 
 def _false_alarm_pattern(
-    changes: Floats, most: float, seizures: Sequence[tuple[Observation, Hop]]
+    changes: Floats, most: float, longest: int, seizures: Sequence[tuple[Observation, Hop]]
 ) -> FalseAlarmPattern:
     alike = [likeness(observation.changes[hops], changes[None]).max() for observation, hops in seizures]
     least = min(max([_LEAST_LIKENESS, *alike]), 0.97)
-    return FalseAlarmPattern(changes=_rounded(changes), least=round(float(least), 4), most=most)
+    return FalseAlarmPattern(changes=_rounded(changes), least=round(float(least), 4), most=most, longest=longest)

@@ -15,8 +15,8 @@ EVENT = (60, 78)
 BASE = Path(__file__).parents[2] / "released/models/adapted.json"  # What it catches and misses never changes.
 
 
-def night(seed, event=None):
-    simulation = Simulation(channels=10, sampling_rate=128, duration=110, seizures=(), seed=seed, ecg=False)
+def night(seed, event=None, duration=110):
+    simulation = Simulation(channels=10, sampling_rate=128, duration=duration, seizures=(), seed=seed, ecg=False)
     eeg = Eeg(simulation.samples().astype(float), 128, [channel.label for channel in simulation.layout.channels])
     if event:
         event(eeg, np.random.default_rng(seed))
@@ -34,9 +34,9 @@ def hiss(site):
     return add
 
 
-def patting(eeg, rng):
-    phase = 2 * np.pi * np.cumsum(rng.uniform(4.8, 5.2) - 0.05 * (eeg.time - EVENT[0])) / eeg.rate
-    eeg.row("T6")[:] += rng.uniform(130, 150) * (np.sin(phase) + 0.4 * np.sin(2 * phase)) * eeg.span(*EVENT)
+def patting(eeg, rng, span=EVENT):
+    phase = 2 * np.pi * np.cumsum(rng.uniform(4.8, 5.2) - 0.05 * (eeg.time - EVENT[0]).clip(max=18)) / eeg.rate
+    eeg.row("T6")[:] += rng.uniform(130, 150) * (np.sin(phase) + 0.4 * np.sin(2 * phase)) * eeg.span(*span)
 
 
 def fitted(base, *marked):
@@ -69,6 +69,10 @@ def test_it_learns_a_seizure_that_the_base_misses_and_where_it_shows(path):
 def test_a_false_alarm_that_was_marked_does_not_come_again(path, seed):
     assert watch(night(seed, patting), BASE).alarms
     assert not watch(night(seed, patting), path).alarms
+
+
+def test_the_same_pattern_for_far_longer_is_an_alarm(path):
+    assert watch(night(9, lambda eeg, rng: patting(eeg, rng, (240, 400)), duration=400), path).alarms
 
 
 def test_what_the_base_caught_is_caught_as_soon(path):
