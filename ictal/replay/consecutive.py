@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from ictal.errors import InputError
 from ictal.io.recording import Recording, RecordingFile
-from ictal.runs.receipt import Header
+from ictal.runs.receipt import RecordingHeader
 from ictal.signals import Chunk, Layout
 
 SEAMLESS_S = 1.0
@@ -24,7 +24,7 @@ class Link:
     file: RecordingFile
     start: float = 0.0
     """Seconds from the night's first sample to this file's."""
-    header: Header | None = None
+    header: RecordingHeader | None = None
 
 
 def may_be_joined(people: Mapping[RecordingFile, str | None]) -> list[RecordingFile]:
@@ -34,7 +34,9 @@ def may_be_joined(people: Mapping[RecordingFile, str | None]) -> list[RecordingF
     return [file for file in files if sizes[_whose(file, people)] > 1]
 
 
-def nights(people: Mapping[RecordingFile, str | None], headers: Mapping[RecordingFile, Header]) -> list[list[Link]]:
+def nights(
+    people: Mapping[RecordingFile, str | None], headers: Mapping[RecordingFile, RecordingHeader]
+) -> list[list[Link]]:
     """The files as nights, each where its earliest listed file is.
 
     A file continues another if it is the same person's, has the same channels, and begins when that one ends. Where

@@ -13,7 +13,7 @@ from ictal.io.formats import edf
 from ictal.runs.alarms import Alarms, pauses
 from ictal.runs.findings import Finding, findings
 from ictal.runs.marks import Mark
-from ictal.runs.night import Night, Part
+from ictal.runs.night import Night, NightPart
 from ictal.spans import Span, clipped, shifted
 
 _SZCORE_COLUMNS = ("onset", "duration", "eventType", "confidence", "channels", "dateTime", "recordingDuration")
@@ -24,7 +24,7 @@ _HEADING = "# MNE-Annotations\n# Includes detections by ictal\n# onset, duration
 Labelled = tuple[Span, str]
 
 
-def write_exports(night: Night, part: Part, marks: Sequence[Mark], found: Sequence[Finding]) -> None:
+def write_exports(night: Night, part: NightPart, marks: Sequence[Mark], found: Sequence[Finding]) -> None:
     """One file's table and annotations, from the marks and findings of its night.
 
     A recording of which nothing was judged has no table, since even an empty one reads as "no seizure".

@@ -17,10 +17,10 @@ from ictal.io.people import people_of
 from ictal.io.recording import RecordingFile
 from ictal.runs.folder import RunFolder
 from ictal.runs.marks import change_marks, detach_marks, read_marks, set_aside_runs
-from ictal.runs.night import Part, find_folders
+from ictal.runs.night import NightPart, find_folders
 from ictal.runs.receipt import (
-    Header,
     Receipt,
+    RecordingHeader,
     digest,
     identity,
     read_receipt,
@@ -55,7 +55,7 @@ class Results:
 
     def is_done(self) -> bool:
         """Whether an earlier replay of the same inputs finished, and its results are still there."""
-        part = Part(self.folder)
+        part = NightPart(self.folder)
         if not (part.receipt and part.receipt.done_with == self.inputs):
             return False
         try:
@@ -68,7 +68,7 @@ class Results:
     def events(self) -> list[Event]:
         return [replace(event, source=self.file.name) for event in self.folder.events()]
 
-    def header(self) -> Header | None:
+    def header(self) -> RecordingHeader | None:
         """The recording's, if an earlier replay noted it and nothing has changed since."""
         receipt = read_receipt(self.folder)
         unchanged = receipt and (receipt.state, receipt.options) == (state_of(self.file), self.options)
@@ -86,7 +86,7 @@ class Results:
             person=person,
         )
 
-    def begin(self, header: Header, night: Sequence[tuple[RunFolder, float]] = ()) -> None:
+    def begin(self, header: RecordingHeader, night: Sequence[tuple[RunFolder, float]] = ()) -> None:
         """Remove what would pass for this replay's results if it failed. `night` has each file's folder and start.
 
         The marks stay, unless they were made on other EEG under this name.

@@ -18,7 +18,7 @@ from ictal.replay.exports import as_text
 from ictal.runs.alarms import pauses
 from ictal.runs.findings import Finding, Review
 from ictal.runs.marks import Mark
-from ictal.runs.night import Night, Part
+from ictal.runs.night import Night, NightPart
 from ictal.runs.receipt import relative_path
 from ictal.spans import overlap, shifted, without
 from ictal.times import local
@@ -51,15 +51,15 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Rows:
+class TableRows:
     seizures: list[Row] = field(default_factory=list)
     recordings: list[Row] = field(default_factory=list)
     people: list[Row] = field(default_factory=list)
 
 
-def rows_of(nights: Iterable[Night], skipped: Iterable[tuple[str, str]], home: Path) -> Rows:
+def rows_of(nights: Iterable[Night], skipped: Iterable[tuple[str, str]], home: Path) -> TableRows:
     """`skipped` has the name and the problem of each path that gave no recording. Reports are named from `home`."""
-    rows = Rows()
+    rows = TableRows()
     groups: dict[object, list[Row]] = {}
     for night in nights:
         if all(map(_is_gone, night.parts)):
@@ -102,7 +102,7 @@ def _cell(value: object, column: str) -> object:
     return as_text(" ".join(value.splitlines())) if isinstance(value, str) else value
 
 
-def _is_gone(part: Part) -> bool:
+def _is_gone(part: NightPart) -> bool:
     """Whether it is a recording that never gave results, and has since been removed."""
     receipt = part.receipt
     return bool(receipt and receipt.path and not part.folder.journal.exists() and not os.path.lexists(receipt.path))
@@ -111,7 +111,7 @@ def _is_gone(part: Part) -> bool:
 def _night_rows(night: Night, home: Path) -> tuple[list[Row], list[Row]]:
     marks = night.marks()
     found = night.findings(marks)
-    own: dict[Part, list[Finding]] = {part: [] for part in night.parts}
+    own: dict[NightPart, list[Finding]] = {part: [] for part in night.parts}
     for finding in found:
         own[night.part_at(finding.onset)].append(finding)
     seizures = [_seizure_row(night, part, finding) for part in night.parts for finding in own[part]]
@@ -121,7 +121,7 @@ def _night_rows(night: Night, home: Path) -> tuple[list[Row], list[Row]]:
     return seizures, recordings
 
 
-def _seizure_row(night: Night, part: Part, finding: Finding) -> Row:
+def _seizure_row(night: Night, part: NightPart, finding: Finding) -> Row:
     onset, end = max(finding.onset, 0), min(finding.end, night.duration)
     row = _names(part) | {
         "onset": float(onset - part.start),
@@ -145,7 +145,7 @@ def _seizure_row(night: Night, part: Part, finding: Finding) -> Row:
     return row
 
 
-def _recording_row(part: Part, own: list[Finding], found: list[Finding], marks: list[Mark], home: Path) -> Row:
+def _recording_row(part: NightPart, own: list[Finding], found: list[Finding], marks: list[Mark], home: Path) -> Row:
     receipt, summary = part.receipt, part.summary
     problem = receipt.problem if receipt else ""
     if not part.folder.journal.exists():
@@ -180,13 +180,13 @@ def _recording_row(part: Part, own: list[Finding], found: list[Finding], marks: 
     return _with_rates(row)
 
 
-def _why_not_judged(part: Part) -> str:
+def _why_not_judged(part: NightPart) -> str:
     """The last fault, which is the one that stood."""
     faults = [event.message for event in part.events if isinstance(event, FaultStart)]
     return faults[-1] if faults else "no EEG was watched"
 
 
-def _unread(part: Part, status: str, problem: str) -> Row:
+def _unread(part: NightPart, status: str, problem: str) -> Row:
     name = part.receipt.name if part.receipt and part.receipt.name else part.folder.path.name
     return {"recording": name, "person": part.receipt and part.receipt.person, "status": status, "problem": problem}
 
@@ -212,11 +212,11 @@ def _with_rates(row: Row) -> Row:
     }
 
 
-def _names(part: Part) -> Row:
+def _names(part: NightPart) -> Row:
     return {"recording": part.name, "person": part.receipt and part.receipt.person}
 
 
-def _moment(part: Part, time: float) -> str | None:
+def _moment(part: NightPart, time: float) -> str | None:
     """By the local clock and without a zone, which is how a spreadsheet knows a time."""
     started = part.about.started
     return f"{local(started + timedelta(seconds=time)):%Y-%m-%d %H:%M:%S}" if started else None

@@ -20,7 +20,7 @@ from ictal.disk import rewriting
 from ictal.errors import InputError
 from ictal.replay.exports import write_exports
 from ictal.replay.results import APART
-from ictal.replay.tables import COLUMNS, Rows, rows_of, totals, write_csv
+from ictal.replay.tables import COLUMNS, TableRows, rows_of, totals, write_csv
 from ictal.reports.rendering import render
 from ictal.reports.run_report import write_report
 from ictal.runs.clip import write_clip
@@ -29,7 +29,7 @@ from ictal.runs.findings import Finding
 from ictal.runs.folder import RunFolder
 from ictal.runs.locks import locked
 from ictal.runs.marks import detach_marks, has_uncarried_marks
-from ictal.runs.night import Night, Part, find_nights
+from ictal.runs.night import Night, NightPart, find_nights
 from ictal.runs.recent import SHORTEST_S
 from ictal.runs.signal import RunSignal, night_excerpt
 from ictal.times import duration_text
@@ -50,7 +50,7 @@ class _Marker(msgspec.Struct):
 
 
 def write_night(
-    night: Night, parts: Sequence[Part] | None = None, *, reports: bool = True, searched: Sequence[Path] = ()
+    night: Night, parts: Sequence[NightPart] | None = None, *, reports: bool = True, searched: Sequence[Path] = ()
 ) -> None:
     """The exports and reports of a night's files, or of some of them. A live run has only the report.
 
@@ -77,7 +77,7 @@ def is_outdated(night: Night) -> bool:
     return any(_is_outdated(part) for part in night.parts if part.folder.journal.exists())
 
 
-def _is_outdated(part: Part) -> bool:
+def _is_outdated(part: NightPart) -> bool:
     folder = part.folder
     if not folder.report.exists() or has_uncarried_marks(folder):
         return True
@@ -101,7 +101,7 @@ def _is_outdated(part: Part) -> bool:
     )
 
 
-def _save_clip(night: Night, part: Part, finding: Finding, signal_of: Callable[[Part], RunSignal]) -> None:
+def _save_clip(night: Night, part: NightPart, finding: Finding, signal_of: Callable[[NightPart], RunSignal]) -> None:
     onset, end = max(finding.onset, 0), min(finding.end, finding.onset + SHORTEST_S, night.duration)
     if any(clip.start <= onset - part.start and end - part.start <= clip.end + 0.1 for clip in signal_of(part).clips()):
         return
@@ -148,11 +148,11 @@ class Index:
     def page(self) -> Path:
         return self.home / "index.html"
 
-    def rows(self) -> Rows:
+    def rows(self) -> TableRows:
         skipped = (self._marker() or _Marker()).skipped
         return rows_of(find_nights([self.root], unfinished=True), skipped.values(), self.home)
 
-    def write(self, skipped: Mapping[str, str] | None = None, found: Iterable[Path] = ()) -> Rows:
+    def write(self, skipped: Mapping[str, str] | None = None, found: Iterable[Path] = ()) -> TableRows:
         """Make the tables and the page anew.
 
         A replay gives the problem of each path that it `skipped`, and the recordings that it `found`. What an earlier
@@ -174,7 +174,7 @@ class Index:
                 draft.write_bytes(self._html(rows))
         return rows
 
-    def _html(self, rows: Rows) -> bytes:
+    def _html(self, rows: TableRows) -> bytes:
         return render(
             "index.html",
             title=self.root.name,

@@ -23,7 +23,7 @@ from ictal.runs.clip import Clip
 from ictal.runs.findings import Finding
 from ictal.runs.folder import RunFolder, best_clip
 from ictal.runs.marks import Mark
-from ictal.runs.night import Night, Part
+from ictal.runs.night import Night, NightPart
 from ictal.signals import Floats
 from ictal.spans import Span, clipped, shifted, union
 from ictal.stream.terminal import names
@@ -40,7 +40,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedSeizure:
     """A finding of this file. Its own times are the night's, which is `shift` seconds ahead of the file's."""
 
     number: int
@@ -90,16 +90,16 @@ def write_run_report(folder: RunFolder, *, eeg: bool = True) -> Path:
 
 
 def write_report(
-    night: Night, part: Part, marks: Sequence[Mark], found: Sequence[Finding], *, eeg: bool = True
+    night: Night, part: NightPart, marks: Sequence[Mark], found: Sequence[Finding], *, eeg: bool = True
 ) -> Path:
     """The report of one file, from the marks and findings of its night."""
     folder, history, clock = part.folder, History(part.events), Clock(part.about.started)
-    entries: list[Entry] = []
+    entries: list[ListedSeizure] = []
     for finding in found:
         if night.part_at(finding.onset) is part:
             alarm = history.alarms.get(round(finding.alarm.start.onset - part.start, 6)) if finding.alarm else None
             own_clock = clock.set_by(alarm.start, history.faults) if alarm else clock
-            entries.append(Entry(len(entries) + 1, finding, part.start, own_clock, night.end_seen(finding)))
+            entries.append(ListedSeizure(len(entries) + 1, finding, part.start, own_clock, night.end_seen(finding)))
     continued = [f.span for f in found if f.is_seizure and f.onset < part.start < f.end]
     looked_through = shifted(clipped(union(m.span for m in marks if m.verdict == "clear"), part.span), -part.start)
     bands = [Band(*span, "seizure") for span in shifted(continued, -part.start)]
@@ -137,7 +137,7 @@ def write_report(
     return folder.report
 
 
-def _timeline(scores: Trend, entries: list[Entry], others: list[Band], clock: Clock) -> Chart:
+def _timeline(scores: Trend, entries: list[ListedSeizure], others: list[Band], clock: Clock) -> Chart:
     bands, labelled = [], -scores.end
     for entry in entries:
         bands.append(Band(*entry.span, "seizure" if entry.finding.is_seizure else "false"))
@@ -177,14 +177,14 @@ def _left_out(history: History, duration: float) -> Iterator[tuple[list[str], st
 class _Figures:
     """Draws each figure as the template comes to it, so that a long night's are never all in memory."""
 
-    def __init__(self, part: Part, history: History, entries: list[Entry], clock: Clock) -> None:
+    def __init__(self, part: NightPart, history: History, entries: list[ListedSeizure], clock: Clock) -> None:
         self._part, self._history, self._clock = part, history, clock
         self._clips = part.folder.clips()
         self._beats: Floats = part.folder.beats() if entries or pauses(part.events) else np.empty((0, 2))
         in_turn = sorted(entries, key=lambda entry: not entry.finding.is_seizure)
         self._places = {entry.number: place for place, entry in enumerate(in_turn)}
 
-    def of_seizure(self, entry: Entry) -> Drawn:
+    def of_seizure(self, entry: ListedSeizure) -> Drawn:
         """The onset, then the alarm if that is late, or else what follows."""
         place, (onset, _), raised = self._places[entry.number], entry.span, entry.raised
         if place >= _DRAWN:

@@ -11,7 +11,7 @@ from ictal.spans import Span
 class Alarm:
     start: SeizureStart
     end: SeizureEnd | None = None
-    """None while it stands, and in a run that was killed meanwhile."""
+    """None while it goes on, and in a run that was killed meanwhile."""
     heart: HeartRate | None = None
 
     def until(self, now: float) -> float:
@@ -19,7 +19,7 @@ class Alarm:
         return max(self.end.offset if self.end else now, self.start.time)
 
     def seizures(self, now: float) -> list[Span]:
-        """The onset and end of each seizure under it, as finally estimated. One that stands lasts until `now`."""
+        """The onset and end of each seizure under it, as finally estimated. One still raised lasts until `now`."""
         return list(self.end.spans) if self.end else [(self.start.onset, self.until(now))]
 
 

@@ -35,11 +35,11 @@ class Cut:
     started: datetime | None
     sinks: Sequence[Sink]
     events: list[Event] = field(default_factory=list)
-    """What the sinks have been told."""
+    """What the sinks have been sent."""
 
 
 class Cutter(Sink):
-    """All events of an alarm go to the file with its onset. A fault that stands at a cut is repeated after it."""
+    """All events of an alarm go to the file with its onset. A fault that goes on at a cut is repeated after it."""
 
     def __init__(self, cuts: Sequence[Cut]) -> None:
         self._cuts, self._starts = cuts, [cut.span[0] for cut in cuts]

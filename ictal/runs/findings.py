@@ -100,7 +100,7 @@ class Finding:
 
 
 def findings(alarms: Alarms, marks: Iterable[Mark], now: float) -> list[Finding]:
-    """One finding for each seizure and each false alarm, in order of time. An alarm that stands lasts until `now`.
+    """One finding for each seizure and each false alarm, in order of time. An alarm still raised lasts until `now`.
 
     Marks that overlap are one seizure, and so are the detections that they overlap.
     """

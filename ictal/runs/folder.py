@@ -157,7 +157,7 @@ class RunFolder:
         return max([0.0, *self.scores()[-1:, 0].tolist(), *(event.time for event in events)])
 
     def scores(self) -> Floats:
-        """One row for each judged window: time, score, threshold, and 1 while the alarm stands."""
+        """One row for each judged window: time, score, threshold, and 1 while the alarm is raised."""
         return _read_table(self.trace, SCORE_COLUMNS)
 
     def beats(self) -> Floats:
@@ -202,7 +202,7 @@ def best_clip(clips: Iterable[Clip], start: float, end: float) -> Clip | None:
 
 
 def _make(path: Path) -> bool:
-    """Make a private folder, and tell whether it is new. A full disk is left for the journal to report."""
+    """Make a private folder, and return whether it is new. A full disk is left for the journal to report."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.mkdir(PRIVATE_FOLDER)

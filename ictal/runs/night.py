@@ -37,7 +37,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Part:
+class NightPart:
     """One file of a night. What it reads of its folder is kept, so make a new one to see later changes."""
 
     folder: RunFolder
@@ -93,15 +93,15 @@ class Part:
 
 @dataclass(frozen=True)
 class Night:
-    parts: tuple[Part, ...]
+    parts: tuple[NightPart, ...]
 
     @classmethod
     def of(cls, folder: RunFolder) -> Self:
         """The night that a run is part of. A file that has since been replayed without the others has left it."""
-        own = Part(folder)
+        own = NightPart(folder)
         listed = own.receipt.night if own.receipt else ()
         here = Path(os.path.abspath(folder.path))  # noqa: PTH100 - resolving would follow links out of the results
-        parts = [Part(RunFolder(Path(os.path.normpath(here / path))), start) for path, start in listed]
+        parts = [NightPart(RunFolder(Path(os.path.normpath(here / path))), start) for path, start in listed]
         starts = [start for _, start in listed]
         joined = [
             replace(part, folder=folder) if part.folder.path == here else part
@@ -116,10 +116,10 @@ class Night:
     def duration(self) -> float:
         return self.parts[-1].span[1]
 
-    def part_at(self, time: float) -> Part:
+    def part_at(self, time: float) -> NightPart:
         return self.parts[index_at(time, [part.start for part in self.parts])]
 
-    def part_of(self, folder: RunFolder) -> Part:
+    def part_of(self, folder: RunFolder) -> NightPart:
         return next(part for part in self.parts if part.folder == folder)
 
     @cached_property

@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Header:
+class RecordingHeader:
     """What tells one recording from another, and whether one follows another."""
 
     started: datetime | None
@@ -33,14 +33,14 @@ class Header:
     corrected unit or an anonymised header leaves it the same."""
 
     @classmethod
-    def of(cls, recording: Recording) -> "Header":
+    def of(cls, recording: Recording) -> "RecordingHeader":
         layout = recording.layout
         rose = np.diff(recording.read(0, 4).samples[layout.rows("eeg")[:8] + layout.rows("ecg")[:1]], axis=1) > 0
         opening = tuple(digest(np.packbits(row).tobytes())[:12] for row in rose if row.any())
         channels = digest([float(layout.sampling_rate), layout.channels])
         return cls(layout.started, float(recording.duration), channels, opening)
 
-    def opens_like(self, other: "Header") -> bool:
+    def opens_like(self, other: "RecordingHeader") -> bool:
         """Whether the two may be the same EEG. If either begins flat, only its clock can say."""
         if self.opening and other.opening:
             return not set(self.opening).isdisjoint(other.opening)
@@ -66,7 +66,7 @@ class Receipt:
     person: str | None = None
     state: tuple[tuple[int, int], ...] = ()
     """The size and the modification time of each of its files."""
-    header: Header | None = None
+    header: RecordingHeader | None = None
     night: tuple[tuple[str, float], ...] = ()
     """The consecutive files that were replayed as one: each one's folder from this one, and its start in the night."""
     problem: str = ""

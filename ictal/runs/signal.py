@@ -16,8 +16,8 @@ from ictal.errors import InputError
 from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.runs.clip import Clip
 from ictal.runs.folder import RunFolder, best_clip
-from ictal.runs.night import Night, Part
-from ictal.runs.receipt import Header, Receipt, read_receipt, state_of
+from ictal.runs.night import Night, NightPart
+from ictal.runs.receipt import Receipt, RecordingHeader, read_receipt, state_of
 from ictal.runs.recent import Excerpt, Held, kept_of
 from ictal.signals import Chunk
 from ictal.spans import Span, overlap
@@ -150,7 +150,7 @@ class RunSignal:
 
 
 def night_excerpt(
-    night: Night, start: float, end: float, read: Callable[[Part, float, float], Excerpt | None]
+    night: Night, start: float, end: float, read: Callable[[NightPart, float, float], Excerpt | None]
 ) -> Excerpt | None:
     """The signal between two times of a night, across its cuts. `read` gives a file's, in that file's own time."""
     pieces = []
@@ -168,7 +168,7 @@ def night_excerpt(
 def is_recording_of(folder: RunFolder, receipt: Receipt, recording: Recording) -> bool:
     """Whether this is the EEG that a run was made of. A run of 0.1.0 has only its length and clips to go by."""
     if receipt.header:
-        return receipt.header.opens_like(Header.of(recording))
+        return receipt.header.opens_like(RecordingHeader.of(recording))
     if abs(recording.duration - folder.duration()) > 1:
         return False
     if not (clips := folder.clips()):

@@ -11,7 +11,7 @@ from ictal.detector.options import DetectorOptions, MontageChoice, Sensitivity
 from ictal.errors import InputError
 from ictal.model.file import load_model
 from ictal.model.recipe import Model
-from ictal.replay.tables import COLUMNS, TEXT_COLUMNS, Rows
+from ictal.replay.tables import COLUMNS, TEXT_COLUMNS, TableRows
 from ictal.reports.outputs import Index
 from ictal.session.batch import replay_batch
 from ictal.session.options import WatchOptions
@@ -160,7 +160,7 @@ def read_tables(folder: PathLike) -> Tables:
     return _frames(rows)
 
 
-def _frames(rows: Rows) -> Tables:
+def _frames(rows: TableRows) -> Tables:
     import pandas as pd
 
     frames = {name: pd.DataFrame(getattr(rows, name), columns=list(columns)) for name, columns in COLUMNS.items()}

@@ -32,7 +32,7 @@ from ictal.session.options import DEFAULT_OUT, WatchOptions
 from ictal.stream.terminal import show
 
 if TYPE_CHECKING:
-    from ictal.replay.tables import Rows
+    from ictal.replay.tables import TableRows
 
 Paths = Sequence[str | os.PathLike[str]]
 Result = TypeVar("Result")
@@ -44,14 +44,14 @@ _FOLDER_BYTES = 2 << 20
 
 
 @dataclass
-class Tally:
+class BatchSummary:
     """How a replay went."""
 
     summaries: list[Summary] = field(default_factory=list)
     unusable: list[InputError] = field(default_factory=list)
     incomplete: list[InputError] = field(default_factory=list)
     """Of recordings that were read: nothing could be judged, or their marks cannot be read."""
-    rows: "Rows | None" = None
+    rows: "TableRows | None" = None
 
     @property
     def ok(self) -> bool:
@@ -78,14 +78,14 @@ def replay_batch(
     speed: float = math.inf,
     cluster: str | None = None,
     printing: bool = True,
-) -> Tally:
+) -> BatchSummary:
     """Replay the recordings at `paths`. Problems go to standard error; with `printing`, events are printed."""
     watched = options.attended or math.isfinite(speed)
     if watched and cluster is not None:
         raise UsageError("--cluster runs at full speed and tells nobody; leave out --speed, --monitor and alarm routes")
     model = model or (None if options.model is None else options.load_model())
     out = options.out or (DEFAULT_OUT if options.monitor else None)
-    tally = Tally()
+    tally = BatchSummary()
     files = find_recordings([os.fspath(path) for path in paths], say, tally.unusable.append)
     for error in tally.unusable:
         complain(error)
@@ -156,7 +156,7 @@ def _claim_places(
 
 @contextmanager
 def _tables(
-    out: Path, places: dict[RecordingFile, Results], skipped: dict[str, str], tally: Tally, *, printing: bool
+    out: Path, places: dict[RecordingFile, Results], skipped: dict[str, str], tally: BatchSummary, *, printing: bool
 ) -> Iterator[None]:
     """The tables are written however the block ends, so that they never say more than the folders hold."""
     from ictal.reports.outputs import Index
@@ -198,7 +198,7 @@ def _plan(
     ]
 
 
-def _count(file: RecordingFile, outcome: Outcome, tally: Tally) -> None:
+def _count(file: RecordingFile, outcome: Outcome, tally: BatchSummary) -> None:
     if isinstance(outcome, InputError):
         complain(outcome)
         tally.unusable.append(outcome)

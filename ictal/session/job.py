@@ -23,7 +23,7 @@ from ictal.runs.folder import About
 from ictal.runs.journal import Journal
 from ictal.runs.locks import locked
 from ictal.runs.night import Night
-from ictal.runs.receipt import Header
+from ictal.runs.receipt import RecordingHeader
 from ictal.session.options import WatchOptions
 from ictal.session.session import watch
 from ictal.sink import Sink
@@ -104,7 +104,7 @@ class Job:
         model = self.model or load_model(default_model(first))
         night = [(place.folder, link.start) for place, link in zip(self.places, links, strict=False)]
         for place, link in zip(self.places, links, strict=False):
-            place.begin(link.header or Header.of(first), night)
+            place.begin(link.header or RecordingHeader.of(first), night)
 
         about = About(source=name, label=self.options.label, model=model.name, sensitivity=detection.sensitivity)
         collector, cuts = Collector(), self._cuts(about)
@@ -149,10 +149,10 @@ class Job:
         return RunWriter(self.places[0].folder, about, realtime=realtime, journal=cutter, later=later)
 
 
-def read_header(file: RecordingFile, options: SourceOptions) -> Header | None:
+def read_header(file: RecordingFile, options: SourceOptions) -> RecordingHeader | None:
     """None for a file that cannot be opened, which is reported when its turn comes."""
     try:
-        return Header.of(file.open(options))
+        return RecordingHeader.of(file.open(options))
     except Exception:
         _log.debug("cannot read the header of %s", file.name, exc_info=True)
         return None

@@ -5,7 +5,7 @@ import pytest
 
 from ictal.io.recording import RecordingFile
 from ictal.replay.consecutive import nights
-from ictal.runs.receipt import Header
+from ictal.runs.receipt import RecordingHeader
 from tests.runs.made import STARTED
 
 
@@ -14,7 +14,7 @@ def joined(*files):
 
     def describe(name, start, person=None, seconds=3600, channels="cap"):
         started = None if start is None else STARTED + timedelta(seconds=start)
-        return RecordingFile(name, Path("/eeg", name)), person, Header(started, seconds, channels, ())
+        return RecordingFile(name, Path("/eeg", name)), person, RecordingHeader(started, seconds, channels, ())
 
     described = [describe(*file) for file in files]
     found = nights({file: person for file, person, _ in described}, {file: header for file, _, header in described})

@@ -11,7 +11,7 @@ from ictal.events import SeizureEnd, SeizureStart, Summary, to_json
 from ictal.io.finding import find_recordings
 from ictal.replay.results import place_results
 from ictal.runs.folder import About
-from ictal.runs.receipt import Header
+from ictal.runs.receipt import RecordingHeader
 
 STARTED = datetime(2026, 3, 1, 23, 55)
 
@@ -44,7 +44,7 @@ def background(seconds, seed=0, rows=2, rate=64):
 def made_run(recording, out, alarms=(), peaks=None, person=None):
     """The folder that a replay would leave, but for clips and outputs. `peaks` gives the score at some times."""
     (place,) = place_results(find_recordings([recording]), [recording], out, settings=None)
-    header = Header.of(place.file.open())
+    header = RecordingHeader.of(place.file.open())
     place.claim(person)
     place.begin(header)
     folder, duration = place.folder, header.duration

@@ -48,7 +48,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class Trends:
     """A stretch of the overview in a number of columns, being filled from the files that it spans."""
 
     start: float
@@ -61,7 +61,7 @@ class Columns:
     high: Codes
 
     @classmethod
-    def empty(cls, start: float, end: float, most: int) -> "Columns":
+    def empty(cls, start: float, end: float, most: int) -> "Trends":
         """No column is narrower than an epoch, so none is left without one."""
         shape = max(min(most, int((end - start) // EPOCH_S)), 1), len(SIDES)
         low, high = np.full(shape, 255, np.uint8), np.zeros(shape, np.uint8)
@@ -134,7 +134,7 @@ class Overview:
         self._to_do[first:stop] = False
         return True
 
-    def fill(self, columns: Columns, shift: float) -> None:
+    def fill(self, columns: Trends, shift: float) -> None:
         """Add what has been computed. The file begins at `shift` on the columns' clock."""
         first = max(int((columns.start - shift) // EPOCH_S), 0)
         for begin, codes in self._read(first, min(math.ceil((columns.end - shift) / EPOCH_S), self._count)):

@@ -18,7 +18,7 @@ from msgspec import Meta, Struct
 from ictal.ecg.rates import rate_curve
 from ictal.errors import InputError
 from ictal.monitor.frames import Time, View, frame_response
-from ictal.monitor.review.overview import BINS, Columns
+from ictal.monitor.review.overview import BINS, Trends
 from ictal.monitor.review.queue import Answer, Queue, Replayed, Reviewing
 from ictal.monitor.review.renewer import Renewer
 from ictal.monitor.review.viewer import Viewer
@@ -46,21 +46,21 @@ class Place(Struct):
     time: Time = 0
 
 
-class Stretch(Struct):
+class NightSpan(Struct):
     night: int
     start: Moment
     end: Moment
 
 
-class Zoom(Stretch):
+class Zoom(NightSpan):
     columns: Annotated[int, Meta(ge=1, le=4000)] = 1000
 
 
-class Looking(Stretch):
+class Looking(NightSpan):
     withdraw: bool = False
 
 
-class Marking(Stretch):
+class Judging(NightSpan):
     """A verdict on what the page showed from `start` to `end`, perhaps with other times or a new note."""
 
     verdict: Answer
@@ -96,7 +96,7 @@ class ReviewSite(Site):
             web.get("/api/queue", self._aside(lambda _: self._all())),
             web.get("/api/near-misses", self._aside(lambda _: self._near_misses())),
             web.get("/api/night", self._aside(lambda request: self._night(query(request, Place).night))),
-            web.get("/api/alarm", self._aside(lambda request: self._alarm(query(request, Stretch)))),
+            web.get("/api/alarm", self._aside(lambda request: self._alarm(query(request, NightSpan)))),
             web.get("/api/status", self._aside(lambda request: self._status(query(request, Place)))),
             web.get("/api/signals", self._signals),
             web.get("/api/overview", self._overview),
@@ -167,7 +167,7 @@ class ReviewSite(Site):
             done.append(self._night(due.pop(0)))
         return {"nights": done, "left": len(due)}
 
-    def _alarm(self, asked: Stretch) -> dict[str, Any]:
+    def _alarm(self, asked: NightSpan) -> dict[str, Any]:
         finding = self.queue[asked.night].finding_at((asked.start, asked.end))
         if not (finding and (alarm := finding.alarm)):
             return {}
@@ -201,7 +201,7 @@ class ReviewSite(Site):
         return json_response(await asyncio.wrap_future(self._overviews.submit(self._columns, replayed, zoom)))
 
     def _columns(self, replayed: Replayed, zoom: Zoom) -> dict[str, Any]:
-        night, columns = replayed.night, Columns.empty(zoom.start, zoom.end, zoom.columns)
+        night, columns = replayed.night, Trends.empty(zoom.start, zoom.end, zoom.columns)
         done = self._viewer.overview(night, columns)
         times, margins = self._scores(replayed)
         edges = np.searchsorted(times, np.linspace(zoom.start, zoom.end, len(columns.low) + 1))
@@ -213,7 +213,7 @@ class ReviewSite(Site):
         return stretch | {"sides": columns.by_side(), "scores": peaks, "blind": blind}
 
     async def _mark(self, request: web.Request) -> web.StreamResponse:
-        asked = await body(request, Marking)
+        asked = await body(request, Judging)
         span = asked.start, asked.end
         return await self._change(
             asked.night, span, lambda n: n.answer(span, asked.verdict, asked.corrected, asked.note)

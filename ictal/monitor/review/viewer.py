@@ -13,8 +13,8 @@ from threading import Event as Flag
 from threading import Lock
 
 from ictal.errors import InputError
-from ictal.monitor.review.overview import Columns, Overview
-from ictal.runs.night import Night, Part
+from ictal.monitor.review.overview import Overview, Trends
+from ictal.runs.night import Night, NightPart
 from ictal.runs.receipt import state_of
 from ictal.runs.recent import Excerpt
 from ictal.runs.signal import RunSignal, night_excerpt
@@ -47,7 +47,7 @@ class Viewer:
         self._lock = Lock()
         self._open: OrderedDict[Path, _Opening] = OrderedDict()
         self._night: Night | None = None
-        self._overviews: dict[Part, Overview | None] = {}
+        self._overviews: dict[NightPart, Overview | None] = {}
         self._from = 0.0
         self._no_page_waits = Flag()
         self._no_page_waits.set()
@@ -58,7 +58,7 @@ class Viewer:
         with self._page_first():
             return night_excerpt(night, start, end, self._read)
 
-    def problem(self, part: Part) -> str:
+    def problem(self, part: NightPart) -> str:
         """What the reader should know of a file's signal."""
         opening = self._opening(part)
         if not wait([opening.ready], _PATIENCE_S).done:
@@ -66,7 +66,7 @@ class Viewer:
         opening.ready.result()
         return opening.signal.problem
 
-    def overview(self, night: Night, columns: Columns) -> float:
+    def overview(self, night: Night, columns: Trends) -> float:
         """Fill in what has been computed, go on computing from the columns' start, and return the share done."""
         with self._lock:
             if night is not self._night:
@@ -88,7 +88,7 @@ class Viewer:
         self._worker.submit(_close, self._overviews)
         self._worker.shutdown(wait=False)
 
-    def _read(self, part: Part, start: float, end: float) -> Excerpt | None:
+    def _read(self, part: NightPart, start: float, end: float) -> Excerpt | None:
         opening = self._opening(part)
         signal = opening.signal
         if not wait([opening.ready], _PATIENCE_S).done:
@@ -101,7 +101,7 @@ class Viewer:
                 _log.debug("a clip of %s is damaged", part.name, exc_info=True)
         return signal.excerpt(start, end)
 
-    def _opening(self, part: Part) -> _Opening:
+    def _opening(self, part: NightPart) -> _Opening:
         """A recording that has been changed or removed since it was opened is looked for anew."""
         path, receipt = part.folder.path, part.receipt
         replay = receipt and (receipt.path, os.path.lexists(receipt.path), receipt.state, receipt.options)
@@ -131,7 +131,7 @@ class Viewer:
             if night is None or not self._step(night, overviews, since):
                 return
 
-    def _step(self, night: Night, overviews: dict[Part, Overview | None], since: float) -> bool:
+    def _step(self, night: Night, overviews: dict[NightPart, Overview | None], since: float) -> bool:
         first = night.parts.index(night.part_at(since))
         for part in (*night.parts[first:], *night.parts[:first]):
             try:
@@ -162,6 +162,6 @@ def _has_changed(opening: _Opening) -> bool:
     return ready.done() and not ready.exception() and ready.result() != _states(opening.signal)
 
 
-def _close(overviews: dict[Part, Overview | None]) -> None:
+def _close(overviews: dict[NightPart, Overview | None]) -> None:
     for overview in filter(None, overviews.values()):
         overview.close()

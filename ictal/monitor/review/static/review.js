@@ -70,12 +70,14 @@ function open(item) {
   history.replaceState(null, "", `#${encodeURIComponent(keyOf(item))}`);
   show();
   askStatus();
+  scrollTo({ top: 0 }); // On a phone, the list is below the traces.
 }
 
 function openNight(index) {
   current = null;
   enter(index);
   paper.turnTo(0);
+  scrollTo({ top: 0 });
   show();
   askStatus();
 }
@@ -109,6 +111,7 @@ function inTurn(task, problemNode = $("#refused")) {
     () => setText(problemNode, ""),
     (error) => {
       setText(problemNode, `Not saved: ${error.status || error.name === "Error" ? error.message : "ictal does not answer"}`);
+      problemNode.scrollIntoView({ block: "nearest" });
       showPaper();
     },
   );
