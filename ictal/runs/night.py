@@ -23,7 +23,7 @@ from ictal.events import Event, FaultStart, Summary
 from ictal.runs.alarms import Alarms
 from ictal.runs.findings import Finding, findings
 from ictal.runs.folder import About, RunFolder
-from ictal.runs.marks import Mark, change_marks, read_marks
+from ictal.runs.marks import ROUNDING_S, Mark, change_marks, read_marks
 from ictal.runs.receipt import Receipt, read_receipt
 from ictal.signals import Floats
 from ictal.spans import Span, clipped, overlap, total
@@ -170,6 +170,13 @@ class Night:
         for folder, own, gone in sorted(changes, key=lambda change: not change[1]):  # A failure then loses no mark.
             change_marks(folder, own, gone)
         return add
+
+    def extend_past(self, cuts: Sequence[float]) -> None:
+        """A seizure that was confirmed up to the end of a file, before the next was joined to it, takes the new end."""
+        for finding in self.findings() if cuts else ():
+            ends_at_cut = any(abs(finding.end - cut) <= ROUNDING_S for cut in cuts)
+            if ends_at_cut and finding.review == "real" and finding.detected and finding.detected[1] > finding.end:
+                self.change_marks([Mark("real", finding.onset, finding.detected[1], finding.note)], finding.marks)
 
     def _by_file(self, mark: Mark) -> list[Mark]:
         edges = pairwise([-math.inf, *(part.start for part in self.parts[1:]), math.inf])

@@ -23,7 +23,7 @@ from ictal.runs.folder import About
 from ictal.runs.journal import Journal
 from ictal.runs.locks import locked
 from ictal.runs.night import Night
-from ictal.runs.receipt import RecordingHeader
+from ictal.runs.receipt import RecordingHeader, read_receipt
 from ictal.session.options import WatchOptions
 from ictal.session.session import watch
 from ictal.sink import Sink
@@ -103,6 +103,7 @@ class Job:
         first = links[0].file.open(self.reading)
         model = self.model or load_model(default_model(first))
         night = [(place.folder, link.start) for place, link in zip(self.places, links, strict=False)]
+        new_cuts = self._new_cuts()
         for place, link in zip(self.places, links, strict=False):
             place.begin(link.header or RecordingHeader.of(first), night)
 
@@ -120,10 +121,21 @@ class Job:
         if self.places:
             from ictal.reports.outputs import write_night
 
-            write_night(Night.of(self.places[0].folder))
+            replayed = Night.of(self.places[0].folder)
+            replayed.extend_past(new_cuts)
+            write_night(replayed)
             for place in self.places:
                 place.finish()
         return [cut.events for cut in cuts] if cuts else [collector.events]
+
+    def _new_cuts(self) -> list[float]:
+        """When each file ends that an earlier replay did not go on from."""
+        cuts = []
+        for place, link in zip(self.places[:-1], self.links, strict=False):
+            earlier = read_receipt(place.folder)
+            if link.header and not (earlier and earlier.night and earlier.night[-1][0] != "."):
+                cuts.append(link.start + link.header.duration)
+        return cuts
 
     def _open_next(self, cutter: Cutter, index: int) -> Recording:
         recording = self.links[index].file.open(self.reading)
