@@ -12,7 +12,7 @@ from ictal.signals import Floats
 _LONGEST_STEP_S = LONGEST_HOP_S + 1
 
 
-class Alarm:
+class AlarmState:
     """Rises when the score reaches the threshold, and falls once it has stayed well below for a while."""
 
     def __init__(self, threshold: float, rule: AlarmRule) -> None:
@@ -42,7 +42,7 @@ def alarm_spans(
 ) -> list[tuple[float, float]]:
     """When the alarm would rise and fall over a trace of scores. One that is still on falls with the last score."""
     spans: list[tuple[float, float]] = []
-    alarm, step = Alarm(threshold, rule), 0
+    alarm, step = AlarmState(threshold, rule), 0
     for first in np.flatnonzero(np.asarray(scores, dtype=float) >= threshold).tolist():
         if first < step:
             continue

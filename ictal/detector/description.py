@@ -7,11 +7,14 @@ import numpy as np
 
 from ictal.channels.montage import CHAINS, electrode
 from ictal.detector.timing import Contrast
-from ictal.features.bands import EDGES_HZ, band_powers
+from ictal.features.bands import EDGES_HZ, band_powers, levels
 from ictal.features.quality import FLAT_UV
 from ictal.signals import Floats
 
-_RHYTHMIC = 0.3  # the autocorrelation one period on
+_RHYTHMIC = 0.35  # the autocorrelation one period on
+_SHORTEST_LAG_S = 0.12  # or several periods on, since even muscle is like itself for less than this
+_PLAINER = 0.25  # by how much that must be higher for a slower rhythm to be the one named
+_SHARED = 0.7  # of the strongest derivation's change
 _LOWEST_HZ, _HIGHEST_HZ = 1.0, 30.0
 _TIMES = ("twice", "three times", "four times", "five times", "six times", "seven times", "eight times", "nine times")
 _BAND_NAMES = ("delta", "delta", "theta", "alpha", "alpha", "beta", "beta", "fast")
@@ -24,34 +27,42 @@ def describe(
     """`recent` is each derivation's last seconds, and `rows` are those that alarm, the strongest first."""
     if recent is None:
         return ""
-    present, usual, _ = contrast
+    present, usual, usual_total, _ = contrast
     if np.isnan(usual[rows[0]] + present[rows[0]]).any():
         signal = recent[rows[0]]
         size = f"{2 * np.sqrt(2) * signal.std():.0f} µV from peak to peak"
-        gained = band_powers(signal.astype(np.float32), rate)
+        band = int(band_powers(signal.astype(np.float32), rate).argmax())
     else:
-        # A model may score the whole head high, so the words go by where the EEG itself has changed most.
-        change = np.nan_to_num(np.log((present + 0.1) / (usual + 0.1)).clip(0).mean(axis=1))
-        rows = sorted((row for row in rows if change[row] >= 0.6 * change[list(rows)].max()), key=lambda r: -change[r])
-        signal, gained = recent[rows[0]], present[rows[0]] - usual[rows[0]]
-        size = _size(float(np.sqrt(present[rows[0]].sum() / max(usual[rows[0]].sum(), FLAT_UV**2))))
-    where = _place([derivations[row] for row in rows], len(derivations))
-    return f"{_pattern(signal, rate, gained)} {where}, {size}"
+        change = np.nan_to_num(levels(present) - levels(usual)).clip(0)
+        top = max(rows, key=lambda row: change[row].sum())
+        signal, band = recent[top], int((present[top] - usual[top]).argmax())
+        size = _size(float(np.sqrt(present[top].sum() / max(usual_total[top], FLAT_UV**2))))
+        # An alarm rises with its first derivations, so the place is wherever the EEG has changed as it has on those.
+        alike = change @ change[top] ** 2
+        rows = [top, *(row for row in np.argsort(-alike).tolist() if row != top and alike[row] > _SHARED * alike[top])]
+    return f"{_pattern(signal, rate, band)} {_place([derivations[row] for row in rows], len(derivations))}, {size}"
 
 
-def _pattern(signal: Floats, rate: float, gained: Floats) -> str:
-    """A rhythm's frequency, or else the band that `gained` most power."""
-    signal = signal - signal.mean()
-    band = int(np.argmax(gained))
-    size = 1 << int(16 * rate).bit_length()
-    hertz, power = np.fft.rfftfreq(size, 1 / rate), np.abs(np.fft.rfft(signal * np.hanning(len(signal)), size)) ** 2
+def _pattern(signal: Floats, rate: float, band: int) -> str:
+    """A rhythm's frequency, or else the name of the `band` that gained most power."""
+    size, taper = 1 << int(16 * rate).bit_length(), np.hanning(len(signal))
+    hertz, power = np.fft.rfftfreq(size, 1 / rate), np.abs(np.fft.rfft((signal - signal.mean()) * taper, size)) ** 2
     # Slower waves of the background would hide a small, fast rhythm.
     power[(hertz < max(EDGES_HZ[band] / 2, _LOWEST_HZ)) | (hertz > _HIGHEST_HZ)] = 0
-    peak = float(hertz[power.argmax()])
-    correlation = np.fft.irfft(power)
-    if not peak or correlation[round(rate / peak)] < _RHYTHMIC * correlation[0]:
+    if not (peak := float(hertz[power.argmax()])):
         return f"Irregular {_BAND_NAMES[band]} activity"
-    return f"Rhythmic {round(2 * peak) / 2 if peak < 4 else round(peak):g} Hz"
+    correlation, tapered = np.fft.irfft(power), np.correlate(taper, taper, "full")[len(taper) - 1 :]
+
+    def likeness(frequency: float) -> float:
+        lag = round(rate / frequency * np.ceil(_SHORTEST_LAG_S * frequency))
+        return float(correlation[lag] / correlation[0] * tapered[0] / tapered[lag])
+
+    # The strongest line of spike and wave may be a harmonic.
+    rhythms = [peak / order for order in (1, 2, 3) if order == 1 or peak / order >= 2 * _LOWEST_HZ]
+    rhythm = max(rhythms, key=lambda frequency: likeness(frequency) - _PLAINER * (peak / frequency))
+    if likeness(rhythm) < _RHYTHMIC:
+        return f"Irregular {_BAND_NAMES[band]} activity"
+    return f"Rhythmic {round(2 * rhythm) / 2 if rhythm < 4 else round(rhythm):g} Hz"
 
 
 def _size(ratio: float) -> str:
@@ -80,4 +91,4 @@ def _place(names: Sequence[str], watched: int) -> str:
     for side in ("left", "right"):
         if 4 * sum(count for chain, count in chains.items() if chain.startswith(side)) >= 3 * chains.total():
             return f"over the {side} hemisphere"
-    return "over both hemispheres"
+    return f"over both hemispheres, most on {names[0]}"

@@ -5,7 +5,7 @@ from collections import deque
 
 from ictal import events, spans
 from ictal.detector import timing
-from ictal.detector.alarm import Alarm
+from ictal.detector.alarm import AlarmState
 from ictal.detector.description import describe
 from ictal.detector.faults import Faults, SignalWatch
 from ictal.detector.measurer import Gap, Hops, Setup
@@ -16,6 +16,7 @@ from ictal.events import Event, Verdict
 from ictal.model.recipe import Model
 from ictal.signals import Floats
 
+_AFTER_DISMISSAL_S = 90
 _REMEMBERED_HOPS = 4000  # of a longer alarm, only the first estimate of the onset is left
 
 
@@ -32,7 +33,7 @@ class Judge:
         self._faults = Faults(source, lambda event: self._events.append(event))
         self._signal = SignalWatch(model.recipe, setup, self._faults)
         self._setup, self._scorer = setup, Scorer(model, setup.derivations)
-        self._trigger = Alarm(threshold, model.alarm)
+        self._trigger = AlarmState(threshold, model.alarm)
         self._standing: StandingAlarm | None = None
         self._second_look: SecondLook | None = None
         self._history: deque[timing.Moment] = deque(maxlen=_REMEMBERED_HOPS)
@@ -68,9 +69,15 @@ class Judge:
 
     def end_alarm(self, time: float) -> None:
         """A person has ended the alarm, so what the EEG shows may be taken as usual."""
-        if self._standing and (look := self._second_look):
-            self._scorer, self._trigger = look.scorer, look.alarm
+        if not self._standing:
+            return
+        look = self._second_look
         self._close(time, "dismissed")
+        if look and not look.alarm.on:
+            self._scorer, self._trigger = look.scorer, look.alarm
+        elif self._trigger.on:  # Until the score falls, only a second look can raise another alarm.
+            self._second_look = look or SecondLook(self.model, self.threshold, self._setup.derivations, time)
+            self._second_look.ready_at = min(self._second_look.ready_at, time + _AFTER_DISMISSAL_S)
         self._scorer.frozen = False
 
     def finish(self, duration: float) -> None:
@@ -166,7 +173,7 @@ class Judge:
             drivers=self.model.classifier.drivers(scored.inputs[rows[0]]),
             description=describe(hops.recent(hop), recipe.sampling_rate, contrast, self._setup.derivations, rows),
         )
-        self._standing = StandingAlarm(start, Alarm(self.threshold, self.model.alarm), contrast)
+        self._standing = StandingAlarm(start, AlarmState(self.threshold, self.model.alarm), contrast)
         self._alarms, self._raised_at = self._alarms + 1, time
         self._events.append(start)
 

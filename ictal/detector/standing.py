@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ictal.detector.alarm import Alarm
+from ictal.detector.alarm import AlarmState
 from ictal.detector.scorer import Scored, Scorer
 from ictal.detector.timing import Contrast
 from ictal.events import SeizureStart
@@ -26,13 +26,13 @@ _PATTERN_HOPS, _PATTERN_LEFT = 5, 0.5
 class StandingAlarm:
     """Falls only when the derivations that showed the seizure are seen to have stopped."""
 
-    def __init__(self, start: SeizureStart, hold: Alarm, contrast: Contrast) -> None:
+    def __init__(self, start: SeizureStart, hold: AlarmState, contrast: Contrast) -> None:
         self.start, self.remind_at, self.last_seen = start, start.onset + REMINDER_S, start.time
         self.outlasted_score = False
         """Whether the EEG went on showing the seizure after the score had fallen."""
         self._hold, self._evidence, self._gone = hold, np.zeros(len(contrast.present)), False
         hold.step(start.time, 1.0)
-        self._silent_below = np.minimum(_SILENT_UV**2, _SILENT_SHARE**2 * contrast.usual.sum(axis=1))
+        self._silent_below = np.minimum(_SILENT_UV**2, _SILENT_SHARE**2 * contrast.usual_total)
         self._usual, self._pattern, self._strength = levels(contrast.usual), None, 1.0
         if contrast.usual_hops < _YOUNG_HOPS:
             self._pattern = np.nan_to_num(levels(contrast.present) - self._usual).clip(0) ** 2
@@ -86,7 +86,7 @@ class SecondLook:
     _PAST_S, _RISING_S, _ABOVE_ODDS = 420, 30, math.exp(2)
 
     def __init__(self, model: Model, threshold: float, derivations: Sequence[str], time: float) -> None:
-        self.scorer, self.alarm = Scorer(model, derivations), Alarm(threshold, model.alarm)
+        self.scorer, self.alarm = Scorer(model, derivations), AlarmState(threshold, model.alarm)
         self.scores: Iterator[Scored] | None = None
         self.ready_at = time + self._PAST_S
         self._past: deque[tuple[float, float]] = deque(maxlen=round(self._PAST_S / model.recipe.hop_s))

@@ -42,6 +42,8 @@ class Contrast(NamedTuple):
 
     present: Floats
     usual: Floats
+    usual_total: Floats
+    """Over all bands."""
     usual_hops: int
 
 
@@ -50,8 +52,8 @@ def contrast(history: Sequence[Moment], onset: float) -> Contrast:
     before = [
         m.powers for m in islice(reversed(history), _COMPARED_HOPS) if m.time < onset and not np.isnan(m.powers).all()
     ]
-    enough = len(before) >= _FEWEST_USUAL_HOPS
-    return Contrast(present, _median_of(np.array(before)) if enough else np.nan * present, len(before))
+    known = np.array(before if len(before) >= _FEWEST_USUAL_HOPS else [np.nan * present])
+    return Contrast(present, _median_of(known), _median_of(known.sum(axis=-1)), len(before))
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, logit
 
-from ictal.detector.alarm import Alarm, alarm_spans
+from ictal.detector.alarm import AlarmState, alarm_spans
 from ictal.model.recipe import AlarmRule
 
 RULES = st.builds(AlarmRule, release=st.sampled_from([0, 1, 3]), quiet_s=st.sampled_from([0, 1, 3, 6]))
@@ -18,7 +18,7 @@ WAITS_AND_SCORES = st.lists(
 
 def states(trace, threshold, rule):
     times, scores = np.cumsum([wait for wait, _ in trace]), np.array([score for _, score in trace])
-    alarm, on = Alarm(threshold, rule), [False]
+    alarm, on = AlarmState(threshold, rule), [False]
     for time, score in zip(times, scores, strict=True):
         changed = alarm.step(time, score)
         assert changed == (alarm.on != on[-1])

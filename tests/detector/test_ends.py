@@ -165,6 +165,13 @@ class TestDescription:
         assert alarm.description.startswith(f"Rhythmic {hertz} Hz {place}, ")
         assert alarm.description.endswith(" times its usual size")
 
+    def test_spike_and_wave_is_named_by_its_repeat_and_not_by_a_harmonic(self):
+        eeg = calm(channels=1, duration=80)
+        cycle = eeg.time % (1 / 3)
+        spike, wave = np.exp(-0.5 * ((cycle - 0.05) / 0.015) ** 2), np.exp(-0.5 * ((cycle - 0.2) / 0.04) ** 2)
+        eeg.samples += (400 * spike + 220 * wave) * eeg.span(60)
+        assert watch(eeg).alarms[0].description.startswith("Rhythmic 3 Hz on T3, ")
+
     def test_the_size_is_measured_against_the_background(self):
         time = np.arange(100 * 128) / 128
         noise = np.convolve(np.random.default_rng(0).normal(0, 1, time.size), np.hanning(9), "same")
