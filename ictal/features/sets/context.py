@@ -97,7 +97,8 @@ def _groups(measures: Floats, trends: Floats, usual: Floats) -> Iterator[Group]:
     yield "range_{}", _SIZES, (high - low)[..., _BANDS:]
     excess = np.concatenate([rises, beyond, rises[1:2] / (high - low + 0.3)])
     summaries = np.empty((*excess.shape[:-1], len(_SUMMARIES)), np.float32)
-    _summarise(excess.reshape(-1, _LEVELS), rhythm.BAND_CENTRES, summaries.reshape(-1, len(_SUMMARIES)))
+    if excess.size:  # The names alone are asked for on import, which must not wait for a compiler.
+        _summarise(excess.reshape(-1, _LEVELS), rhythm.BAND_CENTRES, summaries.reshape(-1, len(_SUMMARIES)))
     for kind, summary in zip(_EXCESSES, summaries, strict=True):
         kept = len(_SUMMARIES) if kind in ("3s", "8s") else 2
         yield "{}_" + kind, _SUMMARIES[:kept], summary[..., :kept]
