@@ -21,6 +21,7 @@ import numpy as np
 from benchmarks.common import hardware, print_table
 from ictal.events import Note
 from ictal.replay.simulator import Simulation
+from ictal.session.live import PUBLISH_GATHER_S
 from ictal.session.options import WatchOptions
 from ictal.session.session import watch
 from ictal.sink import Sink
@@ -115,7 +116,13 @@ def measure(model, channels, rate, *, named, seconds, speed=1):
     with tempfile.TemporaryDirectory() as out, redirect_stdout(StringIO()), redirect_stderr(StringIO()):
         options = WatchOptions(out=Path(out), publish=True)
         watch(
-            iter(LiveSource(SourceOptions(), 120)), options, name="", model=model, live=True, sinks=[meter], stop=stop
+            iter(LiveSource(SourceOptions(), 120, gather=PUBLISH_GATHER_S)),
+            options,
+            name="",
+            model=model,
+            live=True,
+            sinks=[meter],
+            stop=stop,
         )
     latencies = 1000 * np.array(results.get(timeout=10))
     process.join()

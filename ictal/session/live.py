@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 WARD_VARIABLE = "ICTAL_WARD"
 """In the environment of a bed's process, the process id of the ward that started it."""
 _WARD_GATHER_S = 0.1
-"""Most of a bed's cost is for each chunk, and a person does not notice this delay. A program that reads LSL might."""
+"""Most of a bed's cost is for each chunk, and a person does not notice this delay."""
+PUBLISH_GATHER_S = 0.003
+"""A program that acts on the LSL markers does notice it."""
 _SLOW_START_S = 10.0
 _STOP_S = 3.0
 
@@ -70,7 +72,7 @@ def watch_amplifier(
     from ictal.stream.notify.targets import heartbeat_route
 
     ward = os.environ.pop(WARD_VARIABLE, None) if terminal else None
-    gather = _WARD_GATHER_S if ward and not bed.options.publish else GATHER_S
+    gather = PUBLISH_GATHER_S if bed.options.publish else _WARD_GATHER_S if ward else GATHER_S
     source, stopper = LiveSource(bed.reading, bed.duration or math.inf, gather=gather), stopper or Stopper(Flag())
     session = Session(bed.options, name=source.intake.name, bed=bed.name, stopper=stopper, terminal=terminal)
     sinks = [*sinks, *([Heartbeat(heartbeat_route(bed.heartbeat))] if bed.heartbeat else [])]
