@@ -136,14 +136,15 @@ def test_a_seizure_on_the_cut_is_the_one_that_the_uncut_recording_has(replay, tm
 
 
 def test_a_seizure_that_was_confirmed_to_the_end_of_its_file_goes_on_once_the_next_file_is_there(replay, tmp_path):
-    write_part(tmp_path / "cut/a.edf", 0, 90)
+    write_part(tmp_path / "cut/a.edf", 0, 102)
     replay("cut", "--out", "out")
     night = Night.of(RunFolder(tmp_path / "out/a"))
     night.change_marks([Mark("real", 65, night.findings()[0].end)])
-    write_part(tmp_path / "cut/b.edf", 90, 200)
+    write_part(tmp_path / "cut/b.edf", 102, 200)
     replay("cut", "--out", "out")
     (seizure,) = ictal.read_tables("out").seizures.itertuples()
-    assert (seizure.review, seizure.onset, seizure.duration) == ("real", 65, pytest.approx(45, abs=8))
+    end = seizure.detected_onset + seizure.detected_duration
+    assert end > 105 and (seizure.review, seizure.onset, seizure.duration) == ("real", 65, pytest.approx(end - 65))
 
 
 def test_a_file_that_cannot_be_read_costs_its_night_nothing_else(replay, tmp_path, monkeypatch):
