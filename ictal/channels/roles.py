@@ -19,7 +19,7 @@ _LIMB_LEAD = r"(ml)?i{1,3}|av[rlf]"
 _ECG = re.compile(rf"ecg|ekg|^(lead[ _]?)?({_LIMB_LEAD}|m?v[1-6][rl]?|v[xyz]|mcl[16])$|^(heart|cardiac)$")
 _OTHER = _words(
     # Eyes and muscles
-    ("eog eye canth ocul blink pupil gaze", "loc roc [hv]eo[lru]? [lr][ul]c erg"),
+    ("eog eye canth ocul blink pupil gaze", "[lr]oc(?:[am][12])? [hv]eo[lru]? [lr][ul]c erg"),
     ("emg chin tibial deltoid masseter submental mentalis", "[lr]?legs? [lr]?arm tib del[dg]"),
     # Breathing, circulation and other sensors
     ("resp snor flow thor abdo chest nasal cannula therm press effort breath cpap", "air ther ptaf abd tho rip x?sum"),
@@ -32,12 +32,12 @@ _OTHER = _words(
     ("batt count stamp index interpol valid buffer clock", "times? sample packet frame not.used"),
     # What is computed from the EEG, and a table's other columns
     ("delta theta alpha beta gamma attention meditation elements", "pow power bis sef aeeg bursts suppr"),
-    ("imped quality noise rawcq headband", "cq eq hsi label class target seizure subject epoch condition id"),
+    ("imped quality noise rawcq headband", "cq eq hsi label class target seizure subject epoch condition id comments? notes?"),
 )
 # Only as the whole label: LAT is a leg, but LAT1 may be the first contact of a left anterior temporal strip.
 _OTHER_WHOLE = re.compile(
     r"[-.]+\d*|(re|v|vertex )?ref(erence|.eeg.*)?|gnd|ground|cms|drl|(pol )?(e|pat|tech|\$.*)|other|sec|seconds"
-    r"|hl|vb|io|[lr][hv]e|lue-rae|[lr]at|[lr]at\d?-[lr]at\d?|[xyz]|[agm][xy]|gz"
+    r"|hl|vb|io|[lr][hv]e|lue-rae|[lr]at|[lr]at\d?-[lr]at\d?|[xyz]|[agm][xyz]"
     r"|pos|light|pr|rr|r-r|h\.r\.|ox stat|art|bp|phase|rmi|pm\..*"
 )
 _EXTERNAL = re.compile(r"exg? ?\d")  # BioSemi's sockets for loose electrodes, which mostly hold eyes, chin or heart

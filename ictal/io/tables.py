@@ -73,10 +73,7 @@ def read_cells(text: str) -> Cells:
     delimiter = delimiter_of(lines[-200:])
     if delimiter == " ":
         lines = [line.strip().replace("\t", " ") + "\n" for line in lines]
-    try:
-        return Cells({number: cells for number, cells in split_all(lines, delimiter) if cells}, delimiter)
-    except csv.Error as error:
-        raise InputError(f"its quotes do not pair up ({error}); save it again from a spreadsheet") from error
+    return Cells({number: cells for number, cells in split_all(lines, delimiter) if cells}, delimiter)
 
 
 def delimiter_of(lines: Iterable[str]) -> str:
@@ -115,11 +112,15 @@ def split(line: str, delimiter: str) -> list[str]:
 def split_all(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """As `split`, for cells that may hold line breaks. Each row comes with the count of lines up to its end."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    return ((reader.line_num, _trimmed(cells)) for cells in reader)
+    try:
+        yield from ((reader.line_num, _trimmed(cells)) for cells in reader)
+    except csv.Error as error:
+        raise InputError(f"its quotes do not pair up ({error}); save it again from a spreadsheet") from error
 
 
 def _trimmed(cells: list[str]) -> list[str]:
     cells = [cell.strip() for cell in cells]
+    cells = [cell[1:-1] if cell[:1] == "'" == cell[1:][-1:] else cell for cell in cells]  # as PhysioNet's rdsamp quotes
     while cells and not cells[-1]:
         cells.pop()
     return cells

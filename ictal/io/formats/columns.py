@@ -8,31 +8,21 @@ from itertools import chain, pairwise, repeat
 import numpy as np
 
 from ictal.channels.options import SourceOptions
-from ictal.channels.roles import role_of
 from ictal.channels.sites import electrode
-from ictal.channels.units import microvolts_per
 from ictal.errors import InputError
 from ictal.io import tables
 from ictal.io.annotations.tables import find_header
 from ictal.io.contents import Signal
-from ictal.io.formats import headsets
+from ictal.io.formats import headings, headsets
 from ictal.io.stored import StoredFile
 from ictal.signals import MAX_CHANNELS, Floats
 
-_RATE = re.compile(
-    r"(?i)(?:sampl\w*[ _]?(?:rate|freq\w*)|\bsampling:|\bfs\b|\bsrate\b)\W*(?:hz\W*|eeg_)?"
-    r"(\d+(?:\.\d+|,\d\d?\b)?)\s*(k?)"
-)
-_TIME = re.compile(r"(lsl|unix|original|elapsed)?(t|times?|timestamps?|s|secs?|seconds|ms)?(formatted)?|date(time)?")
+LAYOUT_REMEDY = "give one sample to a row and one channel to a column"
+
 _NEARLY_A_NUMBER = re.compile(rf"\W?({tables.NUMBER.pattern})\W?[^\W\d]{{0,2}}")
 """Such as (3.5) or 3.5 uV. A column of these is an error, and not a column of text to be left out."""
-_PERSONAL = re.compile(r"(?i)\b(patient|subject|name|born|dob) ?:|\b\d{1,4}([-./])\d\d?\2\d{2,4}\b")
-_GENERIC_LABEL = re.compile(
-    r"(?i)\w{1,2}|(?!bed|room|pat|sub|pt|case|day|night|sess)([a-z'_.#-]{0,14}|[a-z]{1,3} )\d{1,3}([_-]+\w{1,6})?"
-    r"|(.*[ _.-])?(ch|chan|channel|electrode|contact|lead|input|pol|signal|value|data|raw|voltage|amplitude"
-    r"|left|right|frontal|central|temporal|parietal|occipital)s?([ _.#\d-].*)?"
-)
-"""Such as LH2, Channel 3 or left temporal."""
+_GARBLED_NUMBER = re.compile(r"(?i)(?!.*hz)(?=.*\d)([^a-z\s]|[a-z]\.\d)[^\sa-z]*[a-z]?[^\sa-z]*")
+"""Such as 1x.5, O.5 or --3: a sample with one slip in it, where C3 and 256Hz are headings."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +61,8 @@ def holds_samples(file: StoredFile, least_rows: int = 32) -> bool | None:
         return True
     if find_header(lines[:32]):
         return False
-    return sum(_is_numeric(re.split(r'[\s;|,"]+', line)) for line in lines[: 200 + least_rows]) >= least_rows or None
+    rows = [row for line in lines[: 200 + least_rows] if _is_numeric(row := re.split(r'[\s;|,"]+', line)[:4096])]
+    return len(rows) >= least_rows or any(len(row) > MAX_CHANNELS for row in rows) or None  # or a channel to a row
 
 
 def find_columns(lines: list[str], options: SourceOptions) -> Columns:
@@ -81,11 +72,14 @@ def find_columns(lines: list[str], options: SourceOptions) -> Columns:
     delimiter, first_line, width, body = _find_body(lines)
     preamble, notes = "".join(lines[:first_line]), list[str]()
     above = [tables.split(line.lstrip("#% "), delimiter) for line in lines[:first_line]]
-    header, units = _header(above, width, options, notes)
+    header, units = headings.names_and_units(above, width, options, notes)
     header = header or headsets.headings_in(preamble, width)
     mark = tables.decimal_mark(chain.from_iterable(body), delimiter)
+    row_names = [row[0] for row in body]
+    if len(header) == width - 1 > 0 and row_names == [str(number + 1) for number in range(len(body))]:
+        header = ["", *header] if headings.is_site(header[0]) else header  # R numbers its rows, under no heading.
 
-    signals, times, values = {}, [], []
+    signals, times, values, unread_times = {}, [], [], False
     for column, heading, unit in zip(
         range(max(width, len(header))), chain(header, repeat("")), chain(units, repeat("")), strict=False
     ):
@@ -94,15 +88,17 @@ def find_columns(lines: list[str], options: SourceOptions) -> Columns:
         values.append(np.array([tables.number(cell, mark) for cell in numbers]))
         if cells and ":" in cells[0] and tables.TIME.fullmatch(cells[0]):
             times.append((True, column, 1.0))
-        elif 2 * sum(bool(_NEARLY_A_NUMBER.fullmatch(cell)) for cell in cells[:64]) < len(cells[:64]):
-            continue
+        elif _is_text(cells) and not headings.is_site(heading):
+            unread_times |= headings.is_time_heading(heading)
+            _require_wide(heading, cells)
         elif _is_time(heading, values[-1], column):
             times += [(False, column, tables.time_heading(unit)[1] or tables.time_heading(heading)[1] or 0.0)]
         elif cells or heading:
             signals[column] = _signal(heading, unit, values[-1])
     time_is_text, time, time_unit = min(times, default=(False, None, None))
+    if unread_times and not times:
+        notes.append("its times are in a form that ictal does not read, so no gap can be seen; write them in seconds")
     signals, spare = headsets.as_their_apps_mean(signals, values, time, preamble, notes)
-    stated = _RATE.search(preamble)
     return Columns(
         first_line=first_line,
         delimiter=delimiter,
@@ -113,7 +109,7 @@ def find_columns(lines: list[str], options: SourceOptions) -> Columns:
         time=time,
         time_unit=time_unit or None,
         time_is_text=time_is_text,
-        rate=float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1) if stated else None,
+        rate=headings.stated_rate(preamble),
         notes=notes,
     )
 
@@ -127,13 +123,10 @@ def _find_body(lines: list[str]) -> tuple[str, int, int, list[list[str]]]:
         delimiter = ";"
     rows = {index: cells for index, line in content.items() if _is_numeric(cells := tables.split(line, delimiter))}
     if not rows:
-        raise InputError("it holds no rows of numbers; give one sample to a row and one channel to a column")
+        raise InputError(f"it holds no rows of numbers; {LAYOUT_REMEDY}")
     width = Counter(map(len, rows.values())).most_common(1)[0][0]
     if width > MAX_CHANNELS:
-        raise InputError(
-            f"it has {width} columns and the limit is {MAX_CHANNELS} channels; "
-            "give one sample to a row and one channel to a column"
-        )
+        raise InputError(f"it has {width} columns and the limit is {MAX_CHANNELS} channels; {LAYOUT_REMEDY}")
     full = [index for index, cells in rows.items() if 2 * len(cells) > width]
     # A line such as "Session,2021,3" is a title if the channels' names are still to come, and so is a date alone.
     titles = {
@@ -145,6 +138,8 @@ def _find_body(lines: list[str]) -> tuple[str, int, int, list[list[str]]]:
         first -= 1  # Missing values, ahead of the first number. A dash there is a row of units.
     if width > 2 and rows[first][1:] in ([str(n + start) for n in range(width - 1)] for start in (0, 1, 2)):
         first += 1  # Columns that are only numbered, as pandas heads them.
+    elif first - 1 in content and _is_garbled(tables.split(content[first - 1], delimiter), width):
+        first -= 1  # So that it is refused, like any other line, and does not pass for a title.
     return delimiter, first, width, [cells for index, cells in rows.items() if index >= first]
 
 
@@ -157,13 +152,32 @@ def _is_numeric(row: list[str]) -> bool:
     return 2 * sum(numeric) + sum(numeric[:1]) > len(numeric)
 
 
+def _is_garbled(row: list[str], width: int) -> bool:
+    slips = [cell for cell in row if not tables.NUMBER.fullmatch(cell)]
+    is_slip = len(slips) == 1 and _GARBLED_NUMBER.fullmatch(slips[0]) and not tables.TIME.fullmatch(slips[0])
+    return len(row) == width and bool(is_slip)
+
+
+def _is_text(cells: list[str]) -> bool:
+    some = cells[:: len(cells) // 64 + 1]
+    return 2 * sum(bool(_NEARLY_A_NUMBER.fullmatch(cell)) for cell in some) < len(some)
+
+
+def _require_wide(heading: str, cells: list[str]) -> None:
+    """In a long table, one column holds the samples of all channels and another says whose each is."""
+    says_channel = re.fullmatch(r"(?i)(ch|chan|channel|electrode)[ _]?(name|label)?", heading)
+    if len(set(cells)) > 1 and (says_channel or all(map(headings.is_site, set(cells)))):
+        raise InputError(f"its rows are of different channels; {LAYOUT_REMEDY}")
+
+
 def _is_one_column(lines: list[str]) -> bool:
     """Whether lines such as 12,5 are one channel with a decimal comma, not two of whole numbers."""
     rows = [line.strip().split(",") for line in lines]
     body = [cells for cells in rows if _is_numeric(cells)]
     if any(len(cells) > 1 and cells[1].startswith("-") for cells in body):
         return False
-    if heading := next((cells for cells in reversed(rows) if not _is_numeric(cells) and _names_channels(cells)), None):
+    above = (cells for cells in reversed(rows) if not _is_numeric(cells))
+    if heading := next(filter(headings.names_channels, above), None):
         return len(heading) == 1
     if any(len(cells) == 1 or cells[0].startswith("-") or re.match(r"0\d", cells[1]) for cells in body):
         return True
@@ -171,55 +185,9 @@ def _is_one_column(lines: list[str]) -> bool:
     raise InputError(f"{example!r} may be two channels or one with a decimal comma; add a row of channel names")
 
 
-def _header(
-    above: list[list[str]], width: int, options: SourceOptions, notes: list[str]
-) -> tuple[list[str], list[str]]:
-    """The rows of channel names and of units, among the titles and remarks above the samples."""
-    rows = [cells for cells in above if len(cells) >= width or len(cells) >= width - 2 > 1]
-    units = [cell.strip("()[]") for cell in rows[-1]] if rows else []
-    if 2 * sum(map(_is_unit, units)) > len(units):
-        rows.pop()
-    else:
-        units = []
-    wanted = {name.strip().casefold() for entry in (*options.eeg, *options.ecg) for name in entry.split(",")}
-    named = [cells for cells in rows if _names_channels(cells) or wanted & {cell.casefold() for cell in cells}]
-    if not named and rows and len(rows[-1]) == width and not _RATE.search(" ".join(rows[-1])):
-        notes.append("no row looks like channel names, so the channels go by number; --eeg can name them as headed")
-    return max(reversed(named), key=lambda row: (len(row) == width, sum(map(_is_known, row))), default=[]), units
-
-
-def _names_channels(cells: list[str]) -> bool:
-    """A title may name a person. Taken for channel names it would reach the results, so names have to look the part."""
-    names = [cell.strip(' "') for cell in cells if cell]
-    if _PERSONAL.search(" ".join(names)) or _RATE.search(" ".join(names)):
-        return False
-    known = sum(map(_is_known, names))
-    likely = sum(_is_known(name) or bool(_GENERIC_LABEL.fullmatch(name)) or role_of(name) == "other" for name in names)
-    return likely >= len(names) * (0.5 if known else 0.75) > 0
-
-
-def _is_known(heading: str) -> bool:
-    """Whether only a column would be called so."""
-    name, unit = tables.split_unit(heading.replace("\ufffd", "u"))
-    is_site = len(heading) <= 16 and bool(electrode(name) or electrode(heading))
-    is_signal = len(heading) <= 24 and bool(re.search(r"(?i)(?<![a-z])i?e[ekxc]g(?![a-z])", heading))
-    if re.fullmatch(r"(?i)(.* )?[a-z]\.?", heading):  # An initial may pass for a lead, a time or a unit.
-        return is_site or is_signal
-    return is_site or is_signal or role_of(name) == "ecg" or _is_unit(unit) or _is_time_heading(heading)
-
-
-def _is_unit(text: str) -> bool:
-    return text[-1:].isalpha() and bool(microvolts_per(text.replace("\ufffd", "u")) or tables.time_heading(text)[1])
-
-
-def _is_time_heading(heading: str) -> bool:
-    name = tables.time_heading(heading)[0]
-    return bool(name and _TIME.fullmatch(name)) and not re.search(r"\d", heading)  # T3 is an electrode.
-
-
 def _is_time(heading: str, values: Floats, column: int) -> bool:
     """By its heading, by holding Unix times or, for the first column, by rising in a straight line."""
-    if _is_time_heading(heading):
+    if headings.is_time_heading(heading):
         return True
     if len(values) < 6 or electrode(heading):
         return False
@@ -233,7 +201,7 @@ def _is_time(heading: str, values: Floats, column: int) -> bool:
 
 def _signal(heading: str, unit: str, values: Floats) -> Signal:
     label, named_unit = tables.split_unit(heading)
-    if not _is_unit(named_unit):
+    if not headings.is_unit(named_unit):
         label, named_unit = heading, ""
     unit = (unit or named_unit).replace("\ufffd", "u")  # The µ of a spreadsheet's own code page.
     return Signal(label, unit, "counter" if headsets.is_counter(values) else "")

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.channels.options import SourceOptions
+from ictal.channels.roles import role_of
 from ictal.errors import InputError
 from ictal.io import tables
 from ictal.io.contents import Contents, Segment, Signal, check_limits, unused_rate
 from ictal.io.formats import headsets
 from ictal.io.formats.bonn import is_bonn
-from ictal.io.formats.columns import Columns, find_columns, first_lines
+from ictal.io.formats.columns import LAYOUT_REMEDY, Columns, find_columns, first_lines
 from ictal.io.formats.spool import Spool, SpooledColumn
 from ictal.io.formats.stamps import Column, measure_rate, nominal_rate, place, refine
 from ictal.io.recording import RecordingFile
@@ -24,6 +25,8 @@ from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
 from ictal.signals import MAX_CHANNELS, Floats
 
 _BATCH_CHARACTERS = 1 << 20
+_LEAST_DROPOUT = 8
+"""So many empty rows together are missing samples, as pandas and spreadsheets write them. Fewer are only spacing."""
 _TIME_UNITS = {86400.0: "days", 1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
 
 
@@ -42,9 +45,11 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
         raise InputError("it holds times but no samples; give one channel to a column")
     notes, clock = [*columns.notes], tables.TimeParser()
     spool, times = Spool(len(columns.signals)), SpooledColumn()
-    for batch in _batches(file, columns, clock, notes):
+    for batch in _with_dropouts(_batches(file, columns, clock, notes)):
         spool.append(batch[:, : len(columns.signals)])
         times.append(batch[:, len(columns.signals) :].ravel())
+    if len(columns.signals) > max(spool.length, 64):
+        raise InputError(f"it has {columns.width} columns and only {spool.length} rows; {LAYOUT_REMEDY}")
 
     rate, segments, started = options.rate or columns.rate, [Segment(0.0, 0, spool.length)], None
     if is_bonn(file.plain_name.name, columns.width, spool.length, rate):
@@ -98,8 +103,26 @@ def _sd_card(file: RecordingFile, options: SourceOptions) -> Contents:
     )
 
 
-def _batches(file: RecordingFile, columns: Columns, clock: tables.TimeParser, notes: list[str]) -> Iterator[Floats]:
-    """The table, some rows at a time: the signals' columns, then that of times."""
+def _with_dropouts(batches: Iterator[tuple[Floats, NDArray[np.bool_]]]) -> Iterator[Floats]:
+    """The rows that are not empty, and NaN for each long run of empty ones between them."""
+    held = 0  # empty rows since the last one that was not
+    for values, is_empty in batches:
+        filled = np.flatnonzero(~is_empty)
+        runs = np.diff(filled, prepend=-1 - held) - 1
+        held = len(values) - 1 - filled[-1] if len(filled) else held + len(values)
+        runs[runs < _LEAST_DROPOUT] = 0
+        rows = np.full((len(filled) + runs.sum(), values.shape[1]), np.nan)
+        rows[np.cumsum(runs + 1) - 1] = values[filled]
+        yield rows
+
+
+def _batches(
+    file: RecordingFile, columns: Columns, clock: tables.TimeParser, notes: list[str]
+) -> Iterator[tuple[Floats, NDArray[np.bool_]]]:
+    """The table, some rows at a time: the signals' columns, then that of times; and which rows have only empty cells.
+
+    Where there are times, they show what is missing, so such rows are left out here.
+    """
     wanted = [*columns.signals, *([] if columns.time is None else [columns.time])]
     with tables.as_text(file.open_bytes()) as text:
         done = sum(1 for _ in islice(text, columns.first_line))
@@ -109,16 +132,18 @@ def _batches(file: RecordingFile, columns: Columns, clock: tables.TimeParser, no
                 notes.append("the last line is truncated, and is left out")
                 lines.pop()
             values, written, is_odd = _parse(lines, columns, wanted)
-            kept = np.ones(len(lines), bool)
+            kept, is_empty = np.ones(len(lines), bool), np.zeros(len(lines), bool)
             for row in np.flatnonzero(is_odd).tolist():
                 kept[row] = bool(cells := _cells(lines[row], done + row + 1, columns))
                 if cells:
                     values[row] = [_number(cells, column, done + row + 1, columns) for column in wanted]
                     written[row] = cells[wanted[-1]]
+                elif columns.time is None and not tables.split(lines[row], columns.delimiter):
+                    is_empty[row] = columns.width == 1 or columns.delimiter in lines[row]
             if columns.time_is_text:
                 values[kept, -1] = [_time(written[row], done + row + 1, clock) for row in np.flatnonzero(kept).tolist()]
             values[np.isinf(values)] = np.nan
-            yield values[kept]
+            yield values[kept | is_empty], is_empty[kept | is_empty]
             done += len(lines)
 
 
@@ -179,12 +204,14 @@ def _number(cells: list[str], column: int, line_number: int, columns: Columns) -
     try:
         return tables.number(cells[column], columns.decimal_mark)
     except ValueError:
+        if (signal := columns.signals.get(column)) and role_of(signal.label) == "other":  # such as a marker's text
+            return math.nan
         raise InputError(f"line {line_number} has {cells[column][:40]!r} where a number belongs; correct it") from None
 
 
 def _time(cell: str, line_number: int, clock: tables.TimeParser) -> float:
     try:
-        return clock.seconds(cell.strip()) if cell else math.nan
+        return clock.seconds(cell.strip().strip("'")) if cell else math.nan
     except ValueError:
         raise InputError(f"line {line_number} has {cell[:40]!r} where a time belongs; correct it") from None
 

@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -299,3 +300,91 @@ def test_a_name_is_no_heading(tmp_path, title):
 )
 def test_headings_need_not_be_electrodes(tmp_path, header):
     assert labels(read(save(tmp_path / "a.csv", [header, *rows(*SAMPLES[:2])]), rate=250)[0]) == header.split(",")
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        *("Ada Byron,EEG", "Byron,EEG", "Ada Byron,Fp1 study", "Chan,Li", "Li,Wu,Xi"),
+        *("EEG of Ada Byron", "Ada Byron EEG", "Mark Thornton", "Ada Chan", "AdaByron01"),
+    ],
+)
+def test_a_name_beside_a_word_of_the_field_is_no_heading(tmp_path, title):
+    width = title.count(",") + 1
+    recording, _ = read(save(tmp_path / "a.csv", [title, *rows(*SAMPLES[:width])]), rate=250)
+    assert labels(recording) == ["1", "2", "3"][:width]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        *("EEG", "EEG,EMG", "EEG,Resp belt", "EEG Fp1-Ref,EEG F7-Ref", "Hippocampus,Amygdala", "LTemp1,LTemp2"),
+        *("EEG 1,EEG 2", "A'1,A'2", "LH 1,LH 2", "EEG left,ECG lead II", "C3,Atmung", "EXG Channel 0,EXG Channel 1"),
+    ],
+)
+def test_ordinary_headings_are_kept(tmp_path, header):
+    names = header.split(",")
+    assert labels(read(save(tmp_path / "a.csv", [header, *rows(*SAMPLES[: len(names)])]), rate=250)[0]) == names
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["1x.5", *rows(SAMPLES[0])], "line 1 has '1x.5'"),
+        (["EEG", "O.5", *rows(SAMPLES[0])], "line 2 has 'O.5'"),
+        (["C3,C4", "--3,2.5", *rows(*SAMPLES[:2])], "line 2 has '--3'"),
+        (["C3,C4,Cz", *rows(SAMPLES[0], ["over"] * 250, SAMPLES[1])], "line 2 has 'over'"),
+        (["time,site,value", *rows(np.arange(250) // 2 / 250, ["C3", "C4"] * 125, SAMPLES[0])], "different channels"),
+        (rows(*SAMPLES.T), "250 columns and only 3 rows"),
+    ],
+    ids=["first value", "first under a heading", "first of two", "a channel of text", "long", "transposed"],
+)
+def test_no_sample_or_channel_is_lost_in_silence(tmp_path, lines, cause):
+    with pytest.raises(InputError, match=cause):
+        read(save(tmp_path / "a.csv", lines), rate=250)
+
+
+@pytest.mark.parametrize("width", [1, 3])
+def test_a_dropout_that_pandas_wrote_keeps_its_place(tmp_path, monkeypatch, width):
+    monkeypatch.setattr("ictal.io.formats.text._BATCH_CHARACTERS", 100)
+    expected = SAMPLES[:width].copy()
+    expected[:, 100:200] = np.nan
+    table = pd.DataFrame(np.vstack([expected.T, np.full((20, width), np.nan)]), columns=["C3", "C4", "Cz"][:width])
+    table.to_csv(tmp_path / "a.csv", index=False)
+    np.testing.assert_array_equal(read(tmp_path / "a.csv", rate=250)[1], expected)
+
+
+@pytest.mark.parametrize(
+    ("title", "rate"),
+    [
+        *((f"Sampling rate: {text} Hz", 1000) for text in ("1,000", "1 000", "1.000", "1e3", "1.000 k")),
+        ("fs = 173,61", 173.61),
+        ("fs = 250.000", 250),
+        ("Motion sample rate: 100 Hz\nEEG sample rate: 256 Hz", 256),
+    ],
+)
+def test_a_stated_rate_is_read_as_it_is_meant(tmp_path, title, rate):
+    assert read(save(tmp_path / "a.csv", [title, "C3,C4,Cz", *rows(*SAMPLES)]))[0].layout.sampling_rate == rate
+
+
+def test_the_row_numbers_of_r_do_not_shift_the_labels(tmp_path):
+    recording, _ = read(save(tmp_path / "a.txt", ["C3 C4 Cz", *rows(range(1, 251), *SAMPLES, delimiter=" ")]), rate=250)
+    assert (labels(recording)[1:], roles(recording)) == (["C3", "C4", "Cz"], ["other", "eeg", "eeg", "eeg"])
+
+
+def test_reads_what_rdsamp_prints(tmp_path):
+    times = [f"'0:{n / 250:06.3f}'" for n in range(250)]
+    lines = ["'Elapsed time','C3','ECG'", "'hh:mm:ss.mmm','uV','uV'", *rows(times, *SAMPLES[:2])]
+    recording, _ = read(save(tmp_path / "a.csv", lines))
+    assert (recording.layout.sampling_rate, labels(recording)) == (250, ["C3", "ECG"])
+
+
+def test_a_late_remark_is_no_garbled_number(tmp_path):
+    remarks = [""] * 700 + ["eyes closed"] + [""] * 49
+    recording, _ = read(save(tmp_path / "a.csv", ["C3,C4,Comment", *rows(*EIGHT[:2], remarks)]), rate=250)
+    assert (recording.duration, roles(recording)) == (3, ["eeg", "eeg", "other"])
+
+
+def test_times_that_cannot_be_read_are_named(tmp_path):
+    recording, _ = read(save(tmp_path / "a.csv", ["time,C3,C4", *rows(["Mon at ten"] * 250, *SAMPLES[:2])]), rate=250)
+    assert "no gap can be seen" in recording.notes[0]
