@@ -16,10 +16,11 @@ logger = logging.getLogger(__name__)
 
 _ROLE_WORD = r"(?:patient|subject|participant|subj|person)"
 _NAMED = re.compile(
-    r"(?:^|_)sub-([a-z0-9]+)"  # BIDS
+    r"(?:^|_)sub-(?!clinical|study|set|group)([a-z0-9]+)"  # BIDS
     r"|^(chb\d\d|pn\d\d)"  # CHB-MIT and Siena
-    r"|^([a-z]{8}|\d{8})_s\d{3}(?:_t\d{3})?(?![a-z0-9])"  # Temple University Hospital
-    rf"|^((?:{_ROLE_WORD}|pt|pat|sub)[-_ ]?\d+|p\d\d+(?![a-z0-9])|{_ROLE_WORD}[-_ ][a-z](?![a-z0-9]))",
+    r"|^([a-z]{8}|\d{8})_s\d{3}_t\d{3}"  # Temple University Hospital
+    # P300 is a paradigm.
+    rf"|^((?:{_ROLE_WORD}|pt|pat|sub)[-_ ]?\d+|p(?!300)\d\d+(?![a-z0-9])|{_ROLE_WORD}[-_ ][a-z](?![a-z0-9]))",
     re.IGNORECASE,
 )
 _NAMED_LATER = re.compile(rf"[-_ ]({_ROLE_WORD}[-_ ]?\d+)", re.IGNORECASE)  # but night_pt2 is a part

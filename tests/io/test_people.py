@@ -4,7 +4,7 @@ import edfio
 import pytest
 
 from ictal.errors import InputError
-from ictal.io.people import people_of
+from ictal.io.people import people_of, person_in
 from ictal.io.recording import RecordingFile
 from tests.io.builders import noise, write_edf
 
@@ -74,3 +74,8 @@ def test_a_table_that_cannot_be_used_says_why(tmp_path, table, cause):
     (tmp_path / "people.csv").write_text(table)
     with pytest.raises(InputError, match=cause):
         people(["a.edf"], tmp_path / "people.csv")
+
+
+@pytest.mark.parametrize("name", ["P300", "p300_run1.edf", "sub-clinical", "baseline_s001.edf", "20240301_s001.edf"])
+def test_what_only_looks_like_a_persons_code_names_nobody(name):
+    assert person_in(name) is None

@@ -59,6 +59,8 @@ class AnnotationFinder:
                     by_ictal.append(source.filename.name)
                 elif (entry := _entry(table, file, source in own or folder.holds_one)) is not None:
                     name = source.name if source in own else f"{source.name}: for {file.filename.name}"
+                    for unused in (other for other in own if other != source and other not in self._tables):
+                        self._note(f"{unused.name}: it is not used, since {source.filename} goes first")
                     with named_errors(name):
                         return self._from_table(name, entry, table, base, recording.contents)
         with named_errors(file.name):

@@ -50,7 +50,7 @@ _DESCRIPTION = _any(
     r"(fronto|temporo|centro|parieto)?(frontal|temporal|central|parietal|occipital) fronto temporo centro parieto "
     r"amygdala cingulate thalam(ic|us) hz (poly)?spikes? waves? "
     r"event episode activity pattern discharge period phase type time label class mark(er)? annotation comment note "
-    r"stimulus n a nr num(ber)? to of the with and in from sleep s sec(onds)? min "
+    r"stimulus n a nr num(ber)? to of the with and in from during while sleep asleep awake s sec(onds)? min "
     r"(fp|af|f|fc|ft|c|t|cp|tp|p|po|o)z? foc gen"  # and electrodes
 )
 _KNOWN_WORD = re.compile(f"{_SEIZURE}|{_EDGE}|{_DESCRIPTION}")
@@ -92,9 +92,19 @@ _HEDGE = re.compile(
         r"no not non none neg(ative)? false poss(ible|ibly)? prob(able|ably)? (un)?likely maybe perhaps suspect(ed)? "
         r"susp(icious)? query questionable uncertain unsure unclear doubtful equivocal unconfirmed unreviewed "
         r"rejected deleted excluded ruled?_out vs versus or arti?e?facts? pnes psychogenic non_?epileptic mimic "
-        r"history hx reported meds? medications? precautions? button detect\w* auto(matic)? persyst bckg background"
+        r"history hx reported meds? medications? precautions? button detect\w* auto(matic)? persyst bckg background "
+        r"absent denied dismissed cancell?ed retracted withdrawn removed discarded ignored? invalid wrong error fp "
+        r"duplicate test simulated candidate predicted algorithm pending tbc tbd to_be_(reviewed|confirmed) "
+        r"functional dissociative pseudo nes pnea yesterday ago last_(one|night|week|month|year) at_home"
     )
 )
+_NO_SUCH_EVENT = re.compile(
+    r"(?i)(seizures?|sz) ?[:=]\s*(0|n|n/?a)\s*$|\b(0|zero) seizures|seizures\W*0\b"
+    r"|\b(s|sec|min|time) (to|from) (the )?(seizure|sz)|(seizure|sz) in \d+ ?(s|sec|min)\b"
+)
+"""A count of none, or a time until a seizure. All their words may describe one, and only digits and order tell."""
+_VAGUE = re.compile(r"se|fits?|epilep(sy|tic)|(typical|habitual|epileptic) (event|episode|spell|attack)")
+"""As a whole label, these may well be a lab's word for a seizure."""
 _SHORTHAND = re.compile(r"(?i)\?|\b(r\W?o|s/p|c/[of])\b")  # rule out, status post, complains of, concern for
 _HARMLESS_DENIAL = re.compile(
     r"\b(no|without) (\w+ )?(clinical|motor|response)\b|\b(not|non) (respon\w+|motor|convulsive)"
@@ -152,6 +162,8 @@ def _plain_meaning(label: str) -> Meaning:
     if not any(map(_MAYBE_A_SEIZURE.search, remains)):
         if clauses and _BACKGROUND.fullmatch(clauses[0]) and "?" not in label:
             return Meaning.BACKGROUND
+        if _VAGUE.fullmatch(" ".join(clauses)):
+            return Meaning.DOUBTFUL
         return Meaning.SEIZURE if clauses in (["focal"], ["generalized"], ["generalised"]) else Meaning.UNRELATED
     for index, clause in enumerate(clauses):
         if not (_only_describes(clause) or (index == 0 and _SZCORE_CODE.match(label))):
@@ -159,7 +171,8 @@ def _plain_meaning(label: str) -> Meaning:
         if re.search(_SEIZURE, clause):
             # What follows may describe the seizure in any words, but must not take it back.
             rest = _HARMLESS_DENIAL.sub("", " ".join(clauses[index + 1 :]))
-            return Meaning.DOUBTFUL if _SHORTHAND.search(label) or _HEDGE.search(rest) else Meaning.SEIZURE
+            is_hedged = _SHORTHAND.search(label) or _NO_SUCH_EVENT.search(label) or _HEDGE.search(rest)
+            return Meaning.DOUBTFUL if is_hedged else Meaning.SEIZURE
     return Meaning.DOUBTFUL
 
 

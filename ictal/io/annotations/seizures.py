@@ -46,16 +46,16 @@ def spans_of(seizure_marks: Sequence[Annotation]) -> list[Span]:
 def _pair(moments: list[Annotation], known: list[Span]) -> list[Span]:
     """From each onset to the end that follows it. Onsets may nest, as an EEG onset and a clinical one do."""
     spans: list[Span] = []
-    opened, inner = None, 0
+    opened, by_edge, inner = None, False, 0
     for time, _, text in moments:
         covered = any(onset <= time <= end + SLACK_S for onset, end in known + spans)
         if not marks_end(text):
             if opened is None and not covered:
-                opened, inner = time, 0
-            elif opened is not None and marks_edge(text):
+                opened, by_edge, inner = time, marks_edge(text), 0
+            elif opened is not None and (marks_edge(text) or not by_edge):  # After an onset, `seizure` is a remark.
                 if time - opened > _NESTED_S:
                     break
-                inner += 1
+                inner += marks_edge(text)
         elif opened is not None:
             spans.append((opened, time))
             opened = None

@@ -6,13 +6,14 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
+from typing import Literal
 
 from ictal.errors import InputError
 from ictal.io import tables
 from ictal.io.annotations.labels import CELLS, LISTED, NO_LABEL, Meaning, meaning_of
 from ictal.io.annotations.seizures import Marks, UnannotatedError
 from ictal.io.annotations.summaries import ChbEntry, SienaEntry, read_summary
-from ictal.io.annotations.timing import SLACK_S, Basis, ClockTime, Timebase, choose_reading, clock_time
+from ictal.io.annotations.timing import SLACK_S, Basis, ClockTime, Time, Timebase, choose_reading, clock_time, on_date
 from ictal.io.contents import Annotation
 from ictal.times import time_of_day_text
 
@@ -32,6 +33,9 @@ _HEADINGS = {
 _FLAG_HEADING = re.compile(rf"(is|has)?({_OF_A_SEIZURE})(label|class|flag)?")
 _TYPE_HEADING = re.compile(rf"({_OF_A_SEIZURE})(type|class(ification)?|semiology)")
 _FLAGS = dict.fromkeys(["1", "true", "yes", "y"], LISTED) | dict.fromkeys(["0", "false", "no", "n"], "bckg")
+_CONFIRMS = re.compile(r"(is)?(confirmed|valid(ated)?|verified|accepted|approved|real|true|correct|keep|included?)")
+_PERSON = re.compile(r"(patient|subject|participant|person)(id|name)?")
+_DATE = re.compile(rf"({_OF_A_SEIZURE}|event|onset|start)?date")
 # Columns that say nothing of what a row is.
 _BOOKKEEPING = re.compile(
     rf"({_OF_A_SEIZURE}|event|row)?(no|nr|num|number|id|index|count|n)?|unnamed|channels?|electrodes?|side|confidence"
@@ -40,8 +44,6 @@ _BOOKKEEPING = re.compile(
 )
 _NO_ROW = re.compile(r"(?i)```.*|(grand )?(totals?|sum|mean|average|median):?")
 _BY_ICTAL = re.compile(r"(?im)^#.*\bdetections by ictal\b")
-
-Time = float | ClockTime
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,9 @@ class Header:
 
     def name(self, column: int) -> str:
         return tables.time_heading(self.cells[column])[0]
+
+    def columns(self, name: re.Pattern[str]) -> list[int]:
+        return [column for column in range(len(self.cells)) if name.fullmatch(self.name(column))]
 
 
 @dataclass(frozen=True)
@@ -137,46 +142,88 @@ def find_header(lines: Sequence[str]) -> Header | None:
 
 
 def parse_table(text: str, filename: str = "") -> Table:
-    if (entries := read_summary(text)) is not None:
-        return Table(entries)
+    if (summary := read_summary(text)) is not None:
+        return Table(summary)
     lines = text.split("\n")
     if not (header := find_header(lines[:_TITLE_LINES])):
         raise InputError("no row names its columns; head them onset and duration, or onset and end")
-    heading = header.cells
-    if _BY_ICTAL.search(text) or {"recording", "person", "review"} <= set(map(header.name, range(len(heading)))):
+    if _BY_ICTAL.search(text) or {"recording", "person", "review"} <= set(map(header.name, range(len(header.cells)))):
         return Table({}, by_ictal=True)
 
     body = _body(lines, header)
     if units_row := _units_row(header, next(iter(body.values()), [])):
         del body[min(body)]
-        header, heading = replace(header, cells=units_row), units_row
+        header = replace(header, cells=units_row)
     if not body and header.found["label"]:
         raise UnannotatedError("it has headings but no rows; for a recording without seizures, add a row labelled bckg")
     columns = _time_columns(header, list(body.values()))
-    units = {role: tables.time_heading(heading[column])[1] for role, column in columns.items()}
-    in_samples = frozenset(role for role, column in columns.items() if re.search(r"(?i)sample", heading[column]))
-    for role, column in columns.items():
-        if role not in in_samples and re.search(r"(?i)frame|epoch|index|idx", heading[column]):
-            raise InputError(f"its column {heading[column]!r} is not in a unit of time; give seconds or samples")
-
+    units = _units(header, columns)
+    in_samples = frozenset(role for role, unit in units.items() if unit == "samples")
+    seconds = {role: unit if isinstance(unit, float) else 1.0 for role, unit in units.items()}
     mark = tables.decimal_mark((cells[c] for cells in body.values() for c in columns.values()), header.delimiter)
-    file_column = next(iter(header.found["file"]), None)
-    rows: dict[str, list[Row]] = {"": []} if file_column is None else {}
     labels = _labels(list(body.values()), header, columns, filename)
+    rows = {}
     for (number, cells), label in zip(body.items(), labels, strict=True):
         try:
-            times = {r: _time(cells[c], mark, units[r], _basis(heading[c], r)) for r, c in columns.items()}
+            times = {r: _time(cells[c], mark, seconds[r], _basis(header.cells[c], r)) for r, c in columns.items()}
         except ValueError as error:
             raise InputError(f"line {number} has {error} where a time belongs; correct it") from None
         duration = times.get("duration", math.nan)
         duration = (duration.elapsed or 0.0) if isinstance(duration, ClockTime) else duration
-        name = "" if file_column is None else PureWindowsPath(cells[file_column]).name.lower()
-        if file_column is not None and not name and not all(tables.is_missing(cells[c]) for c in columns.values()):
-            raise InputError(f"line {number} names no recording; fill in its {heading[file_column]!r}")
-        rows.setdefault(name, []).append(Row(times["onset"], duration, times.get("end", math.nan), label))
+        rows[number] = Row(times["onset"], duration, times.get("end", math.nan), label)
+    entries = {
+        name: Rows(_dated([rows[n] for n in numbers], [body[n] for n in numbers], header), in_samples)
+        for name, numbers in _lines_by_recording(body, header, columns).items()
+    }
     length = "duration" if "duration" in columns else "end"
-    stated = units[length] or length in in_samples or any(clock_time(row[columns[length]]) for row in body.values())
-    return Table({name: Rows(own, in_samples) for name, own in rows.items()}, bool(stated), length == "duration")
+    stated = units[length] or any(clock_time(row[columns[length]]) for row in body.values())
+    return Table(entries, bool(stated), length == "duration")
+
+
+def _units(header: Header, columns: dict[str, int]) -> dict[str, float | Literal["samples"] | None]:
+    """The seconds in the unit of each column of times, where its heading names one. An onset and an end share it."""
+    units: dict[str, float | Literal["samples"] | None] = {}
+    for role, column in columns.items():
+        heading = header.cells[column]
+        units[role] = "samples" if re.search(r"(?i)sample", heading) else tables.time_heading(heading)[1]
+        if units[role] != "samples" and re.search(r"(?i)frame|epoch|index|idx", heading):
+            raise InputError(f"its column {heading!r} is not in a unit of time; give seconds or samples")
+    if "end" in units:
+        units["onset"], units["end"] = units["onset"] or units["end"], units["end"] or units["onset"]
+    return units
+
+
+def _lines_by_recording(body: dict[int, list[str]], header: Header, times: dict[str, int]) -> dict[str, list[int]]:
+    """The numbers of the lines about each recording, by its lower-case name; under "" where the table names none."""
+    if (column := next(iter(header.found["file"]), None)) is None:
+        for person in header.columns(_PERSON):
+            if len({cells[person].casefold() for cells in body.values()} - {""}) > 1:
+                raise InputError("its rows are of several people, and name no recordings; add a column headed file")
+        return {"": list(body)}
+    lines: dict[str, list[int]] = {}
+    folders: dict[str, PureWindowsPath] = {}
+    for number, cells in body.items():
+        path = PureWindowsPath(cells[column].lower())  # which takes either slash
+        if not path.name and not all(tables.is_missing(cells[c]) for c in times.values()):
+            raise InputError(f"line {number} names no recording; fill in its {header.cells[column]!r}")
+        if path.parent.name and folders.setdefault(path.name, path.parent).name != path.parent.name:
+            raise InputError(f"it names a {path.name} in each of two folders; give each folder a table of its own")
+        lines.setdefault(path.name, []).append(number)
+    return lines
+
+
+def _dated(rows: list[Row], cells: list[list[str]], header: Header) -> list[Row]:
+    """With their times of day on the dates of a column beside them, if those differ from row to row.
+
+    A date that is the same in all rows may be that of the recording's start, or one that its header withholds.
+    """
+    column = next(iter(header.columns(_DATE)), None)
+    if column is None or len({own[column] for own in cells} - {""}) < 2:
+        return rows
+    return [
+        replace(row, onset=on_date(row.onset, own[column]), end=on_date(row.end, own[column], after=row.onset))
+        for row, own in zip(rows, cells, strict=True)
+    ]
 
 
 def _body(lines: list[str], header: Header) -> dict[int, list[str]]:
@@ -250,21 +297,47 @@ def _labels(rows: list[list[str]], header: Header, times: dict[str, int], filena
     if not verdicts and not labelled:
         headed = re.search(_OF_A_SEIZURE, " ".join(header.name(column) for column in times.values()))
         if headed or (not header.found["label"] and (not remarks or re.search(r"(?i)seizures\.", filename))):
-            verdicts = [_unlabelled([row[column] for column in times.values()], remarks, row) for row in rows]
+            verdicts = [_unlabelled(row, times, remarks) for row in rows]
+    objections = {column: said for column in remarks if (said := _objections(header, column, cells[column]))}
     if verdicts or labelled:  # Numbers beside a label, such as a sample's or a response time, add nothing to it.
-        remarks = [column for column in remarks if any(re.search(r"[^\W\d]{2}|\?", cell) for cell in cells[column])]
+        worded = (column for column in remarks if any(re.search(r"[^\W\d]{2}|\?", cell) for cell in cells[column]))
+        remarks = [column for column in worded if column not in objections]
     parts = [
         *([verdicts] if verdicts else []),
         *(cells[column] for column in labelled + remarks),
         _scores(header, rows),
     ]
-    blank = "" if labelled or header.found["label"] else NO_LABEL
-    return [CELLS.join(filter(None, said)) or blank for said in zip(*parts, strict=True)]
+    labels = [CELLS.join(filter(None, said)) for said in zip(*parts, strict=True)]
+    # Among nothing but seizures, a blank label may stand for the one above it.
+    dittos = any(labels) and all(meaning_of(label) is Meaning.SEIZURE for label in labels if label)
+    for index, row in enumerate(rows):
+        if against := [said[index] for said in objections.values() if said[index] and (verdicts or labelled)]:
+            # As one cell, so that --seizure-label sz does not choose it.
+            labels[index] = ", ".join([*labels[index].split(CELLS), *against])
+        elif not labels[index] and (not header.found["label"] or (dittos and not _is_blank(row, times))):
+            labels[index] = NO_LABEL
+    return labels
 
 
-def _unlabelled(times: list[str], remarks: list[int], row: list[str]) -> str:
+def _objections(header: Header, column: int, cells: list[str]) -> list[str] | None:
+    """What a column of yes and no, such as `confirmed` or `artefact`, says against each row's label."""
+    if not {cell.lower() for cell in cells} <= {*_FLAGS, ""}:
+        return None
+    heading, flags = header.cells[column], [_FLAGS.get(cell.lower()) for cell in cells]
+    if _CONFIRMS.fullmatch(header.name(column)):
+        return [f"not {heading}" * (flag == "bckg") for flag in flags]
+    if meaning_of(f"seizure, {heading}") is Meaning.DOUBTFUL:
+        return [heading * (flag == LISTED) for flag in flags]
+    return None
+
+
+def _is_blank(row: list[str], times: dict[str, int]) -> bool:
+    return all(tables.is_missing(row[column]) or row[column] == "0" for column in times.values())
+
+
+def _unlabelled(row: list[str], times: dict[str, int], remarks: list[int]) -> str:
     """In a table of nothing but seizures, a recording without any has a row of blanks or zeros."""
-    if all(tables.is_missing(cell) or cell == "0" for cell in times):
+    if _is_blank(row, times):
         said = CELLS.join(row[column] for column in remarks if not tables.is_missing(row[column]))
         if not said or meaning_of(said) is Meaning.BACKGROUND:
             return "bckg"
@@ -309,11 +382,11 @@ def _basis(heading: str, role: str) -> Basis | None:
     return "time of day" if re.search(r"(?i)clock|time.?of.?day", heading) else None
 
 
-def _time(cell: str, mark: str, unit: float | None, basis: Basis | None) -> Time:
+def _time(cell: str, mark: str, unit: float, basis: Basis | None) -> Time:
     cell = unicodedata.normalize("NFKC", cell)
     if time := clock_time(cell, basis):
         return time
     try:
-        return tables.number(re.sub(r"(?i)(?<=\d)\s*s(ec(ond)?s?)?$", "", cell), mark) * (unit or 1)
+        return tables.number(re.sub(r"(?i)(?<=\d)\s*s(ec(ond)?s?)?$", "", cell), mark) * unit
     except ValueError:
         raise ValueError(repr(cell[:40])) from None

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -58,6 +58,17 @@ class ClockTime:
     of_day: float | None
     dates: tuple[datetime, ...] = ()
     """With a date: the moments that it may be, the day before the month and after it."""
+
+
+Time = float | ClockTime
+
+
+def on_date(time: Time, date: str, after: Time = math.nan) -> Time:
+    """A time of day with the date of another cell. An end that is earlier than its onset, `after`, is past midnight."""
+    if not isinstance(time, ClockTime) or time.of_day is None or time.dates:
+        return time
+    past_midnight = isinstance(after, ClockTime) and time.of_day < (after.of_day or 0)
+    return replace(time, dates=_dates(date, "", time.of_day + DAY_S * past_midnight))
 
 
 def clock_time(cell: str, basis: Basis | None = None) -> ClockTime | None:

@@ -381,3 +381,46 @@ def test_a_tables_times_leave_out_the_pauses_that_mne_does(tmp_path):
     for table in ("onset,end\n20,30\n40,50\n", "onset,end\n22:00:20,22:00:30\n23:00:10,23:00:20\n"):
         (tmp_path / "a_events.csv").write_text(table)
         np.testing.assert_allclose(load_corpus([tmp_path])[0].seizures, [(20, 30), (3610, 3620)])
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "cause"),
+    [
+        ("night.csv", 'onset,duration,label\n70,90,sz\n300,20,"left\n', "quotes do not pair up"),
+        ("night.csv", "onset,duration,label,confirmed\n70,90,sz,1\n300,20,sz,0\n", "'sz, not confirmed'"),
+        ("night.csv", "onset,duration,label,is_artefact\n70,90,sz,no\n300,20,sz,yes\n", "'sz, is_artefact'"),
+        ("night.csv", "onset,duration,label\n70,90,sz\n300,20,\n", "no label"),
+        ("seizures.csv", "patient,onset,duration\nA,70,90\nB,300,20\n", "several people"),
+        ("seizures.csv", "file,onset,duration\na/night.edf,70,90\nb/night.edf,300,20\n", "two folders"),
+        ("night.csv", "date,start,end\n2026-03-02,22:01:10,22:02:40\n2026-03-05,22:05:10,22:06:40\n", "outside"),
+    ],
+)
+def test_a_row_that_may_be_no_seizure_of_this_recording_stops(tmp_path, name, table, cause):
+    with pytest.raises(InputError, match=cause):
+        seizures(tmp_path, table, name, began="22:00:00")
+
+
+def test_choosing_a_label_does_not_take_the_rows_that_were_not_confirmed(tmp_path):
+    table = "onset,duration,label,confirmed\n70,90,sz,1\n300,20,sz,0\n"
+    assert seizures(tmp_path, table, labels=["sz"]) == ((70, 160),)
+
+
+@pytest.mark.parametrize("table", ["onset (ms),end\n90000,120000\n", "onset,end (min)\n1.5,2\n"])
+def test_an_onset_and_an_end_share_a_unit(tmp_path, table):
+    assert seizures(tmp_path, table) == ((90, 120),)
+
+
+def test_a_column_of_dates_places_times_of_day(tmp_path):
+    table = "date,start,end\n02/03/2026,23:59:30,00:00:30\n03/03/2026,00:02:00,00:03:00\n"
+    assert seizures(tmp_path, table, began="23:58:00") == ((90, 150), (240, 300))
+
+
+def test_one_end_does_not_close_two_seizures_that_are_far_apart(tmp_path):
+    with pytest.raises(InputError, match="at 70 s has no duration and no end"):
+        seizures(tmp_path, annotations=[(70, None, "seizure"), (400, None, "seizure"), (430, None, "seizure end")])
+
+
+def test_a_second_table_is_named_as_not_used(tmp_path):
+    (tmp_path / "night_seizures.csv").write_text("onset,duration\n300,20\n", "utf-8")
+    seizures(tmp_path, "onset,duration\n70,90\n", told=(told := []))
+    assert "night_seizures.csv: it is not used" in told[0]
