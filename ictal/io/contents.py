@@ -97,6 +97,11 @@ class Contents:
         return start + (stop - first) / self.frame_rate
 
 
+def known_kind(kind: str) -> str:
+    """A type of MNE's or BIDS's as a signal's kind. Both have one for EEG, so any type that is not known is no EEG."""
+    return kind if kind in ("eeg", "seeg", "ecog", "dbs", "ecg", "eog", "emg") else "misc"
+
+
 def segments_from(starts: list[tuple[float, int]], length: int) -> list[Segment]:
     """The segments of `length` frames, from the time and the first frame of each."""
     stops = [first for _, first in starts[1:]] + [length]

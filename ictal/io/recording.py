@@ -27,7 +27,7 @@ from ictal.signals import Chunk, Layout
 
 _LEAST_READ_S = 10
 _PARSERS = re.compile(
-    r"edfio|mne|wfdb|pyxdf|pymatreader|scipy\.io|numpy\.lib\._?(format|npyio)|pandas\.io|zipfile|gzip|bz2|lzma"
+    r"antio|edfio|mne|wfdb|pyxdf|pymatreader|scipy\.io|numpy\.lib\._?(format|npyio)|pandas\.io|zipfile|gzip|bz2|lzma"
 )
 """The modules that parse files for us. They raise anything at all on a damaged one."""
 
@@ -131,7 +131,7 @@ class RecordingFile(StoredFile):
     def reader(self) -> str | None:
         """The module that reads it: by its suffix or, where that says little, by how it begins."""
         by_name = reader_of(self.plain_name.name)
-        if self.is_dir() or (by_name and self.plain_name.suffix.lower() not in (".eeg", ".raw", ".data")):
+        if self.is_dir() or (by_name and self.plain_name.suffix.lower() not in (".eeg", ".raw", ".data", ".cnt")):
             return by_name
         return reader_by_content(self.head(256)) or by_name
 

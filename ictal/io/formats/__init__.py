@@ -49,6 +49,8 @@ def reader_by_content(head: bytes) -> str | None:
     """The module that reads a file that begins with these bytes, for the formats that sign their files."""
     if re.match(rb"(?s)(0 {7}|\xffBIOSEMI).{160}\d\d.\d\d.\d{4}.\d\d.\d\d", head):
         return "edf"
+    if re.match(rb"(?s)RIFF.{4}CNT |RF64.{8}CNT ", head):  # Neuroscan's files are named .cnt too.
+        return "ant"
     return "xdf" if head.startswith(b"XDF:") else None
 
 

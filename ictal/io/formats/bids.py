@@ -4,10 +4,8 @@ import csv
 from dataclasses import replace
 
 from ictal.io import tables
-from ictal.io.contents import Contents, Signal
+from ictal.io.contents import Contents, Signal, known_kind
 from ictal.io.stored import StoredFile
-
-_KINDS = {"eeg", "seeg", "ecog", "dbs", "ecg", "eog", "emg"}
 
 
 def with_declared_types(contents: Contents, table: StoredFile) -> Contents:
@@ -18,7 +16,7 @@ def with_declared_types(contents: Contents, table: StoredFile) -> Contents:
     def declared(signal: Signal) -> Signal:
         row = rows.get(signal.label, {})
         if not tables.is_missing(kind := row.get("type", "").strip().lower()):
-            signal = replace(signal, kind=kind if kind in _KINDS else "misc")
+            signal = replace(signal, kind=known_kind(kind))
         if row.get("status", "").strip().lower() == "bad":
             signal = replace(signal, unusable=f"{table.filename} marks it as bad")
         return signal

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO, cast
@@ -23,19 +24,20 @@ from mne.io.constants import FIFF
 
 from ictal.channels.options import SourceOptions
 from ictal.channels.sites import electrode
-from ictal.io.contents import Annotation, Contents, Segment, Signal, check_limits
+from ictal.io.contents import Annotation, Contents, Segment, Signal, check_limits, known_kind
 from ictal.io.formats import require_package
 from ictal.io.recording import RecordingFile
 from ictal.signals import Floats
 from ictal.spans import within, without
 
-_KINDS = {"eeg", "seeg", "ecog", "dbs", "ecg", "eog", "emg"}
 _CHANNEL_CLAIM = re.compile(rb"(?im)^\s*(?:NumberOfChannels|WaveformCount)\s*=\s*(\d+)")
 _SEAM = re.compile(r"(?i)(bad |edge )?boundary|-99|new segment/.*")
 """How EEGLAB, MNE and BrainVision mark where two stretches were joined."""
 _FILLED = ("BAD_ACQ_SKIP", "BAD_disconnection")
 """How MNE marks time for which it has only made-up samples."""
+_NEDF_BLOCK = 5
 
+_log = logging.getLogger(__name__)
 _redirecting = threading.Lock()
 
 
@@ -59,12 +61,21 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
     # MNE fails on a read that crosses from one Nihon Kohden block into the next.
     edges = [sample for sample, _ in pauses or ()] if suffix == ".eeg" else []
 
-    def samples(first: int, stop: int, _keep: object = unpacked) -> Floats:
-        cuts = [first, *(edge for edge in edges if first < edge < stop), stop]
-        return np.hstack([contents.read(begin, end) for begin, end in pairwise(cuts)])
+    # It also fails on one that begins or ends within a block of NEDF or of an old Neuroscan file.
+    block = _neuroscan_block(path) if suffix == ".cnt" else _NEDF_BLOCK if suffix == ".nedf" else 1
 
-    # MNE calls every clock UTC, though only FIF's is known to be.
-    return replace(contents, read=samples, started=_started(raw) if suffix in (".fif", ".gz") else contents.started)
+    def samples(first: int, stop: int, _keep: object = unpacked) -> Floats:
+        start = first - first % block
+        cuts = [start, *(edge for edge in edges if first < edge < stop), min(stop + -stop % block, raw.n_times)]
+        return np.hstack([contents.read(begin, end) for begin, end in pairwise(cuts)])[:, first - start : stop - start]
+
+    # MNE calls every clock UTC. Most are the recorder's own, and Neuroscan's it has shifted by this computer's zone.
+    started = _started(raw)
+    if started and suffix == ".cnt":
+        started = started.astimezone().replace(tzinfo=None)
+    elif started and suffix not in (".fif", ".gz", ".nedf"):
+        started = started.replace(tzinfo=None)
+    return replace(contents, read=samples, started=started)
 
 
 def _open(path: Path, suffix: str) -> mne.io.BaseRaw:
@@ -76,18 +87,41 @@ def _open(path: Path, suffix: str) -> mne.io.BaseRaw:
         return mne.io.read_raw_nicolet(path, "eeg", verbose="error")
     if suffix == ".mefd":
         require_package("pymef", "MEF3 recordings", extra="mef")
-    head = b""
-    if suffix in (".cnt", ".set"):
-        with path.open("rb") as stream:
-            head = stream.read(10)
-    if head == b"MATLAB 7.3":
+    if suffix == ".cnt":
+        return _open_neuroscan(path)
+    if suffix == ".set" and _bytes_at(path, 0, 10) == b"MATLAB 7.3":
         require_package("pymatreader", "EEGLAB files in MATLAB's version 7.3", extra="hdf5")
     readers: dict[str, Callable[..., mne.io.BaseRaw]] = {
         ".raw": mne.io.read_raw_egi,
-        ".cnt": mne.io.read_raw_ant if head.startswith((b"RIFF", b"RF64")) else mne.io.read_raw_cnt,  # or Neuroscan
         **dict.fromkeys([".ns2", ".ns3", ".ns4", ".ns5", ".ns6"], mne.io.read_raw_nsx),
     }
     return readers.get(suffix, mne.io.read_raw)(path, verbose="error")
+
+
+def _bytes_at(path: Path, offset: int, length: int) -> bytes:
+    with path.open("rb") as stream:
+        stream.seek(offset)
+        return stream.read(length)
+
+
+def _open_neuroscan(path: Path) -> mne.io.BaseRaw:
+    """The layout is at https://paulbourke.net/dataformats/eeg/. It does not say whether a sample has 16 bits or 32."""
+    # With any other `header`, MNE takes a fifth letter in a label for the mark of a bad channel.
+    read_cnt = partial(mne.io.read_raw_cnt, path, header="new", verbose="error")
+    try:
+        return read_cnt()
+    except RuntimeError:  # MNE tells the width from the header's count of samples, which is often wrong.
+        _log.debug("MNE cannot tell the width of the samples in %s", path, exc_info=True)
+    channels = int.from_bytes(_bytes_at(path, 370, 2), "little")
+    content = _bytes_at(path, 900 + 75 * channels, 1 << 20)
+    low, high = np.abs(np.frombuffer(content, "<i2", len(content) // 4 * 2).reshape(-1, 2).astype(int)).sum(axis=0)
+    is_wide = 16 * high < low  # The upper half of a wide sample is little more than its sign.
+    return read_cnt(data_format="int32" if is_wide else "int16", recompute_n_samples=path.stat().st_size < 2e9)
+
+
+def _neuroscan_block(path: Path) -> int:
+    """The bytes that each channel has in a row, which as a count of samples is a whole number of blocks."""
+    return max(int.from_bytes(_bytes_at(path, 894, 4), "little", signed=True), 1)
 
 
 def contents_of(raw: mne.io.BaseRaw, pauses: Sequence[_Pause] | None = None) -> Contents:
@@ -97,7 +131,7 @@ def contents_of(raw: mne.io.BaseRaw, pauses: Sequence[_Pause] | None = None) -> 
         Signal(
             channel["ch_name"],
             "V" if channel["unit"] == FIFF.FIFF_UNIT_V else "",
-            kind if kind in _KINDS else "misc",
+            known_kind(kind),
             unusable="it is marked as bad" if channel["ch_name"] in raw.info["bads"] else "",
         )
         for channel, kind in zip(raw.info["chs"], raw.get_channel_types(), strict=True)

@@ -1,11 +1,17 @@
 """The formats that MNE and wfdb read for us."""
 
+import os
 import struct
+import time
+from datetime import UTC, datetime
+from functools import partial
+from unittest import mock
 
 import mne
 import numpy as np
 import pytest
 import wfdb
+from antio.libeep import pyeep
 from scipy.io import loadmat, savemat
 
 from ictal.errors import InputError
@@ -151,3 +157,85 @@ def test_a_missing_data_file_is_named(tmp_path):
     (tmp_path / "a.hea").write_text("a 1 128 1280\na.dat 16 200/mV 16 0 0 0 0 C3\n")
     with pytest.raises(InputError, match=r"a\.hea: No such file.*a\.dat"):
         read(tmp_path / "a.hea")
+
+
+def write_nedf(path, names, samples, rate):
+    """Neuroelectrics' layout: 10 KiB of XML, then blocks of five samples, each of 24-bit counts and a trigger."""
+    montage = "".join(f"<Channel{n}>{name}</Channel{n}>" for n, name in enumerate(names, 1))
+    header = (
+        "<nedf><NEDFversion>1.4</NEDFversion><NumberOfChannelsOfAccelerometer>3</NumberOfChannelsOfAccelerometer>"
+        "<StepDetails><StartDate_firstEEGTimestamp>1772488800000</StartDate_firstEEGTimestamp></StepDetails>"
+        f"<EEGSettings><TotalNumberOfChannels>{len(names)}</TotalNumberOfChannels><EEGMontage>{montage}</EEGMontage>"
+        f"<EEGSamplingRate>{rate}</EEGSamplingRate><NumberOfRecordsOfEEG>{samples.shape[1]}</NumberOfRecordsOfEEG>"
+        "</EEGSettings></nedf>"
+    )
+    counts = np.rint(samples.T / (2.4e6 / 6 / (2**23 - 1))).astype(int).tolist()
+    rows = [b"".join(count.to_bytes(3, "big", signed=True) for count in row) + bytes(4) for row in counts]
+    blocks = (bytes(6) + b"".join(rows[first : first + 5]) for first in range(0, len(rows), 5))
+    path.write_bytes(header.encode().ljust(10240, b"\0") + b"".join(blocks))
+
+
+def write_neuroscan(path, names, samples, rate, dtype="<i2", claimed=None, block=1):
+    """After Paul Bourke's description: 900 bytes, 75 for each channel, the samples, and a table of no events."""
+    counts = np.rint(samples / 0.05).astype(dtype).reshape(len(names), -1, block).transpose(1, 0, 2)
+    header = bytearray(900 + 75 * len(names))
+    struct.pack_into("10s12s", header, 225, b"03/02/26", b"22:00:00")
+    struct.pack_into("<H4xH", header, 370, len(names), rate)
+    struct.pack_into("<i", header, 864, samples.shape[1] if claimed is None else claimed)
+    struct.pack_into("<i4xi", header, 886, len(header) + counts.nbytes, block * counts.itemsize if block > 1 else 1)
+    for number, name in enumerate(names):
+        struct.pack_into("<10s9x2f32xf8xf", header, 900 + 75 * number, name.encode(), number, number**2, 10.24, 1)
+    path.write_bytes(header + counts.tobytes() + struct.pack("<Bll", 2, 0, 0))
+
+
+def write_ant(path, names, samples, rate, is_64_bit=False):
+    channels = pyeep.create_channel_info()
+    for name in names:
+        pyeep.add_channel(channels, name, "ref", "uV")
+    handle = pyeep.write_cnt(str(path), rate, channels, is_64_bit)
+    pyeep.add_samples(handle, samples.T.ravel().tolist(), len(names))
+    pyeep.close(handle)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "length"),
+    [
+        ("a.nedf", write_nedf, 1280),
+        ("a.nedf", write_nedf, 1277),
+        ("a.cnt", write_ant, 1280),
+        ("a.cnt", partial(write_ant, is_64_bit=True), 1277),
+        ("a.cnt", write_neuroscan, 1280),
+        ("a.cnt", partial(write_neuroscan, block=40), 1280),
+        *(("a.cnt", partial(write_neuroscan, dtype=d, claimed=n), 1280) for d in ("<i2", "<i4") for n in (0, 77)),
+    ],
+)
+def test_reads_nedf_ant_and_neuroscan_from_any_sample(tmp_path, name, write, length):
+    write(tmp_path / name, ["C3", "FCC4h", "ECG"], SAMPLES[:, :length], 128)
+    recording, samples = read(tmp_path / name)
+    assert (recording.layout.sampling_rate, roles(recording)[:3]) == (128, ["eeg", "eeg", "ecg"])
+    np.testing.assert_allclose(samples[:3], SAMPLES[:, :length], atol=0.03)
+    for first, stop in [(3, 7), (129, 514), (length - 43, length), (length - 1, length)]:
+        np.testing.assert_array_equal(recording.read(first / 128, stop / 128).samples, samples[:, first:stop])
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone cannot be set")
+def test_the_start_of_neuroscan_and_nedf_is_right_in_any_zone(tmp_path):
+    write_neuroscan(tmp_path / "a.cnt", ["C3", "C4", "ECG"], SAMPLES, 128)
+    write_nedf(tmp_path / "a.nedf", ["C3", "C4", "ECG"], SAMPLES, 128)
+    try:
+        with mock.patch.dict(os.environ, TZ="JST-9"):
+            time.tzset()
+            started = [read(tmp_path / name)[0].layout.started for name in ("a.cnt", "a.nedf")]
+    finally:
+        time.tzset()
+    assert started == [datetime(2026, 3, 2, 22), datetime(2026, 3, 2, 22, tzinfo=UTC)]
+
+
+def test_an_ant_amplifier_that_was_disconnected_leaves_a_gap(tmp_path, monkeypatch):
+    """antio writes no triggers, so they are given as its parser returns them."""
+    triggers = [768], [256], ["1000/seizure"], [], {"start": [128, 1152], "stop": [384]}
+    monkeypatch.setattr("ictal.io.formats.ant.read_triggers", lambda cnt: triggers)
+    write_ant(tmp_path / "a.cnt", ["C3", "C4", "BIP1"], SAMPLES, 128)
+    recording, _ = read(tmp_path / "a.cnt")
+    assert (stretches(recording), roles(recording)) == ([(0, 128), (3, 768)], ["eeg", "eeg", "other"])
+    assert recording.annotations() == [(6, 2, "1000/seizure")]
