@@ -30,9 +30,10 @@ _OTHER = _words(
     # Triggers, spare inputs and the amplifier's bookkeeping
     ("trig status stim mark event annot button aux misc digital analog unused", "mkr? sti dig dc ain bio ttl sync"),
     ("batt count stamp index interpol valid buffer clock", "times? sample packet frame not.used"),
-    # What is computed from the EEG, and a table's other columns
+    # What is computed from the EEG, its quality, and a table's other columns
     ("delta theta alpha beta gamma attention meditation elements", "pow power bis sef aeeg bursts suppr"),
-    ("imped quality noise rawcq headband", "cq eq hsi label class target seizure subject epoch condition id comments? notes?"),
+    ("imped quality noise rawcq headband", "cq eq hsi"),
+    ("comment remark", "label class target seizure subject epoch condition id notes?"),
 )
 # Only as the whole label: LAT is a leg, but LAT1 may be the first contact of a left anterior temporal strip.
 _OTHER_WHOLE = re.compile(

@@ -34,6 +34,7 @@ _MAY_BE_NOTES = re.compile(
     re.IGNORECASE,
 )
 """Text of such a name is expected to hold no samples, so that needs no remark."""
+_LEAST_RECORDING_BYTES = 16 << 10  # Less could not hold a minute of one channel.
 _BIDS_EXTRAS = {"code", "derivatives", "sourcedata", "stimuli"}
 
 _log = logging.getLogger(__name__)
@@ -170,6 +171,8 @@ def _may_be_recording(file: RecordingFile, stems: set[str], on_note: OnNote) -> 
     """`stems` are those of the recordings beside it."""
     name, suffix = file.plain_name.name.lower(), file.plain_name.suffix.lower()
     if _NO_RECORDING.fullmatch(name):
+        if suffix in (".bak", ".part") and reader_of(name.removesuffix(suffix)) not in (None, "text"):
+            on_note(f"{file.name}: passed over, as its name is that of a backup or an unfinished copy")
         return False
     if not (file.members or file.is_dir() or file.path.is_file()):
         file.path.stat()  # A link to nowhere is an error, as with a data set that was never fetched.
@@ -186,10 +189,9 @@ def _may_be_recording(file: RecordingFile, stems: set[str], on_note: OnNote) -> 
         return False
     if file.reader or file.is_zip():
         return True
-    if is_side_file and not why_unread(suffix):
-        return False
-    # Under 16 KiB, a file could not hold a minute of one channel.
-    if is_side_file or not (why_unread(suffix) or (file.size() >= 16 << 10 and suffix not in (".xls", ".xlsx"))):
+    may_hold_eeg = bool(why_unread(suffix)) or file.size() >= _LEAST_RECORDING_BYTES
+    if may_hold_eeg and not is_side_file and suffix not in (".xls", ".xlsx"):
+        return True
+    if may_hold_eeg or not is_side_file:
         on_note(f"{file.name}: passed over, as it is in no format that ictal reads")
-        return False
-    return True
+    return False

@@ -15,7 +15,7 @@ LABELS = {
     "Accel Channel 0|Digital Channel 0 (D11)|Analog Channel 1|GYRO_X|PHOTIC-REF|POL DC01|noise1|Battery Level|"
     "label|class|Seizure|subject_id|epoch|Other|LUE-RAE|Plet|Erg1|GSR2|Delta_TP9|Gamma_AF8|HSI_TP9|"
     "POW.AF3.Theta|CQ.AF3|EQ.F7|MOT.Q0|lowAlpha|Left Eye|VEO|EEG LUC-REF|LAT|Lleg|Nasal Pressure|ABD|Position|X|"
-    "MKR1+|NEW AIR|EEG.RawCq|"
+    "MKR1+|NEW AIR|EEG.RawCq|LOCA2|az|Comment|"
     "E|$A1|POL TECH|Vertex Reference|x_dir|ax|ICP|Elements",
 }
 

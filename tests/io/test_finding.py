@@ -116,7 +116,8 @@ def test_every_file_of_a_folder_is_read_or_named(tmp_path):
         "night9.txt": "it is not UTF-8 text",
         "night8.edf": "No such file or directory",
     }
-    assert told == [f"{folder / 'small.new'}: passed over, as it is in no format that ictal reads"]
+    passed_over = [folder / "night4.side", folder / "small.new"]
+    assert told == [f"{path}: passed over, as it is in no format that ictal reads" for path in passed_over]
 
 
 def test_a_zipped_recording_finds_its_parts_under_any_names(tmp_path, monkeypatch):
@@ -181,3 +182,11 @@ def test_bids_declares_types_and_bad_channels(tmp_path):
     rows = ["name\ttype\tstatus", "C3\tEEG\tgood", "C4\tEEG\tbad", "X9\tECG\tn/a", "Pz\tAUDIO\tgood"]
     (tmp_path / "sub-1_channels.tsv").write_text("\n".join(rows))
     assert [c.role for c in open_recording(path).layout.channels] == ["eeg", "other", "eeg", "ecg", "other"]
+
+
+def test_what_may_be_eeg_is_named_even_beside_a_recording_of_its_name(tmp_path):
+    row = ",".join(["1.5"] * 3000) + "\n"
+    put(tmp_path, {"a.edf": "", "a.sig": "x" * 20000, "a.cmt": "x", "b.edf.part": "", "by-row.csv": row * 2})
+    notes = []
+    assert [file.path.name for file in find_recordings([tmp_path], notes.append)] == ["a.edf", "by-row.csv"]
+    assert [note.split(": ")[0] for note in notes] == [str(tmp_path / name) for name in ("a.sig", "b.edf.part")]

@@ -11,6 +11,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from ictal.channels.options import SourceOptions
+from ictal.channels.sites import electrode
 from ictal.errors import InputError
 from ictal.io.contents import Contents, Segment, Signal, check_limits, unused_rate
 from ictal.io.formats import require_package
@@ -32,12 +33,13 @@ Variables = dict[str, NDArray[Any]]
 
 
 def read(file: RecordingFile, options: SourceOptions) -> Contents:
+    notes: list[str] = []
     if file.plain_name.suffix.lower() == ".npy":
         variables: Variables = {}
         channels, length, samples = _open_npy(file)
     else:
-        variables = dict(_flattened("", _load(file)))
-        array = _choose(variables, options.stream)
+        variables = _with_sites_stacked(dict(_flattened("", _load(file, notes))))
+        array = _choose(variables, options.stream, notes)
         channels, length = _shape(array.shape)
         rows = np.squeeze(array).reshape(1, -1) if channels == 1 else np.squeeze(array)
         rows = rows if len(rows) == channels else rows.T
@@ -49,12 +51,13 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
         fitting = (value for name, value in variables.items() if pattern.fullmatch(_key(name)))
         return [value.ravel() for value in fitting if value.dtype.kind in kinds and value.size in sizes]
 
-    notes: list[str] = []
     rates = {float(rate[0]) for rate in saved(_RATE, "iuf", 1)}
     rate, segments = rates.pop() if len(rates) == 1 else options.rate, [Segment(0.0, 0, length)]
     times = next(iter(saved(_TIMES, "f", length)), np.empty(0)).astype(np.float64)
     measured = measure_rate(times) or 0.0
-    if measured >= 20 and math.isclose(rate or measured, measured, rel_tol=0.02):  # Only seconds make so high a rate.
+    if rate and math.isclose(rate, measured * 1000, rel_tol=0.02):  # milliseconds, as EEGLAB's are
+        times, measured = times / 1000, measured * 1000
+    if measured >= 20:  # Only seconds make so high a rate.
         rate, segments = place(times, rate or nominal_rate(measured), notes)
     if rate is None:
         raise InputError("it states no one sampling rate; give it with --rate")
@@ -97,7 +100,7 @@ def _open_npy(file: RecordingFile) -> tuple[int, int, Callable[[int, int], Float
     return channels, length, samples
 
 
-def _load(file: RecordingFile) -> Mapping[str, Any]:
+def _load(file: RecordingFile, notes: list[str]) -> Mapping[str, Any]:
     _check_size(file.size())
     if file.head(10) == b"MATLAB 7.3":
         require_package("pymatreader", "MATLAB files of version 7.3", extra="hdf5")
@@ -112,7 +115,9 @@ def _load(file: RecordingFile) -> Mapping[str, Any]:
             return dict(loadmat(content, simplify_cells=True))
         with np.load(content) as archive:
             _check_size(sum(entry.file_size for entry in archive.zip.infolist()))
-            return {name: archive[name] for name in archive.files if not _is_pickled(archive, name)}
+            if pickled := [name for name in archive.files if _is_pickled(archive, name)]:
+                notes.append(f"not read, as pickled objects could run code: {', '.join(pickled):.200}")
+            return {name: archive[name] for name in archive.files if name not in pickled}
 
 
 def _is_pickled(archive: Any, name: str) -> bool:
@@ -149,13 +154,26 @@ def _key(name: str) -> str:
     return re.sub(r"_|\{\d+\}", "", name.rpartition(".")[2].lower())
 
 
-def _choose(variables: Variables, wanted: str | None) -> NDArray[Any]:
+def _may_be_samples(name: str, value: NDArray[Any]) -> bool:
+    if value.dtype.kind not in "iuf" or max(value.shape, default=0) < 64 or _TIMES.fullmatch(_key(name)):
+        return False
+    return value.ndim > 1 or not np.all(value[1:] > value[:-1])  # What only rises is an axis, under any name.
+
+
+def _with_sites_stacked(variables: Variables) -> Variables:
+    """Where each channel is a variable that is named for its electrode, with those as one array and its labels."""
+    arrays = {name: value for name, value in variables.items() if _may_be_samples(name, value)}
+    labels = [name.rpartition(".")[2] for name in arrays]
+    shapes = {value.shape for value in arrays.values()}
+    if len(shapes) != 1 or len(shapes.pop()) != 1 or sum(bool(electrode(label)) for label in labels) < 2:
+        return variables
+    others = {name: value for name, value in variables.items() if name not in arrays}
+    return others | {"data": np.array(list(arrays.values())), "labels": np.array(labels)}
+
+
+def _choose(variables: Variables, wanted: str | None, notes: list[str]) -> NDArray[Any]:
     """The array of that name or number, or else the one that plainly holds the samples."""
-    arrays = {
-        name: value
-        for name, value in variables.items()
-        if value.dtype.kind in "iuf" and max(value.shape, default=0) >= 64 and not _TIMES.fullmatch(_key(name))
-    }
+    arrays = {name: value for name, value in variables.items() if _may_be_samples(name, value)}
     if not arrays:
         raise InputError("it holds no array of samples; give a recording, or move it away")
     if wanted is not None and len(arrays) > 1:
@@ -163,6 +181,9 @@ def _choose(variables: Variables, wanted: str | None) -> NDArray[Any]:
     else:
         chosen = [name for name in arrays if _SAMPLES.fullmatch(_key(name))] or list(arrays)
     if len(chosen) == 1:
+        length = max(arrays[chosen[0]].shape)
+        if others := [name for name, value in arrays.items() if name not in chosen and 2 * max(value.shape) >= length]:
+            notes.append(f"the samples are {chosen[0]}, and not {', '.join(others):.200}; --stream overrides this")
         return arrays[chosen[0]]
     listing = "; ".join(f"{n}: {name!r} {value.shape}" for n, (name, value) in enumerate(arrays.items(), 1))
     cause = "no one array is plainly the EEG" if wanted is None else f"no array is named {wanted!r}"

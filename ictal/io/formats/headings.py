@@ -73,7 +73,9 @@ def names_channels(cells: list[str]) -> bool:
     sensors = [
         name for name in names if name not in fitting and role_of(name) != "eeg" and (fitting or " " not in name)
     ]
-    return len(fitting) + len(sensors) >= len(names) * (0.5 if any(map(_is_known, names)) else 0.75) > 0
+    several_signals = sum(bool(re.search(r"(?i)(?<![a-z])e[eckmo]g(?![a-z])", name)) for name in names) > 1
+    share = 0.5 if several_signals or any(map(_is_known, names)) else 0.75
+    return len(fitting) + len(sensors) >= len(names) * share > 0
 
 
 def is_site(heading: str) -> bool:

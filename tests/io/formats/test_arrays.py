@@ -66,3 +66,28 @@ def test_a_format_that_needs_an_extra_names_it(tmp_path, monkeypatch):
     monkeypatch.setattr("ictal.io.formats.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"ictal\[hdf5\]"):
         read(tmp_path / "a.mat")
+
+
+@pytest.mark.parametrize(
+    ("variables", "names"),
+    [({"x": np.arange(800) / 200, "y": SAMPLES}, ["1", "2", "3"]), (dict(zip(NAMES, SAMPLES, strict=True)), NAMES)],
+    ids=["x is the axis", "a variable to a channel"],
+)
+def test_the_samples_are_found_whatever_their_variables_are_called(tmp_path, variables, names):
+    savemat(tmp_path / "a.mat", variables | {"fs": 200})
+    recording, samples = read(tmp_path / "a.mat")
+    assert labels(recording) == names
+    np.testing.assert_array_equal(samples, SAMPLES)
+
+
+def test_another_long_array_is_named(tmp_path):
+    savemat(tmp_path / "a.mat", {"data": SAMPLES, "depth": SAMPLES, "fs": 200})
+    assert "the samples are data, and not depth" in read(tmp_path / "a.mat")[0].notes[0]
+
+
+@pytest.mark.parametrize(("per_second", "stated"), [(1, 200), (1000, 200), (1, 100)])
+def test_saved_times_settle_the_rate_and_the_gaps(tmp_path, per_second, stated):
+    times = np.r_[0:1600, 3600:5200] / 200 * per_second
+    savemat(tmp_path / "a.mat", {"data": np.tile(SAMPLES, 4), "fs": stated, "times": times})
+    recording, _ = read(tmp_path / "a.mat")
+    assert (recording.layout.sampling_rate, recording.duration) == (200, pytest.approx(26))

@@ -318,7 +318,7 @@ def test_a_name_beside_a_word_of_the_field_is_no_heading(tmp_path, title):
 @pytest.mark.parametrize(
     "header",
     [
-        *("EEG", "EEG,EMG", "EEG,Resp belt", "EEG Fp1-Ref,EEG F7-Ref", "Hippocampus,Amygdala", "LTemp1,LTemp2"),
+        *("EEG", "EEG,EMG,Laser", "EEG,Resp belt", "EEG Fp1-Ref,EEG F7-Ref", "Hippocampus,Amygdala", "LTemp1,LTemp2"),
         *("EEG 1,EEG 2", "A'1,A'2", "LH 1,LH 2", "EEG left,ECG lead II", "C3,Atmung", "EXG Channel 0,EXG Channel 1"),
     ],
 )
