@@ -8,13 +8,14 @@ import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import scipy  # which loads scipy.stats only when it is used, so that workers need not wait for it
+import scipy  # which loads each submodule when it is first used. scipy.stats takes most of a second.
 from numpy.typing import NDArray
 
 from ictal.evaluation.figures import Estimate
 
 LEVEL = 0.95
 RESAMPLES = 2000
+_TAIL = (1 - LEVEL) / 2
 
 Ratio = tuple[Sequence[float], Sequence[float]]
 """Each person's count, and each person's total."""
@@ -24,7 +25,8 @@ def share(count: int, total: int) -> Estimate | None:
     """`count / total`, with Clopper and Pearson's exact interval."""
     if not total:
         return None
-    low, high = scipy.stats.binomtest(count, total).proportion_ci(LEVEL)
+    low = scipy.special.betaincinv(count, total - count + 1, _TAIL) if count else 0
+    high = scipy.special.betaincinv(count + 1, total - count, 1 - _TAIL) if count < total else 1
     return Estimate(count / total, float(low), float(high))
 
 
@@ -32,8 +34,8 @@ def rate(count: int, exposure: float) -> Estimate | None:
     """`count / exposure`, with the exact interval of a Poisson count."""
     if not exposure:
         return None
-    low = scipy.stats.gamma.interval(LEVEL, count)[0] if count else 0
-    high = scipy.stats.gamma.interval(LEVEL, count + 1)[1]
+    low = scipy.special.gammaincinv(count, _TAIL) if count else 0
+    high = scipy.special.gammaincinv(count + 1, 1 - _TAIL)
     return Estimate(count / exposure, float(low / exposure), float(high / exposure))
 
 

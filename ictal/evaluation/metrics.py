@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import asdict
+from numpy.typing import NDArray
 
 from ictal.evaluation import intervals
 from ictal.evaluation.corpus import Annotated, people_known
@@ -13,6 +15,7 @@ from ictal.evaluation.figures import AlarmResult, Confusion, Figures, Mistake, O
 from ictal.evaluation.scoring import DAY_S, TOLERANCE_S, Tally, Trace, match_trace, score_trace
 from ictal.evaluation.szcore import szcore_figures
 from ictal.model.recipe import AlarmRule, Model
+from ictal.signals import Floats
 
 LEAST_RATE_HOURS = 1.0
 """Below this, one false alarm is worth more than 24 a day, so people are shown the count alone."""
@@ -24,17 +27,13 @@ Item = TypeVar("Item")
 
 def assess_segments(traces: Sequence[Trace]) -> SegmentResult:
     """Figures for labelled segments. One that could not be judged is a miss if it is a seizure, and else left out."""
-    from sklearn.metrics import auc, confusion_matrix, roc_curve  # It takes a second, which recordings are spared.
-
     counted = [trace for trace in traces if trace.judged or trace.recording.seizures]
     seizures = np.array([bool(trace.recording.seizures) for trace in counted])
     alarms = np.array([bool(trace.raised) for trace in counted])
-    caught, missed, false, quiet = confusion_matrix(seizures, alarms, labels=[True, False]).ravel().tolist()
+    quiet, false, missed, caught = np.bincount(2 * seizures + alarms, minlength=4).tolist()
     roc: tuple[tuple[float, float], ...] = ()
     if 0 < seizures.sum() < len(counted) and any(len(trace.scores) for trace in counted):
-        scores = [trace.scores.max(initial=0) for trace in counted]
-        false_rates, true_rates, _ = roc_curve(seizures, scores, drop_intermediate=False)
-        roc = tuple(zip(false_rates.tolist(), true_rates.tolist(), strict=True))
+        roc = _roc(seizures, np.array([trace.scores.max(initial=0) for trace in counted]))
     return SegmentResult(
         sensitivity=intervals.share(caught, caught + missed),
         specificity=intervals.share(quiet, quiet + false),
@@ -44,9 +43,16 @@ def assess_segments(traces: Sequence[Trace]) -> SegmentResult:
             name: SetCount(len(own), sum(bool(trace.raised) for trace in own))
             for name, own in grouped(counted, lambda trace: trace.recording.dataset).items()
         },
-        auc=float(auc(*zip(*roc, strict=True))) if roc else None,
+        auc=sum((x1 - x0) * (y0 + y1) / 2 for (x0, y0), (x1, y1) in pairwise(roc)) if roc else None,
         roc=roc,
     )
+
+
+def _roc(seizures: NDArray[np.bool_], scores: Floats) -> tuple[tuple[float, float], ...]:
+    """What scikit-learn's `roc_curve` gives, without the second that its import takes."""
+    levels, rank = np.unique(-scores, return_inverse=True)
+    false, true = (np.bincount(own, minlength=len(levels)).cumsum() for own in (rank[~seizures], rank[seizures]))
+    return (0.0, 0.0), *zip((false / false[-1]).tolist(), (true / true[-1]).tolist(), strict=True)
 
 
 def segment_mistakes(traces: Sequence[Trace]) -> Iterator[Mistake]:

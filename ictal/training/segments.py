@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from joblib import delayed
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ictal.detector.measurer import Hops, Measurer
 from ictal.detector.scorer import classify, pool
@@ -32,7 +31,8 @@ EXTENDED = Settings(n_trees=144)
 """For the `extended` inputs. Runs on so many differ more, and the mean of nine beat that of three on cut segments."""
 LEAST_PER_CLASS = 3
 _LONGEST_WINDOW, _HIGHEST_RATE_HZ = 32768, 4096  # as a model file allows
-_BATCH = 125
+_BATCH = 125  # segments in one job
+_COMPARED = 1000  # segments correlated with all others at once, which bounds memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,8 @@ class TrainedOnSegments:
     traces: list[Trace]
     """Each segment as judged by a model that had not seen it; empty if nothing was held out."""
     method: str
+    by_person: bool
+    """Whether each fold held whole people."""
     history: tuple[float, ...]
 
 
@@ -137,12 +139,13 @@ def correlated_groups(signals: Floats, least: float, people: Sequence[str] = ())
     """A group for each signal. Those that correlate above `least` share one, as do those of one of the `people`."""
     centred = (signals - signals.mean(axis=1, keepdims=True)).astype(np.float32)
     unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), np.finfo(np.float32).tiny)
-    person = np.unique(people, return_inverse=True)[1] if people else np.arange(len(signals))
-    links = [
-        sparse.csr_array((np.abs(unit[rows] @ unit.T) > least) | (person[rows, None] == person))
-        for rows in np.array_split(np.arange(len(signals)), math.ceil(len(signals) / 1000))
-    ]
-    return np.asarray(sparse.csgraph.connected_components(sparse.vstack(links), directed=False)[1], np.intp)
+    groups = np.unique(people, return_inverse=True)[1] if people else np.arange(len(signals))
+    for start in range(0, len(signals), _COMPARED):
+        alike = np.abs(unit[start : start + _COMPARED] @ unit.T) > least
+        for row, column in np.argwhere(np.triu(alike, start + 1)).tolist():
+            if groups[column] != groups[start + row]:
+                groups[groups == groups[column]] = groups[start + row]
+    return np.unique(groups, return_inverse=True)[1]
 
 
 def groups_of(segments: Sequence[Segment], recipe: Recipe) -> tuple[NDArray[np.intp], bool]:
@@ -172,9 +175,10 @@ def train_segments(
     folds = min(folds, _smaller_class(segments, groups, bonn=bonn))
     measured = measure(segments, recipe, progress)
 
+    usable = [each.inputs[np.isfinite(each.inputs).all(axis=2)] for each in measured]
+
     def job(members: NDArray[np.intp]) -> object:
-        rows = [measured[i].inputs.reshape(-1, measured[i].inputs.shape[-1]) for i in members]
-        rows = [own[np.isfinite(own).all(axis=1)] for own in rows]
+        rows = [usable[member] for member in members]
         sizes = np.array([len(own) for own in rows])
         if len(set(labels[members][sizes > 0])) < 2:
             raise InputError("all segments of a class are flat or railed, so none can be judged; check --unit")
@@ -182,8 +186,8 @@ def train_segments(
         examples = np.concatenate(rows), np.repeat(labels[members], sizes), recipe.input_set.names
         return delayed(fit_classifier)(*examples, settings, seed=seed, sample_weight=weights)
 
-    splits = _splits(labels, groups, folds, seed) if folds else []
-    jobs = [job(members) for members in (np.arange(len(segments)), *(training for training, _ in splits))]
+    splits = deal_folds(labels, groups, folds, seed) if folds else []
+    jobs = [job(np.arange(len(segments))), *(job(np.flatnonzero(~held_out)) for held_out in splits)]
     fits: list[Fit] = tracked(jobs, "Evolving", progress, prefer="threads")
 
     what = "Bonn files" if bonn else f"segments of {recipe.window_s:.3g} s"
@@ -201,23 +205,29 @@ def train_segments(
     )
     traces = {
         number: _trace(segments[number], measured[number], fit, model.thresholds.normal)
-        for (_, held_out), fit in zip(splits, fits[1:], strict=True)
-        for number in held_out.tolist()
+        for held_out, fit in zip(splits, fits[1:], strict=True)
+        for number in np.flatnonzero(held_out).tolist()
     }
     how = f"by person on {len(labels)} {what}" if by_person else f"on {len(labels)} {what}"
     method = f"{len(splits)}-fold cross-validation {how}, with correlated files kept in one fold."
     in_order = [traces[number] for number in sorted(traces)]
-    return TrainedOnSegments(model, in_order, method if splits else "Not cross-validated.", fits[0].history)
+    return TrainedOnSegments(model, in_order, method if splits else "Not cross-validated.", by_person, fits[0].history)
 
 
-def _splits(
-    labels: NDArray[np.bool_], groups: NDArray[np.intp], folds: int, seed: int
-) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    """The segments to train on and those to hold out, for each fold: whole groups, and a fair share of each class."""
-    from sklearn.model_selection import StratifiedGroupKFold
+def deal_folds(labels: NDArray[np.bool_], groups: NDArray[np.intp], folds: int, seed: int) -> list[NDArray[np.bool_]]:
+    """The segments in each fold: whole groups, largest first, each to the fold that has least of the group's classes.
 
-    splits = StratifiedGroupKFold(folds, shuffle=True, random_state=seed).split(labels, labels, groups)
-    return [(training, held_out) for training, held_out in splits if len(held_out)]
+    scikit-learn's `StratifiedGroupKFold` does the same, but importing it takes as long as evolving on all of Bonn.
+    """
+    counts = np.zeros((groups.max() + 1, 2))
+    np.add.at(counts, (groups, labels.astype(np.intp)), 1)
+    shuffled = np.random.default_rng(seed).permutation(len(counts))
+    dealt, fold_of = np.zeros((folds, 2)), np.empty(len(counts), np.intp)
+    weighted = counts / counts.sum(axis=0) ** 2  # so that both classes count alike
+    for group in shuffled[np.argsort(-counts[shuffled].sum(axis=1), kind="stable")]:
+        fold_of[group] = (dealt @ weighted[group]).argmin()
+        dealt[fold_of[group]] += counts[group]
+    return [fold_of[groups] == fold for fold in np.unique(fold_of)]
 
 
 def _trace(segment: Segment, measured: Measured, fit: Fit, threshold: float) -> Trace:

@@ -222,7 +222,7 @@ def _on_segments(data: LabelledData, options: TrainingOptions, progress: Progres
         seed=options.seed,
         progress=progress,
     )
-    if trained.traces and "by person" not in trained.method:
+    if trained.traces and not trained.by_person:
         notes.append("The folds are not known to hold different people, so expect less on someone new.")
     evaluation = _held_out(options.name, trained.model, trained.traces, trained.method, notes, data)
     return replace(evaluation, history=trained.history)

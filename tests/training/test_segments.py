@@ -1,13 +1,16 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from sklearn.model_selection import StratifiedGroupKFold
 
 import ictal
 from ictal.cli import main
-from ictal.training.segments import correlated_groups
-from tests.training.made import eeg, write_segments
+from ictal.training.segments import correlated_groups, deal_folds
+from tests.training.made import eeg, write_bonn, write_segments
 
 
 def cross_validate(data, **options):
@@ -104,3 +107,26 @@ def test_a_unit_is_guessed_aloud_and_never_for_only_some_of_the_segments(tmp_pat
     assert "volts" in rescaled(1e-6).notes[0]
     with pytest.raises(ictal.InputError, match="--unit"):
         rescaled(1e-2)
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_folds_hold_whole_groups_and_share_out_each_class_as_evenly_as_scikit_learns(mixed):
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(60), rng.integers(1, 12, 60))
+    labels = rng.random(len(groups)) < 0.2 if mixed else groups % 5 == 0
+    folds = deal_folds(labels, groups, 5, seed=0)
+    assert (np.sum(folds, axis=0) == 1).all() and sum(len(set(groups[fold])) for fold in folds) == 60
+
+    def unevenness(held_out):
+        return sum(np.std([(labels[own] == label).sum() for own in held_out]) for label in (False, True))
+
+    theirs = [held_out for _, held_out in StratifiedGroupKFold(5).split(labels, labels, groups)]
+    assert unevenness(folds) <= unevenness(theirs) + 1
+    assert not np.array_equal(folds, deal_folds(labels, groups, 5, seed=1))
+
+
+def test_training_on_bonn_imports_no_library_that_takes_longer_than_the_work(tmp_path):
+    command = ["train", str(write_bonn(tmp_path / "bonn", S=3, Z=3)), "--out", str(tmp_path / "m.json")]
+    script = f"import sys, ictal.cli; assert not ictal.cli.main({command}); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"sklearn", "scipy.stats", "pandas"} & set(loaded)

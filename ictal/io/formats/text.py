@@ -34,9 +34,9 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
     check_limits(spooled_bytes=file.size())
     # Bonn files come by the hundred, and as published they need neither a closer look nor pandas.
     if file.bonn_set and re.fullmatch(
-        rb"(-?\d{1,5}\r?\n){%d}" % BONN_WINDOW, content := file.head(8 * BONN_WINDOW + 1)
+        rb"(?:-?+\d{1,5}+\r?+\n){%d}+" % BONN_WINDOW, content := file.head(8 * BONN_WINDOW + 1)
     ):
-        return _bonn(np.array([list(map(float, content.split()))]), options)
+        return _bonn(np.fromstring(content, int, sep=" ")[None].astype(float), options)
     lines = first_lines(file)
     if headsets.is_sd_card(lines):
         return _sd_card(file, options)
