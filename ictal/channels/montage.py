@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
@@ -55,6 +56,11 @@ class Montage:
 
 def montage_of(channels: Sequence[str | Channel], choice: Choice = "auto") -> Montage:
     """The derivations of these EEG channels."""
+    return _montage_of(tuple(channels), choice)
+
+
+@lru_cache(maxsize=32)  # A set of segments has thousands of files with the same channels.
+def _montage_of(channels: tuple[str | Channel, ...], choice: Choice) -> Montage:
     return derive(channels) if choice == "auto" else as_recorded(channels)
 
 

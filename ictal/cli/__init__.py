@@ -1,6 +1,7 @@
 """The command line. Each command is the function NAME of `cli/NAME.py`, imported only when it is called."""
 
 import errno
+import gc
 import logging
 import os
 import platform
@@ -32,6 +33,8 @@ COMMANDS = {
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # At Python's 700, importing numba and SciPy sets off hundreds.
+
 logger = logging.getLogger(__name__)
 
 
@@ -45,10 +48,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     print_in_any_encoding()
     if not sys.warnoptions and "--debug" not in sys.argv:
         warnings.simplefilter("ignore")  # Those of libraries are for developers.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = _run(sys.argv[1:])
     if stopping.was_signalled():
         os._exit(status)  # All is written, and a normal exit would wait for any thread that is stuck.
     _discard_unwritable_output()
+    gc.freeze()  # so that the exit does not search all that was imported for cycles
     return status
 
 
