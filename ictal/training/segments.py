@@ -94,7 +94,12 @@ def window_of(segments: Sequence[Segment], *, bonn: bool) -> tuple[float, int]:
     rate = BONN_RATE_HZ if bonn else Counter(segment.sampling_rate for segment in segments).most_common(1)[0][0]
     lengths = [segment.samples.shape[1] for segment in segments]
     usual, count = Counter(lengths).most_common(1)[0]
-    length = BONN_WINDOW if bonn else usual if 2 * count > len(lengths) else min(lengths)
+    if bonn:
+        length = BONN_WINDOW
+    elif 2 * count > len(lengths):  # Cutting at times in seconds gives some segments a sample or two less.
+        length = min(own for own in lengths if own >= 0.99 * usual)
+    else:
+        length = min(lengths)
     for segment, own in zip(segments, lengths, strict=True):
         if segment.sampling_rate != rate or own < length or (bonn and own != length):
             raise InputError(
@@ -137,8 +142,8 @@ def _measure(segments: Sequence[Segment], recipe: Recipe) -> list[Measured]:
 
 def correlated_groups(signals: Floats, least: float, people: Sequence[str] = ()) -> NDArray[np.intp]:
     """A group for each signal. Those that correlate above `least` share one, as do those of one of the `people`."""
-    centred = (signals - signals.mean(axis=1, keepdims=True)).astype(np.float32)
-    unit = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), np.finfo(np.float32).tiny)
+    unit = np.subtract(signals, signals.mean(axis=1, keepdims=True), out=np.empty(signals.shape, np.float32))
+    unit /= np.sqrt(np.einsum("ij,ij->i", unit, unit)).clip(np.finfo(np.float32).tiny)[:, None]
     groups = np.unique(people, return_inverse=True)[1] if people else np.arange(len(signals))
     for start in range(0, len(signals), _COMPARED):
         alike = np.abs(unit[start : start + _COMPARED] @ unit.T) > least

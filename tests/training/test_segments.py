@@ -130,3 +130,9 @@ def test_training_on_bonn_imports_no_library_that_takes_longer_than_the_work(tmp
     script = f"import sys, ictal.cli; assert not ictal.cli.main({command}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "scipy.stats", "pandas"} & set(loaded)
+
+
+def test_a_segment_that_is_one_sample_short_is_used(tmp_path):
+    np.savetxt(write_segments(tmp_path, ictal=4, interictal=4) / "interictal" / "odd.txt", eeg(3.995, 200, 0))
+    figures = cross_validate(tmp_path, features="envelope")
+    assert figures.model.recipe.window == 799 and figures.result.sets["interictal"].files == 5
