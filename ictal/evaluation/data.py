@@ -40,7 +40,7 @@ def load_data(
     errors: list[InputError] = []
     if not any(find_runs(path) for path in paths):
         files = find_recordings(paths, notes.append, errors.append)
-        if files and (segments := as_segments(files, options, labels, notes.append)):
+        if files and (segments := as_segments(files, options, labels, on_note)):
             for note in notes:
                 on_note(note)
             return LabelledData(segments, True, are_bonn(files, options), tuple(map(failure, errors)))

@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from ictal.channels.options import SourceOptions
@@ -19,6 +20,7 @@ from ictal.io.annotations.seizures import UnannotatedError
 from ictal.io.finding import OnNote
 from ictal.io.people import people_of
 from ictal.io.recording import Recording, RecordingFile, named_errors
+from ictal.spans import Span, total
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,7 @@ _NO_SEIZURE = re.compile(
     rf"(inter|pre|post|non|not?|without)({_SEIZURE.pattern})|(seizure|sz)free"
     r"|normal|healthy|background|bckg|baseline|controls?|arti?e?facts?"
 )
-_PERHAPS_SEIZURE = re.compile(r"icta|seiz|sz|epilep|convuls")
+_PERHAPS_SEIZURE = re.compile(r"icta|seiz|sz|epilep|convuls|tonic|clonic|absence|focal|generali[sz]ed|spasm")
 _TRIES = 3  # files of a folder that are opened to tell its kind, since the first may be damaged
 
 
@@ -47,7 +49,7 @@ def as_segments(
     if bonn and not any(_is_labelled(name, labels.seizure_label) for name in set(folders)):
         classes = [str(file.bonn_set) for file in files]
         seizures = _seizure_classes(set(classes), labels.seizure_label) if labels.seizure_label else {_BONN_SEIZURES}
-    elif bonn or _look_like_segments(files, folders, options, labels):
+    elif bonn or _look_like_segments(files, folders, options, labels, on_note):
         classes, seizures = folders, _seizure_classes(set(folders), labels.seizure_label)
     else:
         return None
@@ -147,29 +149,55 @@ def _class_folders(files: Sequence[RecordingFile], labels: Sequence[str]) -> lis
 
 
 def _look_like_segments(
-    files: Sequence[RecordingFile], folders: Sequence[str], options: SourceOptions, labels: AnnotationOptions
+    files: Sequence[RecordingFile],
+    folders: Sequence[str],
+    options: SourceOptions,
+    labels: AnnotationOptions,
+    on_note: OnNote,
 ) -> bool:
     """Whether the folders hold short files whose labels can only be the folders' names."""
     said = {name: _says_seizure(name, labels.seizure_label) for name in folders}
     if len(said) < 2 and all(verdict is None for verdict in said.values()):
         return False
     finder = AnnotationFinder(lambda _: None, labels)
-    marked: dict[str, bool | None] = {}  # whether annotations mark a seizure; None where there are none
+    samples: dict[str, _Sample] = {}
     for name, own in grouped(list(zip(folders, files, strict=True)), lambda pair: pair[0]).items():
-        for _, file in own[:_TRIES]:
-            try:
-                if (recording := file.open(options)).duration > LONGEST_S:
-                    return False
-                marked[name] = bool(finder.seizures_of(file, recording))
-            except UnannotatedError:
-                marked[name] = None
-            except InputError:
-                log.debug("%s cannot tell its folder's kind", file.name, exc_info=True)
-                continue
-            break
-    if not marked or any(marked.values()):
-        return False
-    return all(found is None for found in marked.values()) or any(said[name] for name in marked)
+        if not (sample := _sample([file for _, file in own], options, finder)):
+            continue
+        if sample.duration > LONGEST_S:
+            if sample.seizures is None and said[name] is not None:
+                on_note(f"The folder's name {name!r} labels only files of up to {LONGEST_S} s; cut or annotate these.")
+            return False
+        samples[name] = sample
+    unannotated = [sample.seizures is None for sample in samples.values()]
+    if marked := [name for name, sample in samples.items() if sample.seizures]:
+        # A segment that was cut from a seizure may have kept its annotation, where the others have none to keep.
+        return any(unannotated) and all(said[name] and samples[name].is_all_seizure for name in marked)
+    return bool(samples) and (all(unannotated) or any(said[name] for name in samples))
+
+
+class _Sample(NamedTuple):
+    """The file that stands for its folder."""
+
+    duration: float
+    seizures: Sequence[Span] | None
+    """None where it has no annotations."""
+
+    @property
+    def is_all_seizure(self) -> bool:
+        return total(self.seizures or ()) >= 0.95 * self.duration
+
+
+def _sample(files: Sequence[RecordingFile], options: SourceOptions, finder: AnnotationFinder) -> _Sample | None:
+    for file in files[:_TRIES]:
+        try:
+            recording = file.open(options)
+            with suppress(UnannotatedError):
+                return _Sample(recording.duration, finder.seizures_of(file, recording))
+            return _Sample(recording.duration, None)
+        except InputError:
+            log.debug("%s cannot tell its folder's kind", file.name, exc_info=True)
+    return None
 
 
 def _seizure_classes(names: set[str], labels: Sequence[str]) -> set[str]:

@@ -94,3 +94,27 @@ def test_a_file_is_not_bonns_for_having_4097_rows(tmp_path):
     with pytest.raises(InputError, match="--rate"):
         load(tmp_path, rate=None)
     assert not load(tmp_path, rate=256).bonn
+
+
+@pytest.mark.parametrize("kind", ["Tonic-clonic", "absence", "Focal"])
+def test_a_kind_of_seizure_is_not_taken_for_none(kind, tmp_path):
+    write_segments(tmp_path, **dict.fromkeys(["seizure", kind, "normal"], 1))
+    with pytest.raises(InputError, match=f"'{kind}' may or may not"):
+        load(tmp_path)
+
+
+def test_segments_that_kept_their_seizures_annotation_are_still_segments(tmp_path):
+    write_segments(tmp_path, ictal=1, interictal=1)
+    table = tmp_path / "ictal" / "0_events.csv"
+    table.write_text("onset,duration,eventType\n0,4,sz\n")
+    assert classes(tmp_path) == {"ictal": True, "interictal": False}
+    table.write_text("onset,duration,eventType\n2,2,sz\n")
+    assert not load(tmp_path).segments
+
+
+def test_files_too_long_for_their_folders_label_are_said_to_be(tmp_path):
+    write_segments(tmp_path, 130, 64, ictal=1, interictal=1)
+    notes = []
+    with pytest.raises(InputError, match="no annotations"):
+        load_data(tmp_path, SourceOptions(64), AnnotationOptions(), notes.append)
+    assert "up to 120 s" in notes[0]
