@@ -131,7 +131,9 @@ def match_alarms(spans: Iterable[Span], seizures: Sequence[Span], judged: Sequen
     """Sort alarms, given as (raised, cleared) in order of time. Only those that stand in `judged` time count."""
 
     def seizure_at(time: float) -> Span | None:
-        return next((span for span in seizures if span[0] - TOLERANCE_S <= time <= span[1] + TOLERANCE_S), None)
+        """The nearest, since two may lie within the tolerance."""
+        near = (span for span in seizures if span[0] - TOLERANCE_S <= time <= span[1] + TOLERANCE_S)
+        return min(near, key=lambda span: max(span[0] - time, time - span[1]), default=None)
 
     latencies: dict[Span, float] = {}
     false: list[Span] = []
@@ -198,15 +200,6 @@ def score_trace(trace: Trace, rule: AlarmRule, threshold: float | None = None) -
 
 def score_traces(traces: Iterable[Trace], rule: AlarmRule, threshold: float | None = None) -> Tally:
     return sum((score_trace(trace, rule, threshold) for trace in traces), Tally())
-
-
-def score_curve(
-    traces: Sequence[Trace], rule: AlarmRule, thresholds: Iterable[float] | None = None
-) -> list[tuple[float, Tally]]:
-    """The tally at each threshold. By default they rise from 0.01 to 0.9999, in even steps of log-odds."""
-    if thresholds is None:
-        thresholds = 1 / (1 + np.exp(-np.arange(-4.5, 9.5, 0.25)))
-    return [(float(threshold), score_traces(traces, rule, float(threshold))) for threshold in thresholds]
 
 
 def judged_spans(seizures: Sequence[Span], duration: float, reviewed: Sequence[Span] | None) -> list[Span]:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ictal.evaluation.scoring import Tally, score_alarms, score_curve, score_trace, score_traces
+from ictal.evaluation.scoring import Tally, score_alarms, score_trace, score_traces
 from ictal.model.recipe import AlarmRule
 from tests.training.made import trace
 
@@ -25,6 +25,11 @@ def test_an_alarm_within_ten_seconds_of_a_seizure_catches_it(raised, latency):
 def test_an_alarm_raised_outside_that_is_false_even_if_it_covers_the_seizure(span):
     tally = score([span])
     assert (tally.caught, tally.false_alarms) == (0, 1)
+
+
+def test_an_alarm_in_a_seizure_that_closely_follows_another_catches_it():
+    tally = score([(1005, 1050), (1068, 1090)], [(1000, 1060), (1064, 1100)])
+    assert (tally.caught, tally.repeats, tally.latencies) == (2, 0, (5, 4))
 
 
 def test_a_second_alarm_in_a_seizure_is_a_repeat():
@@ -72,11 +77,11 @@ def test_an_alarm_that_still_stands_lasts_to_the_end_of_the_recording():
 
 def test_the_curve_trades_seizures_for_false_alarms():
     traces = [trace({(1005, 1050): 0.7, (2000, 2005): 0.3}, SEIZURE), trace({(1009, 1050): 0.95}, SEIZURE)]
-    curve = score_curve(traces, AlarmRule(), [0.2, 0.5, 0.9])
-    assert [(tally.caught, tally.false_alarms) for _, tally in curve] == [(2, 1), (2, 0), (1, 0)]
-    assert curve[1][1] == score_traces(traces, AlarmRule())
-    assert curve[1][1].latency == 7
-    assert sum((score_trace(one, AlarmRule()) for one in traces), Tally()) == curve[1][1]
+    curve = [score_traces(traces, AlarmRule(), threshold) for threshold in (0.2, 0.5, 0.9)]
+    assert [(tally.caught, tally.false_alarms) for tally in curve] == [(2, 1), (2, 0), (1, 0)]
+    assert curve[1] == score_traces(traces, AlarmRule())
+    assert curve[1].latency == 7
+    assert sum((score_trace(one, AlarmRule()) for one in traces), Tally()) == curve[1]
 
 
 def spans(most):
