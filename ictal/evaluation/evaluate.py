@@ -200,9 +200,16 @@ def assess(
         threshold=traces[0].threshold if model else None,
         notes=(*notes, *metrics.caveats(traces), *left_out_notes(data.left_out)),
         mistakes=tuple(metrics.segment_mistakes(traces) if data.segments else metrics.alarm_mistakes(traces, rule)),
-        left_out=data.left_out,
+        left_out=(*data.left_out, *(_unjudged(name, traces) if model else ())),
         traces=tuple(traces),
     )
+
+
+def _unjudged(name: str, traces: Sequence[Trace]) -> list[LeftOut]:
+    """Those that are in no figure. One with a seizure is among the errors instead."""
+    reason = f"{name} could not judge it: it is too short, or has no usable EEG channel"
+    silent = (trace.recording for trace in traces if not trace.judged)
+    return [LeftOut(recording.file.name, reason, failed=False) for recording in silent if not recording.seizures]
 
 
 def left_out_notes(left_out: Sequence[LeftOut]) -> list[str]:
@@ -287,10 +294,12 @@ def _why_unjudged(name: str, model: Model | None, traces: Sequence[Trace]) -> st
 
 def _names(given: Sequence[AnyModel], own: Sequence[str]) -> list[str]:
     """Each detector's own name; where two share one, the path that it was given by, or failing that a number."""
-    names = [
-        name if name and own.count(name) == 1 else name or "model" if isinstance(it, Model) else os.fspath(it)
-        for it, name in zip(given, own, strict=True)
-    ]
+    def told_apart(detector: AnyModel, name: str) -> str:
+        if name and own.count(name) == 1:
+            return name
+        return (name or "model") if isinstance(detector, Model) else os.fspath(detector)
+
+    names = list(map(told_apart, given, own))
     return [name if names.count(name) == 1 else f"{name} ({number})" for number, name in enumerate(names, 1)]
 
 

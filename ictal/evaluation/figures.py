@@ -159,4 +159,4 @@ class LeftOut:
     source: str
     reason: str
     failed: bool
-    """Whether it could not be read, as opposed to having no annotations."""
+    """Whether it could not be read, as opposed to having no annotations or nothing that could be judged."""

@@ -127,9 +127,10 @@ def alarm_mistakes(traces: Sequence[Trace], rule: AlarmRule) -> Iterator[Mistake
 def caveats(traces: Sequence[Trace]) -> list[str]:
     """What a reader must know about these recordings before trusting their figures."""
     notes = []
-    if unjudged := sum(not trace.judged for trace in traces):
+    if unjudged := [trace.recording.file.name for trace in traces if not trace.judged]:
+        more = f" and {len(unjudged) - 1} more" if len(unjudged) > 1 else ""
         notes.append(
-            f"{unjudged} of the recordings could not be judged. "
+            f"{len(unjudged)} of the recordings could not be judged: {unjudged[0]}{more}. "
             "Their seizures count as missed, and none of them counts as free of seizures."
         )
     if clips := sum(not trace.whole for trace in traces):

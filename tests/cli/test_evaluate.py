@@ -102,7 +102,9 @@ def test_a_file_that_could_not_be_judged_is_never_a_right_answer(model, tmp_path
         (tmp_path / name).write_text("0\n" * 4097)
     figures = figures_of(capsys, tmp_path, "--model", model)
     assert tuple(figures["confusion"].values()) == (1, 1, 0, 1)
-    assert any("could not be judged" in note for note in figures["notes"])
+    assert any("could not be judged" in note and "S002.txt and 1 more" in note for note in figures["notes"])
+    named = [entry["source"][-8:] for entry in (*figures["errors"], *figures["left_out"])]
+    assert named == ["S002.txt", "Z002.txt"]
 
 
 def test_bad_files_are_reported_and_the_others_are_scored(model, tmp_path, capsys):
