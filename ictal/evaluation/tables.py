@@ -117,6 +117,7 @@ def szcore_table(result: AlarmResult) -> Table:
                 number(figures.false_positives_per_day if enough else None),
             ]
             for name, figures in result.szcore.items()
+            if enough or figures.f1 is not None
         ],
     )
 
@@ -151,9 +152,10 @@ def left_out_table(left_out: Iterable[LeftOut]) -> Table:
 
 
 def alone_table(difference: Difference) -> Table:
-    sides = (difference.model, difference.only_model), (difference.against, difference.only_against)
-    rows = [[name, elapsed_text(seizure.time), seizure.source] for name, seizures in sides for seizure in seizures]
-    return Table(["Caught only by", "At", "Recording"], rows, (0, 2))
+    model, against = difference.model, difference.against
+    sides = (model, against, difference.only_model), (against, model, difference.only_against)
+    rows = [[by, other, elapsed_text(it.time), it.source] for by, other, seizures in sides for it in seizures]
+    return Table(["Caught only by", "Missed by", "At", "Recording"], rows, (0, 1, 3))
 
 
 def difference_table(difference: Difference) -> Table:
@@ -170,7 +172,7 @@ def difference_table(difference: Difference) -> Table:
             verdict = (above if it.value > 0 else below) if it.excludes_zero else "too few to tell"
             same = it.low == it.high == 0
             rows.append([name, f"{factor * it.value:+.1f}", interval, "the same" if same else verdict])
-    return Table([f"{difference.model} less {difference.against}", "Difference", "95 % interval", ""], rows, (0, 3))
+    return Table([f"{difference.model} minus {difference.against}", "Difference", "95 % interval", ""], rows, (0, 3))
 
 
 def difference_sentence(difference: Difference) -> str:

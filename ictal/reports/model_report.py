@@ -157,19 +157,23 @@ def _trade_off(result: AlarmResult) -> Chart | None:
         return None if false is None or point.sensitivity is None else (math.log1p(false), point.sensitivity)
 
     in_order = sorted([*result.curve, *result.settings.values()], key=lambda point: point.threshold)
-    places = [found for point in in_order if (found := place(point))]
+    # Lower still, alarms stand before seizures begin, and the curve would fall to the right.
+    most = max(in_order, key=lambda point: point.caught, default=None)
+    lowest = min(point.threshold for point in (most, *result.settings.values())) if most else 0
+    places = [found for point in in_order if point.threshold >= lowest and (found := place(point))]
     if not places:
         return None
+    rates, sensitivities = zip(*places, strict=True)
+    axis = _false_alarm_axis(max(rates), as_rate=as_rate)
     points: list[Point] = []
     for name, point in result.settings.items():
         if found := place(point):
-            if points and abs(found[0] - points[-1].x) < 1 and abs(found[1] - points[-1].y) < 0.07:
+            if points and abs(found[0] - points[-1].x) < axis.end / 8 and abs(found[1] - points[-1].y) < 0.07:
                 name, points[-1] = f"{points[-1].label}, {name}", replace(points[-1], label="")  # they would overlap
             points.append(Point(*found, name))
-    rates, sensitivities = zip(*places, strict=True)
     return Chart(
         "Sensitivity against false alarms",
-        _false_alarm_axis(max(rates), as_rate=as_rate),
+        axis,
         share_axis("Sensitivity"),
         [Line(rates, sensitivities)],
         points=points,

@@ -78,6 +78,14 @@ def test_recordings_get_sensitivity_against_false_alarms(tmp_path, model):
     assert "False alarms a day 3.0" in report.text and "Learning curve" not in report.text
 
 
+def test_the_curve_ends_where_a_lower_threshold_would_only_lose_seizures(tmp_path, model):
+    made = trace({(900, 1005): 0.03, (1005, 1050): 0.95}, [(1000, 1060)], duration=8 * 3600)
+    result = assess_alarms([made], model)
+    (curve,) = curves(report_of(tmp_path, model, result))
+    assert (result.curve[0].caught, result.curve[0].false_alarms) == (0, 1)
+    assert list(dict.fromkeys(map(tuple, curve))) == [(0, 1), (0, 0)]
+
+
 def test_a_model_with_nothing_held_out_shows_no_figures(tmp_path, model):
     text = report_of(tmp_path, model, None).text
     assert "Sensitivity" not in text and "Errors" not in text and "log-odds" in text
@@ -109,5 +117,5 @@ def test_a_comparison_shows_what_each_caught_alone_and_replaces_no_earlier_repor
         both = ictal.evaluate([write_recording(tmp_path, "p3", 99, [(60, 90)]), corpus], [model, eager], progress=False)
     assert [write_evaluation_report(tmp_path, both).name for _ in "ab"] == ["evaluation-2.html", "evaluation-3.html"]
     assert (tmp_path / "evaluation.html").read_text() == "earlier"
-    assert f"Caught only by At Recording {MARKUP} 0:01:00" in opened(tmp_path / "evaluation-2.html").text
+    assert f"Caught only by Missed by At Recording {MARKUP} eager 0:01:00" in opened(tmp_path / "evaluation-2.html").text
     assert Report(tmp_path / "evaluation-3.html").having("path", "detector-1")
