@@ -294,6 +294,7 @@ def _why_unjudged(name: str, model: Model | None, traces: Sequence[Trace]) -> st
 
 def _names(given: Sequence[AnyModel], own: Sequence[str]) -> list[str]:
     """Each detector's own name; where two share one, the path that it was given by, or failing that a number."""
+
     def told_apart(detector: AnyModel, name: str) -> str:
         if name and own.count(name) == 1:
             return name

@@ -9,8 +9,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
-import numpy as np
-
 from ictal.detector.alarm import alarm_spans
 from ictal.evaluation.corpus import Annotated
 from ictal.model.recipe import AlarmRule

@@ -117,5 +117,7 @@ def test_a_comparison_shows_what_each_caught_alone_and_replaces_no_earlier_repor
         both = ictal.evaluate([write_recording(tmp_path, "p3", 99, [(60, 90)]), corpus], [model, eager], progress=False)
     assert [write_evaluation_report(tmp_path, both).name for _ in "ab"] == ["evaluation-2.html", "evaluation-3.html"]
     assert (tmp_path / "evaluation.html").read_text() == "earlier"
-    assert f"Caught only by Missed by At Recording {MARKUP} eager 0:01:00" in opened(tmp_path / "evaluation-2.html").text
+    assert (
+        f"Caught only by Missed by At Recording {MARKUP} eager 0:01:00" in opened(tmp_path / "evaluation-2.html").text
+    )
     assert Report(tmp_path / "evaluation-3.html").having("path", "detector-1")
