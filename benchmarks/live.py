@@ -49,6 +49,7 @@ def amplifier(labels, rate, speed, done, results):
             if marker := reader.pull_sample(0.1)[0]:
                 markers.append((time.perf_counter(), json.loads(marker[0])))
 
+    noise = np.random.default_rng(0)
     listener = Thread(target=listen)
     listener.start()
     outlet.wait_for_consumers(60)
@@ -56,6 +57,7 @@ def amplifier(labels, rate, speed, done, results):
     while not done.is_set():
         due = int((LEAD_IN_S + (time.perf_counter() - began) * speed) * rate)
         samples = signal[np.arange(sent, due) % len(signal)]
+        samples += noise.normal(0, 2, samples.shape)  # A buffer that repeats exactly would be a fault.
         pushes.append((due / rate, time.perf_counter()))
         outlet.push_chunk(samples, first_stamp + (due - 1) / rate)
         sent = due
