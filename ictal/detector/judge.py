@@ -181,6 +181,7 @@ class Judge:
         if not (alarm := self._standing):
             return
         found = timing.seizures(self._history, alarm.start.time, self.threshold, self.model.recipe)
+        found = [span for span in spans.union(found, self.model.recipe.hop_s) if span[1] > alarm.start.onset]
         if not found or (alarm.outlasted_score and alarm.last_seen - found[-1][1] > self.model.alarm.quiet_s):
             found = [(alarm.start.onset, alarm.last_seen)]
         found = spans.clipped(found, (self._last_offset, min(time, until))) or [(alarm.start.onset, time)]
