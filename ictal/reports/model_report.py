@@ -105,17 +105,18 @@ def _section(evaluation: Evaluation, most_drawn: int) -> dict[str, Any]:
 
 def _curves_together(evaluations: Sequence[Evaluation]) -> Chart | None:
     """Each model's curve on one chart, with a point for each detector as it was scored."""
+    results = {each.name: each.result for each in evaluations if isinstance(each.result, AlarmResult)}
+    as_rates = set(map(_has_rate, results.values()))
+    if len(as_rates) != 1:  # Segments have no such curve, and a count cannot be set against a rate.
+        return None
+    (as_rate,) = as_rates
     lines, points, axes = [], [], []
-    for number, each in enumerate(evaluations):
-        result = each.result
-        if not isinstance(result, AlarmResult) or not (overall := result.overall).sensitivity:
+    for number, (name, result) in enumerate(results.items()):
+        if not (overall := result.overall).sensitivity:
             return None
-        as_rate = all(isinstance(it.result, AlarmResult) and _has_rate(it.result) for it in evaluations)
-        if as_rate != _has_rate(result):
-            return None  # Counts in unequal hours cannot be compared.
         rate = overall.false_alarms_per_day
         false = math.log1p(rate.value if rate and as_rate else overall.false_alarms)
-        points.append(Point(false, overall.sensitivity.value, each.name))
+        points.append(Point(false, overall.sensitivity.value, name))
         axes.append(_false_alarm_axis(false, as_rate=as_rate))
         if chart := _trade_off(result):
             lines += [replace(line, style=f"detector-{number % 4}") for line in chart.lines]
@@ -183,7 +184,7 @@ def _trade_off(result: AlarmResult) -> Chart | None:
 def _learning(losses: tuple[float, ...], trees: int) -> Chart:
     return Chart(
         "Learning curve",
-        count_axis("Generations" if trees == 1 else "Trees added", max(len(losses), 5)),
+        count_axis("Generations" if trees == 1 else "Trees added in a run", max(len(losses), 5)),
         count_axis("Training loss", max(losses)),
         [Line(range(1, len(losses) + 1), losses)],
     )
