@@ -118,9 +118,3 @@ def check_limits(channels: int = 1, rate: float = 1, duration: float = 0, spoole
         raise InputError(f"it claims {duration / 86400:.4g} days and the limit is {MAX_DAYS}; export it in parts")
     if spooled_bytes > MAX_SPOOLED_BYTES:
         raise InputError(f"it is over the limit of {MAX_SPOOLED_BYTES >> 30} GiB for its kind; give it as a plain EDF")
-
-
-def unused_rate(given: float | None, known: float) -> list[str]:
-    """The note that is due where `--rate` gives way to a file's own."""
-    differs = given and not math.isclose(known, given, rel_tol=1e-3)
-    return [f"--rate {given:g} is not used, as this file's rate is known to be {known:g} Hz"] if differs else []

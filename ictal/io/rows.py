@@ -28,6 +28,9 @@ class Rows:
         leaders = [signal for signal, role in zip(signals, self._roles, strict=True) if role == leading]
         self._per_frame = max(signal.per_frame for signal in leaders)
         self.sampling_rate = max(map(contents.rate_of, leaders))
+        if options.rate and not math.isclose(self.sampling_rate, options.rate, rel_tol=1e-3):
+            known = f"this file's rate is known to be {self.sampling_rate:g} Hz"
+            self.notes.append(f"--rate {options.rate:g} is not used, as {known}")
         self._resampled = [
             row for row, s in enumerate(signals) if s.per_frame != self._per_frame and self._roles[row] != "other"
         ]

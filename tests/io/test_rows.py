@@ -56,3 +56,10 @@ def test_options_override_roles_and_units(tmp_path):
     recording, samples = read(path, eeg=("aux",), ecg=("3",), unit="10uV")
     assert roles(recording) == ["eeg", "other", "ecg"]
     np.testing.assert_allclose(samples[0], noise(5), atol=0.02)
+
+
+def test_a_rate_that_gives_way_to_the_files_own_is_named(tmp_path):
+    write_edf(tmp_path / "a.edf", ("Cz", noise(10), 128))
+    assert read(tmp_path / "a.edf", rate=100)[0].notes == (
+        "--rate 100 is not used, as this file's rate is known to be 128 Hz",
+    )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ictal.channels.options import SourceOptions
 from ictal.channels.sites import electrode
 from ictal.errors import InputError
-from ictal.io.contents import Contents, Segment, Signal, check_limits, unused_rate
+from ictal.io.contents import Contents, Segment, Signal, check_limits
 from ictal.io.formats import require_package
 from ictal.io.formats.stamps import measure_rate, nominal_rate, place
 from ictal.io.recording import RecordingFile
@@ -69,7 +69,7 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
         frame_rate=rate,
         segments=segments,
         read=samples,
-        notes=notes + unused_rate(options.rate, rate),
+        notes=notes,
     )
 
 

@@ -153,9 +153,11 @@ def _is_numeric(row: list[str]) -> bool:
 
 
 def _is_garbled(row: list[str], width: int) -> bool:
+    """Whether this is a row of samples but for one cell. Alone on its line, `Version 1.2` is a title."""
     slips = [cell for cell in row if not tables.NUMBER.fullmatch(cell)]
-    is_slip = len(slips) == 1 and _GARBLED_NUMBER.fullmatch(slips[0]) and not tables.TIME.fullmatch(slips[0])
-    return len(row) == width and bool(is_slip)
+    if len(row) != width or len(slips) != 1 or tables.TIME.fullmatch(slips[0]):
+        return False
+    return bool(_GARBLED_NUMBER.fullmatch(slips[0]) or (width > 1 and re.search(r"\d[.,]\d", slips[0])))
 
 
 def _is_text(cells: list[str]) -> bool:

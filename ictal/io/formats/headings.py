@@ -65,7 +65,7 @@ def names_and_units(
 def names_channels(cells: list[str]) -> bool:
     """Beside a heading that only a column would have, half of the row has to look the part; else nearly all of it."""
     names = [cell.strip(' "') for cell in cells if cell]
-    if _PERSONAL.search(" ".join(names)) or _RATE.search(" ".join(names)):
+    if _PERSONAL.search(line := " ".join(names)) or _RATE.search(line) or not _words(line):
         return False
     stems = Counter(word.rstrip("0123456789").lower() for name in names for word in _words(name) if word[-1].isdigit())
     fitting = [name for name in names if _is_known(name) or all(_is_generic(word, stems) for word in _words(name))]

@@ -14,7 +14,7 @@ from ictal.channels.options import SourceOptions
 from ictal.channels.roles import role_of
 from ictal.errors import InputError
 from ictal.io import tables
-from ictal.io.contents import Contents, Segment, Signal, check_limits, unused_rate
+from ictal.io.contents import Contents, Segment, Signal, check_limits
 from ictal.io.formats import headsets
 from ictal.io.formats.bonn import is_bonn
 from ictal.io.formats.columns import LAYOUT_REMEDY, Columns, find_columns, first_lines
@@ -36,7 +36,7 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
     if file.bonn_set and re.fullmatch(
         rb"(?:-?+\d{1,5}+\r?+\n){%d}+" % BONN_WINDOW, content := file.head(8 * BONN_WINDOW + 1)
     ):
-        return _bonn(np.fromstring(content, int, sep=" ")[None].astype(float), options)
+        return _bonn(np.fromstring(content, int, sep=" ")[None].astype(float))
     lines = first_lines(file)
     if headsets.is_sd_card(lines):
         return _sd_card(file, options)
@@ -53,7 +53,7 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
 
     rate, segments, started = options.rate or columns.rate, [Segment(0.0, 0, spool.length)], None
     if is_bonn(file.plain_name.name, columns.width, spool.length, rate):
-        return _bonn(spool.read(0, spool.length), options)
+        return _bonn(spool.read(0, spool.length))
     if columns.time is not None and spool.length:
         stamps, rate = _timed(times, columns, rate, notes)
         rate, segments = place(stamps, rate, notes)
@@ -70,17 +70,16 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
         segments=segments,
         read=spool.read,
         started=started,
-        notes=notes + unused_rate(options.rate, rate),
+        notes=notes,
     )
 
 
-def _bonn(samples: Floats, options: SourceOptions) -> Contents:
+def _bonn(samples: Floats) -> Contents:
     return Contents(
         signals=[Signal("EEG", "uV", "eeg")],
         frame_rate=BONN_RATE_HZ,
         segments=[Segment(0.0, 0, samples.shape[1])],
         read=lambda first, stop: samples[:, first:stop],
-        notes=unused_rate(options.rate, BONN_RATE_HZ),
         bonn=True,
         settled=bool(np.all(samples == np.rint(samples))),  # Any other Bonn file was rescaled.
     )

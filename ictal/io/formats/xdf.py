@@ -38,7 +38,6 @@ from ictal.io.contents import (
     Signal,
     check_limits,
     segments_from,
-    unused_rate,
 )
 from ictal.io.formats.spool import Spool, SpooledColumn
 from ictal.io.formats.stamps import place, synchronised
@@ -104,7 +103,7 @@ def _placed(
     rate, segments = place(stamps, declared, remarks)
     if given and rate not in (declared, given):
         return place(stamps, given, notes, fixed=True)
-    notes += remarks + unused_rate(given, rate)
+    notes += remarks
     return rate, segments
 
 

@@ -333,11 +333,20 @@ def test_ordinary_headings_are_kept(tmp_path, header):
         (["1x.5", *rows(SAMPLES[0])], "line 1 has '1x.5'"),
         (["EEG", "O.5", *rows(SAMPLES[0])], "line 2 has 'O.5'"),
         (["C3,C4", "--3,2.5", *rows(*SAMPLES[:2])], "line 2 has '--3'"),
+        (["C3,C4", "about 1.5,2.5", *rows(*SAMPLES[:2])], "line 2 has 'about 1.5'"),
         (["C3,C4,Cz", *rows(SAMPLES[0], ["over"] * 250, SAMPLES[1])], "line 2 has 'over'"),
         (["time,site,value", *rows(np.arange(250) // 2 / 250, ["C3", "C4"] * 125, SAMPLES[0])], "different channels"),
         (rows(*SAMPLES.T), "250 columns and only 3 rows"),
     ],
-    ids=["first value", "first under a heading", "first of two", "a channel of text", "long", "transposed"],
+    ids=[
+        "first value",
+        "first under a heading",
+        "first of two",
+        "with a word",
+        "a channel of text",
+        "long",
+        "transposed",
+    ],
 )
 def test_no_sample_or_channel_is_lost_in_silence(tmp_path, lines, cause):
     with pytest.raises(InputError, match=cause):
@@ -388,3 +397,8 @@ def test_a_late_remark_is_no_garbled_number(tmp_path):
 def test_times_that_cannot_be_read_are_named(tmp_path):
     recording, _ = read(save(tmp_path / "a.csv", ["time,C3,C4", *rows(["Mon at ten"] * 250, *SAMPLES[:2])]), rate=250)
     assert "no gap can be seen" in recording.notes[0]
+
+
+def test_a_row_of_dashes_names_no_channel(tmp_path):
+    recording, _ = read(save(tmp_path / "a.csv", ["EEG 1,EEG 2", "-,-", *rows(*SAMPLES[:2])]), rate=250)
+    assert labels(recording) == ["EEG 1", "EEG 2"]
