@@ -1,7 +1,7 @@
 """What the ECG denoiser gains on a band-pass, how much of that is ICA's, and what it does to clean leads and beats.
 
 The first 13 minutes of the MIT-BIH records and the first five of each noise had most part in tuning, and are left out.
-An argument of 1 or 2 runs only the tables of gains, or only those of beats, rhythms and clean leads.
+An argument runs one part: 1 for separate noises, 2 for beats, rhythms and clean leads, 3 for shared noise.
 """
 
 import sys
@@ -96,7 +96,12 @@ def real_leads() -> None:
             noisy = with_noise(clean, rate, *CONDITIONS[column])
             usual = snr(clean, band_pass(noisy, rate), rate)
             gains[repeat, column] = snr(clean, denoise_ecg(noisy, rate), rate) - usual
-            without_ica[repeat, column] = snr(clean, denoise_ecg(noisy, rate, ica=False), rate) - usual
+            alone = (
+                gains[repeat, column] + usual
+                if len(leads) == 1
+                else snr(clean, denoise_ecg(noisy, rate, ica=False), rate)
+            )
+            without_ica[repeat, column] = alone - usual
         figures = (*gains.mean(axis=0), gains.mean(), gains.mean() - without_ica.mean())
         rows.append([label, *(f"{figure:z.1f}" for figure in figures)])
     print_table(["Leads", *(f"{kind}, {decibels} dB" for kind, decibels in CONDITIONS), "Mean", "ICA's part"], rows)
@@ -167,11 +172,11 @@ def beats() -> None:
                 compare_heartbeats(detect_heartbeats(each[: -round(rate)], rate), places[wanted], 54)
                 for each in results
             ]
-            true, kept = clean[0, ectopic], results[2][ectopic]
-            sizes = (true * kept).sum(axis=1) / (true**2).sum(axis=1)
-            size = f"{np.median(sizes):.2f} ({sizes.min():.2f})" if len(sizes) else ""
-            rows.append([record, kind, *(len(each.FP) + len(each.FN) for each in found), size])
-    print_table(["Record", "Noise", "Errors, noisy", "Band-pass", "Cleaned", "Ectopic size, median (least)"], rows)
+            true = clean[0, ectopic]
+            sizes = [(true * result[ectopic]).sum(axis=1) / (true**2).sum(axis=1) for result in results[1:]]
+            size = [f"{each.min():.2f} ({(each < 0.7).sum()})" if len(each) else "" for each in sizes]
+            rows.append([record, kind, *(len(each.FP) + len(each.FN) for each in found), *size])
+    print_table(["Record", "Noise", "Errors, noisy", "Band-pass", "Cleaned", "Least size, band-pass", "Cleaned"], rows)
 
 
 def rhythms() -> None:
@@ -189,7 +194,7 @@ def rhythms() -> None:
 
 
 if __name__ == "__main__":
-    parts = [(real_leads, shared_noise), (beats, rhythms, clean_leads)]
+    parts = [[real_leads], [beats, rhythms, clean_leads], [shared_noise]]
     for part in [parts[int(sys.argv[1]) - 1]] if sys.argv[1:] else parts:
         generator = np.random.default_rng(0)
         for table in part:

@@ -77,7 +77,7 @@ class LeadFilter:
         return predicted, covered, qrs
 
     def _odd_stretches(self, spectrum: Spectrum, predicted: Floats, positions: list[int]) -> Floats | float:
-        """1 around each deflection that is too large for this lead's noise, and so may be a beat of a new shape."""
+        """1 around each deflection that is too large for this lead's noise, or that is an ectopic beat mistaken."""
         frame = self._frame
         expected = frame.spectrum(predicted)
         both: Spectrum = np.array([spectrum - expected, expected])
@@ -85,17 +85,20 @@ class LeadFilter:
         surprise, heart = uniform_filter1d(waves**2, frame.samples(0.15))
         self._noise_peaks.append(surprise[frame.block.start : frame.block.stop].max())
         # It needs six times the power of the usual peak of noise, or sixty times the background's where the peaks are
-        # frequent ectopic beats; and half the power of the other beats.
+        # frequent ectopic beats; and half the power of the other beats. Three times theirs is enough in any noise.
         noise = min(6 * statistics.median(self._noise_peaks), 60 * median(surprise))
-        threshold = max(noise, 0.5 * median(heart[positions])) + TINY
-        if surprise.max() < 0.7 * threshold:
+        usual = statistics.median_low(heart[positions])
+        threshold = min(max(noise, 0.5 * usual), 3 * usual) + TINY
+        odd = np.maximum(ramp(surprise, 0.7 * threshold, threshold), self._bank.largest_in(both[0]))
+        if not odd.any():
             return 0.0
-        odd = ramp(surprise, 0.7 * threshold, threshold)
         with_t_wave = maximum_filter1d(odd, frame.samples(0.5), origin=frame.samples(0.13))
         reach = frame.samples(0.09)
         for position in positions:  # a QRS complex that is itself as expected keeps its template
             complex_ = slice(max(0, position - reach), position + reach)
-            with_t_wave[complex_] = np.minimum(with_t_wave[complex_], odd[position])
+            with_t_wave[complex_] = np.minimum(
+                with_t_wave[complex_], odd[max(0, position - reach // 2) : position + reach // 2].max()
+            )
         smooth: Floats = uniform_filter1d(with_t_wave, frame.samples(0.05))
         return smooth
 

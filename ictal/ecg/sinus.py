@@ -12,7 +12,7 @@ from statistics import median
 import numpy as np
 
 from ictal.ecg.frames import BLOCK_S, TINY, Frame
-from ictal.ecg.templates import BEFORE_S, Beat, Template
+from ictal.ecg.templates import BEFORE_S, Beat, Template, normal_of
 from ictal.signals import Floats
 
 
@@ -36,7 +36,11 @@ class SinusCheck:
     def learn(self, lead: Floats, beats: list[Beat], residual: Floats) -> None:
         """Take a frame's trusted beats, before their templates have learnt them, and what the templates leave over."""
         self._frames += 1
-        for beat in beats:
+        # An electrode's jolts earn templates too: blunter than a normal beat, and smaller than a ventricular one.
+        sharpest = normal_of([beat.template for beat in beats] + [template for _, template, _ in self._agreements])
+        normal = [beat for beat in beats if sharpest and beat.template.sharpness > 0.4 * sharpest.sharpness]
+        beats = [beat for beat in beats if beat in normal or (sharpest and beat.template.energy > 2 * sharpest.energy)]
+        for beat in normal:
             if beat.position in self._frame.block:
                 expected = beat.template.mean[self._frame.samples(BEFORE_S) + self._p_wave] @ self._basis
                 seen = lead[beat.position + self._p_wave] @ self._basis

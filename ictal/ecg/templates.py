@@ -1,6 +1,7 @@
 """The shapes that one lead's beats take, where in a frame they recur, and which samples belong to each beat."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import median
 
@@ -27,7 +28,8 @@ class Template:
         self.mean = np.zeros(self._centre + frame.samples(AFTER_S))
         self.weight = np.zeros_like(self.mean)
         """How many beats each sample is the mean of. A beat ends where the next begins, so the ends have fewer."""
-        self.count = self.energy = 0.0
+        self.count = self.energy = self.sharpness = 0.0
+        """Its recent beats, the energy of its core, and that above 15 Hz: much in a normal beat, little in a jolt."""
         self.core: Spectrum = np.zeros(len(frame.frequencies), complex)
         self.intervals: deque[int] = deque(maxlen=9)
         """From the latest beats of this shape to their successors, in samples."""
@@ -45,6 +47,12 @@ class Template:
         centred_on_zero[offsets] = (core - (core[0] + core[-1]) / 2) * ramp(np.abs(offsets), half, half / 2)
         self.energy = float(centred_on_zero @ centred_on_zero)
         self.core = np.fft.rfft(centred_on_zero)
+        self.sharpness = float((np.abs(self.core[self._frame.frequencies > 15]) ** 2).sum())
+
+
+def normal_of(templates: Iterable[Template]) -> Template | None:
+    """That of the normal beats: the sharpest, among those averaged over too many beats for noise to make them so."""
+    return max(templates, key=lambda template: template.sharpness * min(1, template.count / 12) ** 2, default=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +108,19 @@ class TemplateBank:
             kept = sorted(self._templates, key=lambda template: -template.count)[:5]  # the rarest of six goes
             self._templates = [*kept, beat.template]
         beat.template.learn(lead, beat.position, share)
+
+    def largest_in(self, residual: Spectrum) -> Floats | float:
+        """1 where a known ventricular shape, with its T wave, is plainly in what the templates have left over."""
+        known = [template for template in self._templates if template.count >= 2.5]
+        largest, normal = max(known, key=lambda template: template.energy, default=None), normal_of(known)
+        if not largest or not normal or largest.energy < 2 * normal.energy:
+            return 0.0
+        frame = self._frame
+        offsets, beat = np.arange(-frame.samples(0.1), frame.samples(0.36)), np.zeros(frame.length)
+        beat[offsets] = largest.mean[frame.samples(BEFORE_S) + offsets]
+        matched = np.fft.rfft(beat) * ramp(frame.frequencies, 0.7, 1.5)
+        sizes = frame.signal(residual * matched.conj()) / (frame.signal(matched) @ beat + TINY)
+        return ramp(sizes, 0.5, 0.6)  # as a share of the shape
 
     def _noise_around(self, energy: Floats) -> Floats:
         """The energy between beats, or in a burst of noise that on both sides of each sample."""
