@@ -64,17 +64,17 @@ class SignalWatch:
     def gap(self, gap: Gap) -> None:
         length = gap.end - gap.start
         self._filled_s = {"bridged": self._filled_s + length, "spliced": self._filled_s + self._setup.sample_s}.get(
-            gap.mended, 0.0
+            gap.handled, 0.0
         )
         self._losses.append((gap.end, length))
         if length < _NOTED_LOSS_S:
             return
         self._coverage.miss(gap.start, gap.end)
-        minor = gap.mended != "restarted" or (length <= SPLICED_S and "dropouts" in self._faults)
+        minor = gap.handled != "restarted" or (length <= SPLICED_S and "dropouts" in self._faults)
         if not self._worth_naming(gap.start) and minor:
             return
         lost = f"{length:.1f} s of signal are missing"
-        if gap.mended != "bridged":
+        if gap.handled != "bridged":
             self._faults.start(gap.start, "gap", f"{lost}; {_RESUMING}")
         elif "gap" not in self._faults:
             self._faults.start(gap.start, "gap", lost)

@@ -69,7 +69,7 @@ class Gap:
 
     start: float
     end: float
-    mended: Literal["bridged", "spliced", "restarted"]
+    handled: Literal["bridged", "spliced", "restarted"]
     """It was filled in; or its two sides were joined; or the window must fill again."""
 
 
