@@ -20,7 +20,7 @@ COMMANDS = {
     "live": "Watch an LSL amplifier.",
     "ward": "Keep several beds watched, on one page.",
     "replay": "Run recordings through the detector.",
-    "review": "Look through a run that is over, and mark its alarms.",
+    "review": "Go through every alarm in one queue, correct the seizures, and add those that were missed.",
     "play": "Serve a recording as an LSL amplifier.",
     "streams": "List LSL streams, and how ictal would read each.",
     "train": "Evolve a classifier from annotated recordings or labelled segments.",
