@@ -148,7 +148,7 @@ class Reviewing:
         ]
         items += [Item("pause", *pause.span(now), when(pause.start.onset), "") for pause in pauses(self.night.events)]
         items.sort(key=lambda item: item.onset)
-        taken = union(finding.span for finding in self.found if not finding.alarm)
+        taken = union(finding.span for finding in self.found if finding.is_seizure)
         for miss in self.replayed.near_misses or ():
             span = miss.onset, miss.end
             if not overlap(span, taken):

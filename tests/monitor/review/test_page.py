@@ -104,3 +104,19 @@ def test_among_a_thousand_alarms_the_verdicts_and_the_current_one_stay_on_screen
             for part in ("#verdicts [value=real]", "#next", "#trends", *more):
                 expect(page.locator(part)).to_be_in_viewport(ratio=0.95)
             assert page.evaluate("() => document.documentElement.scrollWidth") <= width
+
+
+def test_a_note_goes_to_the_seizure_that_was_added_inside_a_false_alarm(page, tmp_path):
+    _, bo = study(tmp_path)
+    with reviewing(bo.path) as server:
+        server.send("mark", night=0, start=50, end=80, verdict="false")
+        page.goto(server.url)
+        expect(page.locator("#title")).to_contain_text("High score")
+        page.keyboard.press("a")
+        page.fill("#stretch [name=start]", "60")
+        page.fill("#stretch [name=end]", "70")
+        page.keyboard.press("Enter")
+        expect(page.locator("#title")).to_contain_text("Seizure of 10 s")
+        page.keyboard.type("cleft arm\n")
+        expect(page.locator("#list")).to_contain_text("left arm")
+    assert read_marks(bo) == [Mark("false", 50, 80), Mark("missed", 60, 70, "left arm")]

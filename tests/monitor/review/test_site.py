@@ -93,6 +93,8 @@ def test_the_highest_scores_away_from_alarms_are_offered_until_they_are_judged(t
         page.send("mark", night=0, start=293, end=302, verdict="false")
         assert page.items(kind="near miss")[0] == ("false", 293, 302)
         assert page.items() == [("unreviewed", 100, 130), ("missed", 413, 422)]
+        page.send("mark", night=0, start=100, end=130, verdict="real", corrected=[100, 310])
+        assert ("false", 293, 302) not in page.items(kind="near miss")  # It is part of that seizure.
 
 
 def test_the_overview_shows_each_side_s_spectrum_and_amplitude_and_is_kept(tmp_path, monkeypatch):

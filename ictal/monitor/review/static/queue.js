@@ -7,6 +7,7 @@ const MORE = 20;
 export const WORDS = { unreviewed: "to review", real: "real", false: "false", unsure: "unsure", missed: "added" };
 
 export const isOpen = (item) => item.review === "unreviewed";
+export const byLength = (a, b) => a.end - a.onset - (b.end - b.onset);
 export const keyOf = (item) => item && `${item.night}/${item.kind}/${item.onset}`;
 export const tagText = (item) => (item.kind === "near miss" && item.review === "false" ? "no seizure" : (WORDS[item.review] ?? ""));
 export const fileAt = (night, time) => night.files.findLast(([start]) => start <= time)?.[1] ?? night.name;
@@ -60,11 +61,14 @@ export class Queue {
     return item?.kind === "near miss" ? (after(this.misses) ?? after(this.alarms)) : (after(this.alarms) ?? after(this.misses));
   }
 
-  /** What has become of a stretch after a change: the item that it overlaps most, a finding before a high score. */
+  /**
+   * What has become of a stretch after a change: the item that it overlaps most, a finding before a high score.
+   * Of two that both hold it, such as a false alarm and a seizure that was added inside that, it is the shorter.
+   */
   at(night, [onset, end]) {
     const shared = (item) => Math.min(item.end, end) - Math.max(item.onset, onset) + (item.kind === "finding" ? 1e-3 : 0);
     const items = this.nights[night].items.filter((item) => item.kind !== "pause" && shared(item) > 0);
-    return items.sort((a, b) => shared(b) - shared(a))[0] ?? null;
+    return items.sort((a, b) => shared(b) - shared(a) || byLength(a, b))[0] ?? null;
   }
 
   show(current, night) {

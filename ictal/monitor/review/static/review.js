@@ -5,7 +5,7 @@ import { Paper } from "../static/paper.js";
 import { showWhy } from "../static/why.js";
 import { Handles } from "./handles.js";
 import { BAND_OF, Overview } from "./overview.js";
-import { Queue, describe, fileAt, isOpen, keyOf, tagText } from "./queue.js";
+import { Queue, byLength, describe, fileAt, isOpen, keyOf, tagText } from "./queue.js";
 import { lengthText, originAt, parseTime, scoreText, timeText } from "./times.js";
 
 const STATUS_EVERY_MS = 1500;
@@ -212,7 +212,7 @@ function pick(time) {
     if (!adding.span.includes(null)) $("#stretch button").focus();
     return;
   }
-  const item = night.items.find(({ kind, onset, end }) => kind === "finding" && onset <= time && time <= end);
+  const [item] = night.items.filter(({ kind, onset, end }) => kind === "finding" && onset <= time && time <= end).sort(byLength);
   if (item && !adding) show((current = item));
 }
 
