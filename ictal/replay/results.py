@@ -93,7 +93,7 @@ class Results:
         """
         folder, earlier = self.folder, read_receipt(self.folder)
         detach_marks(folder)
-        if earlier and earlier.header and not earlier.header.opens_like(header) and read_marks(folder):
+        if earlier and read_marks(folder) and self._is_other_eeg(earlier, header):
             self._set_aside(earlier)
         links = tuple((relative_path(other.path, folder.path), start) for other, start in night if len(night) > 1)
         self._sign(
@@ -119,12 +119,25 @@ class Results:
         if receipt != earlier:
             write_receipt(self.folder, receipt)
 
+    def _read_as(self, receipt: Receipt) -> SourceOptions:
+        """With the channels that an earlier replay chose, since a recording is known by its first few."""
+        return replace(self.options, eeg=receipt.options.eeg, ecg=receipt.options.ecg)
+
+    def _is_other_eeg(self, earlier: Receipt, header: RecordingHeader) -> bool:
+        if not earlier.header or earlier.header.opens_like(header):
+            return False
+        try:
+            return not earlier.header.opens_like(RecordingHeader.of(self.file.open(self._read_as(earlier))))
+        except InputError:
+            _log.debug("%s lacks the channels that were replayed", self.file.name, exc_info=True)
+            return True
+
     def _has_moved_from(self, receipt: Receipt) -> bool:
         """Whether the folder's recording is this one under a new path."""
         if receipt.path and (os.path.exists(receipt.path) or not receipt.header):  # noqa: PTH110 - never raises
             return False
         try:
-            recording = self.file.open(self.options)
+            recording = self.file.open(self._read_as(receipt))
             same_length = not receipt.header or abs(receipt.header.duration - recording.duration) < 1
             return same_length and is_recording_of(self.folder, receipt, recording)
         except InputError:
@@ -163,8 +176,9 @@ def place_results(
     below = mirrored([*starts, *homes])[len(starts) :]
     made_with = digest([version("ictal"), settings, options])
     placed: dict[str, Results] = {}
-    receipts = ((read_receipt(folder), folder) for folder in find_folders(out, unfinished=True))
-    earlier = {receipt.recording: folder for receipt, folder in receipts if receipt}
+    receipts = {folder: receipt for folder in find_folders(out, unfinished=True) if (receipt := read_receipt(folder))}
+    earlier = {receipt.recording: folder for folder, receipt in receipts.items()}
+    orphans = {folder: r for folder, r in receipts.items() if r.header and not os.path.lexists(r.path)}
     for file, home, subfolder in zip(files, homes, below, strict=True):
         parent = out / subfolder
         if parent.resolve() == home.resolve():  # Beside its recording, a table would pass for a person's annotations.
@@ -174,16 +188,39 @@ def place_results(
         folders = (RunFolder(parent / (stem if n == 1 else f"{stem}-{n}")) for n in count(1))
         candidates = (Results(file, folder, inputs, options) for folder in folders)
         results = next(c for c in candidates if str(c.folder.path).casefold() not in placed and c.is_free())
-        known = earlier.get(identity(file))
-        if known and not read_receipt(results.folder) and not _moved_down(known, results.folder):
-            results = replace(results, folder=known)
+        if not read_receipt(results.folder) and (known := earlier.get(identity(file)) or _orphan_of(results, orphans)):
+            # The results of a file that was tried alone, or has moved, go to where they mirror its archive.
+            misplaced = known in orphans or len(known.path.parts) < len(results.folder.path.parts)
+            orphans.pop(known, None)
+            if not (misplaced and _move(known, results.folder)):
+                results = replace(results, folder=known)
+        orphans.pop(results.folder, None)
         placed[str(results.folder.path).casefold()] = results
     return list(placed.values())
 
 
-def _moved_down(folder: RunFolder, place: RunFolder) -> bool:
-    """Move the results of a file that was tried alone to where they mirror its archive, if no marks are at stake."""
-    if len(folder.path.parts) >= len(place.path.parts) or place.path.is_relative_to(folder.path):
+def _orphan_of(results: Results, orphans: Mapping[RunFolder, Receipt]) -> RunFolder | None:
+    """Of the folders whose recording is gone, that of this one before it was renamed or moved."""
+    headers: dict[SourceOptions, RecordingHeader | None] = {}
+    sizes = [size for size, _ in state_of(results.file)] if orphans else []
+    for folder, receipt in orphans.items():
+        if [size for size, _ in receipt.state] != sizes:
+            continue
+        if receipt.options not in headers:
+            try:
+                headers[receipt.options] = RecordingHeader.of(results.file.open(receipt.options))
+            except InputError:
+                _log.debug("cannot compare %s with %s", results.file.name, folder.path, exc_info=True)
+                headers[receipt.options] = None
+        # With no name to go by, a flat opening and the same clock are not enough.
+        if (header := headers[receipt.options]) and header.opening and header == receipt.header:
+            return folder
+    return None
+
+
+def _move(folder: RunFolder, place: RunFolder) -> bool:
+    """Move finished results, unless they have marks, to which a review may be adding. Returns whether they moved."""
+    if place.path.is_relative_to(folder.path) or folder.path.is_relative_to(place.path):
         return False
     if folder.marks.exists() or set_aside_runs(folder) or not ((receipt := read_receipt(folder)) and receipt.done_with):
         return False

@@ -263,3 +263,33 @@ def test_the_real_seizure_that_was_cut_in_two_is_one(data, tmp_path):
         write_eeg(tmp_path / f"eeg/{number}.edf", part, ["F8"], 64, STARTED + timedelta(seconds=start))
     seizures = ictal.replay_all(tmp_path / "eeg", tmp_path / "out").seizures
     assert (seizures.onset[0], seizures.duration[0]) == (pytest.approx(373, abs=10), pytest.approx(70, abs=20))
+
+
+def test_marks_stay_when_other_channels_are_chosen_but_not_on_other_eeg(replay, tmp_path):
+    write_eeg(tmp_path / "night.edf", background(30))
+    folder, marks = RunFolder(tmp_path / "out/night"), [Mark("missed", 10, 20)]
+    replay("night.edf", "--out", "out", "--eeg", "C3-P3")
+    change_marks(folder, marks)
+    assert replay("night.edf", "--out", "out", "--eeg", "C4-P4")[0] == 0 and read_marks(folder) == marks
+
+    write_eeg(tmp_path / "night.edf", background(30, seed=1))
+    assert "other EEG" in replay("night.edf", "--out", "out", "--eeg", "C3-P3")[2] and read_marks(folder) == []
+
+
+def test_recordings_that_were_sorted_into_folders_keep_their_marks_and_count_once(replay, tmp_path):
+    paths = [write_eeg(tmp_path / f"eeg/{name}.edf", background(30, seed)) for seed, name in enumerate("abc")]
+    replay("eeg", "--out", "out")
+    change_marks(RunFolder(tmp_path / "out/b"), [Mark("missed", 10, 20)])
+    paths.pop().unlink()
+    write_eeg(tmp_path / "eeg/ward/0.edf", background(30, seed=3))  # Of the same size and clock, but other EEG.
+    for path, name in zip(paths, "xy", strict=True):
+        path.rename(tmp_path / f"eeg/ward/{name}.edf")
+    for _ in range(2):
+        assert replay("eeg", "--out", "out")[0] == 0
+        rows = table(tmp_path / "out/recordings.csv", "recording", "missed", "report")
+        assert [(Path(name).stem, *rest) for name, *rest in rows] == [
+            ("y", "1", "b/report.html"),
+            ("c", "0", "c/report.html"),
+            ("0", "0", "ward/0/report.html"),
+            ("x", "0", "ward/x/report.html"),
+        ]
