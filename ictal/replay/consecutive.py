@@ -1,5 +1,6 @@
 """Files that follow each other on the clock: finding them, and playing them as one recording."""
 
+import logging
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from ictal.errors import InputError
-from ictal.io.recording import Recording, RecordingFile
+from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.runs.receipt import RecordingHeader
 from ictal.signals import Chunk, Layout
 
@@ -15,6 +16,8 @@ SEAMLESS_S = 1.0
 """An EDF's clock counts whole seconds, so files that seem this far apart, either way, have no sample between them."""
 LONGEST_PAUSE_S = 60.0
 """Some recorders lose seconds in closing one file and opening the next. That becomes a gap."""
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,14 @@ def nights(
     """The files as nights, each where its earliest listed file is.
 
     A file continues another if it is the same person's, has the same channels, and begins when that one ends. Where
-    nothing names the person, the folder stands in. If two files could continue one, as from two beds, neither does.
+    nothing names the person, the folder stands in, with the patient in an EDF's header. If two files could continue
+    one, as from two beds, neither does.
     """
     groups: dict[Hashable, list[tuple[float, RecordingFile]]] = defaultdict(list)
     for file, header in headers.items():
         if started := header.started:
-            groups[_whose(file, people), header.channels, started.tzinfo is None].append((_seconds(started), file))
+            whose = people[file] or (file.path.parent, _patient_field(file))
+            groups[whose, header.channels, started.tzinfo is None].append((_seconds(started), file))
 
     following: dict[RecordingFile, tuple[RecordingFile, float]] = {}
     for group in groups.values():
@@ -101,6 +106,18 @@ class Joined:
 
 def _whose(file: RecordingFile, people: Mapping[RecordingFile, str | None]) -> Hashable:
     return people[file] or file.path.parent
+
+
+def _patient_field(file: RecordingFile) -> bytes:
+    """Whatever an EDF or BDF says of its patient. It is only compared, and is kept nowhere."""
+    if file.plain_name.suffix.lower() not in (".edf", ".bdf"):
+        return b""
+    try:
+        with named_errors(file.name):
+            return file.head(88)[8:].strip()
+    except InputError:  # Whoever opens the recording reports this.
+        _log.debug("cannot read the header of %s", file.name, exc_info=True)
+        return b""
 
 
 def _seconds(moment: datetime) -> float:

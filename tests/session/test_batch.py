@@ -293,3 +293,11 @@ def test_recordings_that_were_sorted_into_folders_keep_their_marks_and_count_onc
             ("0", "0", "ward/0/report.html"),
             ("x", "0", "ward/x/report.html"),
         ]
+
+
+def test_files_whose_headers_name_two_patients_are_not_one_night(replay, tmp_path):
+    for index, name in enumerate(("Ann", "Bo", "Bo")):
+        started = STARTED + timedelta(seconds=30 * index)
+        write_eeg(tmp_path / f"eeg/{index}.edf", background(30), started=started, patient=edfio.Patient(name=name))
+    replay("eeg", "--out", "out")
+    assert [Path(name).name for (name,) in table(tmp_path / "out/recordings.csv", "continues")] == ["", "", "1.edf"]
