@@ -4,6 +4,7 @@ Every measure is the same for inverted polarity. Amplitudes and frequencies are 
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -54,7 +55,7 @@ _SPECTRUM_TAPER, _LAG_TAPER = _taper(SAMPLES // 2, 100, 50), _taper(_HALVED, 75,
 
 
 @kernel(allocates=False, fastmath=True)
-def _sizes(x: Floats) -> tuple[float, float, float, float, float, float]:
+def _sizes(x: Floats) -> tuple[Any, ...]:
     """The mean absolute value of the last second, and of the weakest half second of four and of two seconds; how much
     the half seconds vary; the kurtosis; and the size of the skewness."""
     weakest = weakest_lately = np.float32(1e30)

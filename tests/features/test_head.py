@@ -10,6 +10,7 @@ from ictal.detector.measurer import Measurer
 from ictal.features import seconds
 from ictal.features.emd.features import extract_features
 from ictal.features.input_set import Windows, input_sets
+from ictal.features.sets.head import amplified
 from ictal.model.recipe import SCALP_RECIPE
 
 HEAD = input_sets()["head-1"]
@@ -128,3 +129,12 @@ def test_the_inputs_do_not_depend_on_how_the_signal_is_cut(labels):
     whole = inputs(eeg.shape[1])
     assert np.isfinite(whole[3:]).all()
     np.testing.assert_array_equal(inputs(333), whole)
+
+
+def test_amplified_inputs_are_those_of_the_amplified_signal():
+    def inputs(eeg):
+        (hops,) = Measurer(SCALP_RECIPE, 128, CAP).push(eeg)
+        return HEAD.context(CAP).push(hops.measures, np.zeros(len(hops.times), bool))[-1]
+
+    eeg = 10 * noise(len(CAP), 128 * 40)
+    np.testing.assert_allclose(amplified(inputs(eeg), np.full(len(CAP), np.log(2))), inputs(2 * eeg), 0.01, 0.03)

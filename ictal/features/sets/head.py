@@ -149,7 +149,7 @@ def _term(measure: str, span: str) -> tuple[int, ...]:
 
 
 _TERMS = {f"{m}_{span}": _term(m, span) for m in (*seconds.NAMES, *_GROUPS) for span in _SPANS}
-_NO_TERM = (_ZERO, _ZERO, 0, 1, 0)
+_NO_TERM: tuple[int, ...] = (_ZERO, _ZERO, 0, 1, 0)
 _RECIPES = {_name(m, span): (_term(m, span), _NO_TERM) for m, spans in _OWN.items() for span in spans.split()}
 _RECIPES |= {name: (_TERMS[first], _TERMS[second]) for name, (first, second) in _CONTRASTS.items()}
 _POOLED = [(kind, name) for kind, names in _TOGETHER.items() for name in names.split()]
@@ -218,7 +218,7 @@ def _exchange(ordered: Floats, size: int, old: float, new: float) -> None:
     for i in range(_MEMORY):
         leaves += np.int32(ordered[i] < old)
         enters += np.int32(ordered[i] < new)
-    at, to = np.uintp(min(leaves, size - 1)), np.uintp(min(enters - (enters > leaves), size - 1))
+    at, to = np.uintp(min(int(leaves), size - 1)), np.uintp(min(int(enters - (enters > leaves)), size - 1))
     one = np.uintp(1)
     while at < to:
         ordered[at] = ordered[at + one]
@@ -385,8 +385,20 @@ class _Context:
         return inputs
 
 
+_SIZES = "top_least mid_8s fast_8s size_3s slope_3s sustained_size_3s sustained_slope_3s head_mid_8s"
+_LOGGED_SIZES = np.isin(NAMES, _SIZES.split())
+_PLAIN_SIZES = np.array([name.startswith("amplitude") for name in NAMES])
+
+
+def amplified(inputs: Floats, log_gains: Floats) -> Floats:
+    """Rows of inputs, as they would be at another gain. Only a few inputs depend on it."""
+    shifts = log_gains.astype(np.float32)[..., None]
+    return np.where(_PLAIN_SIZES, inputs * np.exp(shifts), inputs + _LOGGED_SIZES * shifts)
+
+
 def _change(inputs: Floats) -> Floats:
-    return np.maximum(inputs[..., NAMES.index("top_rise_8s")], inputs[..., _FOCUS_COLUMN] - 0.2) - 0.1
+    change: Floats = np.maximum(inputs[..., NAMES.index("top_rise_8s")], inputs[..., _FOCUS_COLUMN] - 0.2) - 0.1
+    return change
 
 
 SETS = (

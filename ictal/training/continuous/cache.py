@@ -24,7 +24,7 @@ from ictal.training.continuous.excerpts import Step, TrainingExcerpt, measure_au
 log = logging.getLogger(__name__)
 
 LARGEST_BYTES = 4 * 10**9
-"""What the cache is cut back to after training: about 400 hours of 18 derivations."""
+"""What the cache is cut back to after training: about 350 hours of 18 derivations."""
 _UNUSED_DAYS = 90
 _MEASURING_CODE = ("features/**/*.py", "channels/*.py", "detector/measurer.py", "*/*/excerpts.py", "*/*/synthetic.py")
 

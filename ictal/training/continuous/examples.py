@@ -86,7 +86,7 @@ def batches(steps: Iterable[Step], recipe: Recipe) -> Iterator[Batch]:
             excerpt, context = step, recipe.input_set.context(step.setup.derivations)
         elif isinstance(step, Hops):
             inputs = context.push(step.measures, within(step.times, excerpt.seizures, freeze, thaw))
-            yield Batch(excerpt, step.times, inputs, ~np.isnan(inputs).any(axis=-1))
+            yield Batch(excerpt, step.times, inputs, ~np.isnan(inputs.sum(axis=-1)))
 
 
 def sample_examples(annotated: Annotated, recipe: Recipe, shares: tuple[float, float], seed: int) -> Examples:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ictal.errors import InputError
 from ictal.evaluation.corpus import Annotated
+from ictal.features.sets.head import amplified
 from ictal.signals import Floats
 from ictal.training.continuous.examples import Examples
 from ictal.training.gp.fitting import Fit, fit_classifier
@@ -19,6 +20,9 @@ _ROWS, _ROUGH_ROWS = 45_000, 20_000
 _SEIZURE_WEIGHT = 0.08  # of all seizure rows together, against all others
 _SIMULATED_WEIGHT = 0.12  # of the simulated discharges together, against the real seizures
 _FALSE_ALARM_WEIGHT = 10.0  # what a seizure-free row gains if the rough classifier is sure that it is a seizure
+_GAIN_SPREAD = 0.8
+"""Each row is given a gain whose logarithm has this deviation. Amplifiers, ages and data sets differ in size, and a
+classifier that could lean on it would learn whose EEG it sees."""
 
 
 def fair_to_people(corpus: Sequence[Annotated], sampled: Sequence[Examples]) -> list[Examples]:
@@ -61,6 +65,7 @@ def evolve_classifier(sampled: Sequence[Examples], names: Sequence[str], method:
         )
 
     examples = balanced(Examples.join(sampled))
+    examples = replace(examples, inputs=amplified(examples.inputs, rng.normal(0, _GAIN_SPREAD, len(examples.inputs))))
     rough = fit(examples, np.ones(len(examples.weights)), _ROUGH_ROWS, _ROUGH_SEARCH).classifier
     scores, seizure = rough.probability(examples.inputs), examples.seizure
     examples = balanced(
