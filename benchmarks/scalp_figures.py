@@ -1,4 +1,4 @@
-"""The nested cross-validation of `scalp`, set by set, and its curve.
+"""The nested cross-validation of `scalp`, set by set.
 
 python -m benchmarks.scalp_figures
 """
@@ -34,24 +34,11 @@ def report(trained):
         "All": traces,
     }
 
-    def row(some, threshold=None):
+    rows = []
+    for name, some in groups.items():
         timed = [trace for trace in some if trace.recording.dataset not in SPLICED]
-        return [*figures(score_traces(some, rule, threshold)), latency(score_traces(timed, rule, threshold))]
-
-    columns = ["Caught", "False alarms", "Hours", "A day", "Latency"]
-    print_table(["", *columns], [[name, *row(some)] for name, some in groups.items()])
-    named = {getattr(trained.model.thresholds, name): name for name in ("high", "normal", "low")}
-    rows = [
-        [
-            named.get(threshold, ""),
-            f"{threshold:.2f}",
-            *row(traces, threshold),
-            row(groups["Seizures under 30 s"], threshold)[0],
-            row(groups["Several channels"], threshold)[3],
-        ]
-        for threshold in sorted([*named, 0.5, 0.9])
-    ]
-    print_table(["Sensitivity", "Threshold", *columns, "Under 30 s", "A day, several channels"], rows)
+        rows.append([name, *figures(score_traces(some, rule)), latency(score_traces(timed, rule))])
+    print_table(["", "Caught", "False alarms", "Hours", "A day", "Latency"], rows)
 
 
 if __name__ == "__main__":

@@ -80,10 +80,11 @@ def _decode(text: str, name: str) -> Model:
 
 def _migrate_from_1(written: dict[str, Any]) -> None:
     """Format 1 chose its inputs with two fields, and had one way to smooth and to pool."""
-    match written.get("recipe"):
-        case {"features": "envelope", "context": True} as recipe:
+    recipe = written.get("recipe", {})
+    match recipe:
+        case {"features": "envelope", "context": True}:
             recipe["inputs"] = "context-1"
-        case {"features": "envelope" | "bandwidth" as features, "context": False} as recipe:
+        case {"features": "envelope" | "bandwidth" as features, "context": False}:
             recipe["inputs"] = f"{features}-1"
         case _:
             raise ValueError("its recipe's `features` and `context` name no inputs")
