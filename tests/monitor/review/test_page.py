@@ -120,3 +120,12 @@ def test_a_note_goes_to_the_seizure_that_was_added_inside_a_false_alarm(page, tm
         page.keyboard.type("cleft arm\n")
         expect(page.locator("#list")).to_contain_text("left arm")
     assert read_marks(bo) == [Mark("false", 50, 80), Mark("missed", 60, 70, "left arm")]
+
+
+def test_a_long_title_leaves_the_card_s_buttons_in_view(page, tmp_path):
+    folder = made_run(write_eeg(tmp_path / "night.edf", background(900), ["C3", "C4"]), tmp_path / "out", [(50, 800)])
+    with reviewing(folder.path) as server:
+        page.goto(server.url)
+        expect(page.locator("#title")).to_contain_text("Alarm of 12 min 30 s")
+        for part in ("#verdict", "#next", "#unmark"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
