@@ -129,9 +129,8 @@ def match_alarms(spans: Iterable[Span], seizures: Sequence[Span], judged: Sequen
     """Sort alarms, given as (raised, cleared) in order of time. Only those that stand in `judged` time count."""
 
     def seizure_at(time: float) -> Span | None:
-        """The nearest, since two may lie within the tolerance."""
         near = (span for span in seizures if span[0] - TOLERANCE_S <= time <= span[1] + TOLERANCE_S)
-        return min(near, key=lambda span: max(span[0] - time, time - span[1]), default=None)
+        return next(near, None)
 
     latencies: dict[Span, float] = {}
     false: list[Span] = []

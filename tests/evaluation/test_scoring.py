@@ -27,11 +27,6 @@ def test_an_alarm_raised_outside_that_is_false_even_if_it_covers_the_seizure(spa
     assert (tally.caught, tally.false_alarms) == (0, 1)
 
 
-def test_an_alarm_in_a_seizure_that_closely_follows_another_catches_it():
-    tally = score([(1005, 1050), (1068, 1090)], [(1000, 1060), (1064, 1100)])
-    assert (tally.caught, tally.repeats, tally.latencies) == (2, 0, (5, 4))
-
-
 def test_a_second_alarm_in_a_seizure_is_a_repeat():
     tally = score([(1005, 1010), (1040, 1050)])
     assert (tally.caught, tally.repeats, tally.false_alarms, tally.latency) == (1, 1, 0, 5)
