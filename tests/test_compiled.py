@@ -61,7 +61,7 @@ def test_a_run_says_once_that_it_compiles_unless_the_cache_is_whole_and_fresh(pa
     (package / "plain.py").write_text("ADDED = 10")
     assert run(package) == ("41\n", COMPILING)
 
-    for path in (package / "__pycache__").iterdir():
+    for path in package.glob("__pycache__/*.nbc"):
         path.write_bytes(path.read_bytes()[:-100])
     assert run(package) == ("41\n", COMPILING)
 

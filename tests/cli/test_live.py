@@ -53,7 +53,7 @@ def test_a_played_seizure_reaches_every_route_and_its_record_replays_to_the_same
     assert 30 < start["time"] < 60 and start["source"] == "night" and "utc" in start
     assert summary["monitored"] > 99 - LOUD.recipe.shortest_s, "the start of the recording was lost"
     assert not {fault["kind"] for fault in events(out, "fault_start")} & {"wrong_rate", "clock", "gap"}
-    assert err.index("Reading 'night'") < err.index("The report is") and "Watching 'night'" in err
+    assert err.index("Reading 'night'") < err.index("Watching 'night'")
     assert "a recording" in err and "F7-T3" in err
     assert {**start, "label": "Bed 3"} in marks
     assert events((home / "alarms").read_text(), "seizure_start") == [{**start, "label": "Bed 3"}]

@@ -19,7 +19,7 @@ SIMULATION = Simulation(channels=5, sampling_rate=128, duration=110, ecg=False)
 
 
 def fitted_to_a_patient():
-    pattern = SeizurePattern(weights=(0.1,) * BANDS, bias=0, size=9, least=0.1, slope=4, most=3)
+    pattern = SeizurePattern(weights=(0.1,) * BANDS, bias=0, size=9, least=0.1, slope=4, most=3, rise=1)
     return replace(
         ictal.load_model("scalp"), patient=Patient(derivations=("F7-T3",), seizures=(pattern,), false_alarms=())
     )

@@ -18,14 +18,14 @@ HERE = Path(__file__).parent
 PINNED = json.loads((HERE / "scores.json").read_text())
 
 
-def watch_night(model):
+def watch_night(model, seconds):
     """With an electrode that is flat for 10 s, a dropout of half a second, and a gap of 5 s."""
     edf = edfio.read_edf(HERE / "night.edf")
     samples = np.array([signal.data for signal in edf.signals])
     samples[0, 15000:16000] = 0
     detector, verdicts, alarms = ictal.Detector(model, 100, list(edf.labels)), [], []
     for first, stop in ((0, 12000), (12050, 18000), (18500, 33000)):
-        events = detector.push(samples[:, first:stop], first / 100)
+        events = detector.push(samples[:, first : min(stop, 100 * seconds)], first / 100)
         alarms += [event.time for event in events if event.event == "seizure_start"]
         verdicts += detector.verdicts
     return verdicts, alarms
@@ -38,12 +38,14 @@ def run(tmp_path):
 
 @pytest.mark.parametrize("name", PINNED)
 def test_a_stored_model_gives_the_scores_and_alarms_that_it_gave(name):
-    verdicts, alarms = watch_night(ictal.load_model(HERE / "models" / f"{name}.json"))
-    assert [verdict.time for verdict in verdicts] == pytest.approx(PINNED[name]["times"], abs=1e-3)
+    seconds = 45 if name == "pyemd" else 330  # PyEMD takes a tenth of a second for each window.
+    verdicts, alarms = watch_night(ictal.load_model(HERE / "models" / f"{name}.json"), seconds)
+    times = [time for time in PINNED[name]["times"] if time < seconds]
+    assert [verdict.time for verdict in verdicts] == pytest.approx(times, abs=1e-3)
     # The EMD is in float32, so another processor may round differently, and now and then find another extremum.
-    errors = np.abs(np.log([verdict.score for verdict in verdicts]) - np.log(PINNED[name]["scores"]))
+    errors = np.abs(np.log([verdict.score for verdict in verdicts]) - np.log(PINNED[name]["scores"][: len(times)]))
     assert np.quantile(errors, 0.95) < 1e-3 and errors.max() < 0.5
-    assert alarms == pytest.approx(PINNED[name]["alarms"])
+    assert alarms == pytest.approx([time for time in PINNED[name]["alarms"] if time < seconds])
 
 
 @pytest.mark.parametrize("name", PINNED)

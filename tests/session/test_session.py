@@ -79,7 +79,7 @@ def test_a_signal_while_the_detector_compiles_still_gives_a_summary_and_a_report
         compiled.wait(20)
         raise SystemExit
 
-    monkeypatch.setattr(Detector, "push", compiling)
+    monkeypatch.setattr(Detector, "judge", compiling)
     monkeypatch.setattr("ictal.session.session.SINKS_BY", 20)
     with pytest.raises(KeyboardInterrupt):
         watch(play(patient()), WatchOptions(out=tmp_path), name="bed", model=LOUD)
