@@ -17,7 +17,7 @@ from ictal.features import sets
 from ictal.signals import Floats
 
 
-class Settings(Protocol):
+class WindowSettings(Protocol):
     """The part of a model's recipe that a set may read."""
 
     @property
@@ -50,10 +50,12 @@ Measure = Callable[[Windows], NDArray[np.float32]]
 training caches it. It may keep state, as long as its results do not depend on how the hops are batched."""
 
 
-def each_window(function: Callable[[Floats, Settings], Floats]) -> Callable[[Settings, Sequence[str]], Measure]:
+def each_window(
+    function: Callable[[Floats, WindowSettings], Floats],
+) -> Callable[[WindowSettings, Sequence[str]], Measure]:
     """The first stage of a set that sees each whole window alone. `function` takes `(rows, window)`, maybe no rows."""
 
-    def measure(settings: Settings, windows: Windows) -> NDArray[np.float32]:
+    def measure(settings: WindowSettings, windows: Windows) -> NDArray[np.float32]:
         chosen = windows.usable & (windows.filled >= settings.window)[:, None]
         found = function(windows.samples[chosen], settings)
         measures = np.full((*chosen.shape, found.shape[1]), np.nan, np.float32)
@@ -90,7 +92,7 @@ class InputSet:
     """With its version, as in `envelope-1`."""
     names: tuple[str, ...]
     """Of the inputs."""
-    measure: Callable[[Settings, Sequence[str]], Measure]
+    measure: Callable[[WindowSettings, Sequence[str]], Measure]
     """Makes the first stage for derivations of these names."""
     context: Callable[[Sequence[str]], Context] = NoContext
     requires: Mapping[str, object] = field(default_factory=dict)

@@ -36,7 +36,7 @@ _COMPARED = 1000  # segments correlated with all others at once, which bounds me
 
 
 @dataclass(frozen=True, eq=False)
-class Segment:
+class LabelledSegment:
     labelled: Annotated
     samples: Floats
     """Its EEG, `(channels, samples)`."""
@@ -70,7 +70,7 @@ class TrainedOnSegments:
     history: tuple[float, ...]
 
 
-def read_segments(labelled: Sequence[Annotated]) -> list[Segment]:
+def read_segments(labelled: Sequence[Annotated]) -> list[LabelledSegment]:
     segments = []
     for each in labelled:
         recording = open_segment(each)
@@ -84,12 +84,14 @@ def read_segments(labelled: Sequence[Annotated]) -> list[Segment]:
             )
         channels = tuple(layout.channels[row] for row in rows)
         segments.append(
-            Segment(each, samples, channels, layout.sampling_rate, fingerprint(recording), assumed_of(recording))
+            LabelledSegment(
+                each, samples, channels, layout.sampling_rate, fingerprint(recording), assumed_of(recording)
+            )
         )
     return segments
 
 
-def window_of(segments: Sequence[Segment], *, bonn: bool) -> tuple[float, int]:
+def window_of(segments: Sequence[LabelledSegment], *, bonn: bool) -> tuple[float, int]:
     """The sampling rate and the samples of a window: the length that most segments share, or else the shortest."""
     rate = BONN_RATE_HZ if bonn else Counter(segment.sampling_rate for segment in segments).most_common(1)[0][0]
     lengths = [segment.samples.shape[1] for segment in segments]
@@ -115,12 +117,12 @@ def window_of(segments: Sequence[Segment], *, bonn: bool) -> tuple[float, int]:
     return rate, min(length, _LONGEST_WINDOW)
 
 
-def recipe_for(segments: Sequence[Segment], inputs: str, emd: Method, *, bonn: bool) -> Recipe:
+def recipe_for(segments: Sequence[LabelledSegment], inputs: str, emd: Method, *, bonn: bool) -> Recipe:
     rate, window = window_of(segments, bonn=bonn)
     return Recipe(sampling_rate=rate, window=window, hop=min(round(rate), window // 2), inputs=inputs, emd=emd)
 
 
-def measure(segments: Sequence[Segment], recipe: Recipe, progress: Progress = quietly) -> list[Measured]:
+def measure(segments: Sequence[LabelledSegment], recipe: Recipe, progress: Progress = quietly) -> list[Measured]:
     """The classifier's inputs for each segment, from the detector's own code."""
     compiled = recipe.emd == "compiled"  # PyEMD is slow, and holds the GIL
     size = _BATCH if compiled else 5
@@ -129,7 +131,7 @@ def measure(segments: Sequence[Segment], recipe: Recipe, progress: Progress = qu
     return [measured for batch in batches for measured in batch]
 
 
-def _measure(segments: Sequence[Segment], recipe: Recipe) -> list[Measured]:
+def _measure(segments: Sequence[LabelledSegment], recipe: Recipe) -> list[Measured]:
     found = []
     for segment in segments:
         measurer = Measurer(recipe, segment.sampling_rate, segment.channels)
@@ -153,7 +155,7 @@ def correlated_groups(signals: Floats, least: float, people: Sequence[str] = ())
     return np.unique(groups, return_inverse=True)[1]
 
 
-def groups_of(segments: Sequence[Segment], recipe: Recipe) -> tuple[NDArray[np.intp], bool]:
+def groups_of(segments: Sequence[LabelledSegment], recipe: Recipe) -> tuple[NDArray[np.intp], bool]:
     """What must stay in one fold, as simultaneous channels and copies must; and whether that is whole people."""
     signals = np.array([segment.samples[0, : recipe.window] for segment in segments])
     least = 0.8 if recipe.window_s >= 5 else 0.95  # A few cycles of any two rhythms may correlate by chance.
@@ -165,7 +167,7 @@ def groups_of(segments: Sequence[Segment], recipe: Recipe) -> tuple[NDArray[np.i
 
 
 def train_segments(
-    segments: Sequence[Segment],
+    segments: Sequence[LabelledSegment],
     recipe: Recipe,
     settings: Settings,
     *,
@@ -235,7 +237,7 @@ def deal_folds(labels: NDArray[np.bool_], groups: NDArray[np.intp], folds: int, 
     return [fold_of[groups] == fold for fold in np.unique(fold_of)]
 
 
-def _trace(segment: Segment, measured: Measured, fit: Fit, threshold: float) -> Trace:
+def _trace(segment: LabelledSegment, measured: Measured, fit: Fit, threshold: float) -> Trace:
     """What the detector would make of the segment. A model for segments alarms on one window."""
     scores = logistic(pool(classify(fit.classifier, measured.inputs)))
     duration = segment.samples.shape[1] / segment.sampling_rate
@@ -244,13 +246,13 @@ def _trace(segment: Segment, measured: Measured, fit: Fit, threshold: float) -> 
     return Trace(segment.labelled, measured.times, scores, threshold, duration, monitored, derivations, raised, raised)
 
 
-def _distinct(segments: Sequence[Segment], groups: NDArray[np.intp]) -> tuple[int, int]:
+def _distinct(segments: Sequence[LabelledSegment], groups: NDArray[np.intp]) -> tuple[int, int]:
     """How many groups hold a seizure, and how many hold a segment without."""
     labels = np.array([segment.is_seizure for segment in segments])
     return len(set(groups[labels])), len(set(groups[~labels]))
 
 
-def _smaller_class(segments: Sequence[Segment], groups: NDArray[np.intp], *, bonn: bool) -> int:
+def _smaller_class(segments: Sequence[LabelledSegment], groups: NDArray[np.intp], *, bonn: bool) -> int:
     """How many independent files the smaller class has, if they are enough to train on."""
     kinds = "of seizures" + " (set S)" * bonn, "without a seizure" + " (sets Z, O, N and F)" * bonn
     count, kind = min(zip(_distinct(segments, groups), kinds, strict=True))

@@ -3,7 +3,7 @@ import pytest
 
 from ictal.features import rhythm
 from ictal.features.baseline import Baseline
-from ictal.features.sets.context import MEASURES, Context, context_names
+from ictal.features.sets.context import MEASURES, RecentPast, context_names
 
 HOPS = 60
 
@@ -16,7 +16,7 @@ def measures():
 
 
 def inputs(measures, cuts=()):
-    context = Context([""] * measures.shape[1])
+    context = RecentPast([""] * measures.shape[1])
     return np.concatenate([context.push(piece, np.zeros(len(piece), bool)) for piece in np.split(measures, cuts)])
 
 

@@ -12,7 +12,7 @@ from ictal.compiled import kernel
 from ictal.features import rhythm
 from ictal.features.baseline import LAG_HOPS, Baseline
 from ictal.features.emd.features import envelope_with_recent, feature_names
-from ictal.features.input_set import InputSet, Settings, Windows
+from ictal.features.input_set import InputSet, Windows, WindowSettings
 from ictal.signals import Floats
 from ictal.threads import map_in_threads
 
@@ -116,7 +116,7 @@ def context_names() -> tuple[str, ...]:
 
 
 class _Measures:
-    def __init__(self, settings: Settings, derivations: Sequence[str]) -> None:
+    def __init__(self, settings: WindowSettings, derivations: Sequence[str]) -> None:
         self._settings = settings
 
     def __call__(self, windows: Windows) -> NDArray[np.float32]:
@@ -137,7 +137,7 @@ class _Measures:
         return measures
 
 
-class Context:
+class RecentPast:
     """Remembers each derivation's last minutes."""
 
     def __init__(self, derivations: Sequence[str]) -> None:
@@ -160,7 +160,7 @@ SETS = (
         name="context-1",
         names=_NAMES,
         measure=_Measures,
-        context=Context,
+        context=RecentPast,
         requires={"sampling_rate": 173.61 / 2, "emd": "compiled"},
         recovery_hops=5,  # by then the last seconds are sound
         lag_s=5.0,

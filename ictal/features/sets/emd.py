@@ -1,7 +1,7 @@
 """The ten EMD features of a whole window, and nothing else: the inputs of the HCM-GP paper."""
 
 from ictal.features.emd.features import IMFS, FeatureSet, extract_features, feature_names
-from ictal.features.input_set import InputSet, Settings, each_window
+from ictal.features.input_set import InputSet, WindowSettings, each_window
 from ictal.signals import Floats
 
 
@@ -11,7 +11,7 @@ def _last_five(inputs: Floats) -> Floats:
 
 
 def _of(features: FeatureSet) -> InputSet:
-    def extract(windows: Floats, settings: Settings) -> Floats:
+    def extract(windows: Floats, settings: WindowSettings) -> Floats:
         return extract_features(windows, settings.sampling_rate, features, sifts=settings.sifts, emd=settings.emd)
 
     return InputSet(

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from ictal.features.emd.features import extract_features, feature_names
-from ictal.features.input_set import InputSet, Settings, each_window
+from ictal.features.input_set import InputSet, WindowSettings, each_window
 from ictal.signals import Floats
 
 _BANDS = ("slow_delta", "delta", "theta", "alpha", "low_beta", "high_beta", "gamma")
@@ -27,7 +27,7 @@ NAMES = (
 )
 
 
-def extended_features(windows: Floats, settings: Settings) -> Floats:
+def extended_features(windows: Floats, settings: WindowSettings) -> Floats:
     """From `(rows, samples)` in microvolts to `(rows, len(NAMES))`."""
     if not len(windows):
         return np.empty((0, len(NAMES)))

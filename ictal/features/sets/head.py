@@ -13,7 +13,7 @@ from ictal.channels.sites import position, sites_in
 from ictal.compiled import kernel, subroutine
 from ictal.features import seconds
 from ictal.features.emd.features import extract_features, feature_names
-from ictal.features.input_set import InputSet, Settings, Windows
+from ictal.features.input_set import InputSet, Windows, WindowSettings
 from ictal.signals import Floats
 
 Integers = NDArray[np.int64]
@@ -27,7 +27,7 @@ _MEASURES, _LEVELS = len(seconds.NAMES), len(seconds.LEVELS)
 class _Measures:
     """The first stage: the measures of the last seconds, then the ten features as they were last renewed."""
 
-    def __init__(self, settings: Settings, derivations: Sequence[str]) -> None:
+    def __init__(self, settings: WindowSettings, derivations: Sequence[str]) -> None:
         self._sifts = settings.sifts
         self._held = np.zeros((len(derivations), len(_TEN)), np.float32)
         self._was_usable = np.zeros(len(derivations), bool)

@@ -12,7 +12,7 @@ from ictal.io.annotations.labels import Meaning, is_chosen, meaning_of, mentions
 from ictal.io.annotations.options import DEFAULT_ANNOTATIONS, AnnotationOptions
 from ictal.io.annotations.seizures import UnannotatedError, spans_of, tidy
 from ictal.io.annotations.summaries import SienaEntry
-from ictal.io.annotations.tables import MAX_TABLE_BYTES, Entry, Rows, Table, parse_table
+from ictal.io.annotations.tables import MAX_TABLE_BYTES, AnnotationRows, AnnotationTable, Entry, parse_table
 from ictal.io.annotations.timing import SLACK_S, Timebase, in_seconds
 from ictal.io.contents import Annotation, Contents
 from ictal.io.formats import reader_of
@@ -36,7 +36,7 @@ class AnnotationFinder:
         self._doubts: dict[str, str] = {}  # each label that must be settled, and where it was first met
         self._folders: dict[PurePath, _Folder] = {}
         self._unquoted = 0
-        self._tables: dict[RecordingFile, Table] = {}
+        self._tables: dict[RecordingFile, AnnotationTable] = {}
 
     def seizures_of(self, file: RecordingFile, recording: Recording) -> tuple[Span, ...]:
         """Raises UnannotatedError unless something marks seizures, or says that there are none.
@@ -102,8 +102,10 @@ class AnnotationFinder:
     def _matters(self, label: str) -> bool:
         return mentions_seizure(label) or self._meaning(label) is not Meaning.UNRELATED
 
-    def _from_table(self, name: str, entry: Entry, table: Table, base: Timebase, stored: Contents) -> tuple[Span, ...]:
-        if isinstance(entry, Rows):
+    def _from_table(
+        self, name: str, entry: Entry, table: AnnotationTable, base: Timebase, stored: Contents
+    ) -> tuple[Span, ...]:
+        if isinstance(entry, AnnotationRows):
             marks = entry.marks(base, lambda label: self._meaning(label) is Meaning.SEIZURE)
         else:
             marks = entry.marks(base)
@@ -188,10 +190,10 @@ class _Folder:
         alike = filter(None, (self._files.get(stem + suffix) for stem, suffix in names))
         return [*filter(None, named), *filter(_has_headings, alike)]
 
-    def strays(self, table: Table) -> str:
+    def strays(self, table: AnnotationTable) -> str:
         """The names in a table's rows that no file here has. A slip in one would lose that row's seizure."""
         known = {name for file in self._files.values() for name in _names_of(file)}
-        named = [name for name, entry in table.entries.items() if name and isinstance(entry, Rows)]
+        named = [name for name, entry in table.entries.items() if name and isinstance(entry, AnnotationRows)]
         return ", ".join(repr(name) for name in named if name not in known)
 
     def is_result(self, table: RecordingFile) -> bool:
@@ -207,11 +209,13 @@ def _names_of(file: RecordingFile) -> list[str]:
     return list(dict.fromkeys(name.lower() for name in names))
 
 
-def _entry(table: Table, file: RecordingFile, alone: bool) -> Entry | None:
+def _entry(table: AnnotationTable, file: RecordingFile, alone: bool) -> Entry | None:
     """What a table says of a recording. `alone` is whether it can be about no other."""
     entries = [table.entries[name] for name in _names_of(file) if name in table.entries]
-    if len(entries) > 1 and isinstance(entries[0], Rows):
-        return Rows([row for entry in entries if isinstance(entry, Rows) for row in entry.rows], entries[0].in_samples)
+    if len(entries) > 1 and isinstance(entries[0], AnnotationRows):
+        return AnnotationRows(
+            [row for entry in entries if isinstance(entry, AnnotationRows) for row in entry.rows], entries[0].in_samples
+        )
     if entries or not alone:
         return next(iter(entries), None)
     # Where a patient has one recording, Siena's list may call PN01-1.edf just PN01.edf.
@@ -220,7 +224,7 @@ def _entry(table: Table, file: RecordingFile, alone: bool) -> Entry | None:
     return only if shortened else table.entries.get("")
 
 
-def _read_table(file: RecordingFile) -> Table:
+def _read_table(file: RecordingFile) -> AnnotationTable:
     if len(text := tables.read_text(file.open_bytes(), MAX_TABLE_BYTES + 1)) > MAX_TABLE_BYTES:
         raise InputError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MiB for annotations; split it by recording")
     return parse_table(text, file.filename.name)

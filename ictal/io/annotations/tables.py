@@ -62,7 +62,7 @@ class Header:
 
 
 @dataclass(frozen=True)
-class Row:
+class AnnotationRow:
     onset: Time
     duration: float
     end: Time
@@ -71,10 +71,10 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Rows:
+class AnnotationRows:
     """What a table says of one recording."""
 
-    rows: list[Row]
+    rows: list[AnnotationRow]
     in_samples: frozenset[str] = frozenset()
     """Which of onset, duration and end are counted in samples."""
 
@@ -105,11 +105,11 @@ class Rows:
         return Marks(found, [] if found else ["it has headings but no rows, which is taken to mean no seizure"])
 
 
-Entry = Rows | ChbEntry | SienaEntry
+Entry = AnnotationRows | ChbEntry | SienaEntry
 
 
 @dataclass(frozen=True)
-class Table:
+class AnnotationTable:
     entries: Mapping[str, Entry]
     """By the lower-case name of their recording, or under "" where the table names none."""
     unit_stated: bool = True
@@ -141,14 +141,14 @@ def find_header(lines: Sequence[str]) -> Header | None:
     return header
 
 
-def parse_table(text: str, filename: str = "") -> Table:
+def parse_table(text: str, filename: str = "") -> AnnotationTable:
     if (summary := read_summary(text)) is not None:
-        return Table(summary)
+        return AnnotationTable(summary)
     lines = text.split("\n")
     if not (header := find_header(lines[:_TITLE_LINES])):
         raise InputError("no row names its columns; head them onset and duration, or onset and end")
     if _BY_ICTAL.search(text) or {"recording", "person", "review"} <= set(map(header.name, range(len(header.cells)))):
-        return Table({}, by_ictal=True)
+        return AnnotationTable({}, by_ictal=True)
 
     body = _body(lines, header)
     if units_row := _units_row(header, next(iter(body.values()), [])):
@@ -170,14 +170,14 @@ def parse_table(text: str, filename: str = "") -> Table:
             raise InputError(f"line {number} has {error} where a time belongs; correct it") from None
         duration = times.get("duration", math.nan)
         duration = (duration.elapsed or 0.0) if isinstance(duration, ClockTime) else duration
-        rows[number] = Row(times["onset"], duration, times.get("end", math.nan), label)
+        rows[number] = AnnotationRow(times["onset"], duration, times.get("end", math.nan), label)
     entries = {
-        name: Rows(_dated([rows[n] for n in numbers], [body[n] for n in numbers], header), in_samples)
+        name: AnnotationRows(_dated([rows[n] for n in numbers], [body[n] for n in numbers], header), in_samples)
         for name, numbers in _lines_by_recording(body, header, columns).items()
     }
     length = "duration" if "duration" in columns else "end"
     stated = units[length] or any(clock_time(row[columns[length]]) for row in body.values())
-    return Table(entries, bool(stated), length == "duration")
+    return AnnotationTable(entries, bool(stated), length == "duration")
 
 
 def _units(header: Header, columns: dict[str, int]) -> dict[str, float | Literal["samples"] | None]:
@@ -212,7 +212,7 @@ def _lines_by_recording(body: dict[int, list[str]], header: Header, times: dict[
     return lines
 
 
-def _dated(rows: list[Row], cells: list[list[str]], header: Header) -> list[Row]:
+def _dated(rows: list[AnnotationRow], cells: list[list[str]], header: Header) -> list[AnnotationRow]:
     """With their times of day on the dates of a column beside them, if those differ from row to row.
 
     A date that is the same in all rows may be that of the recording's start, or one that its header withholds.
