@@ -32,6 +32,8 @@ def describe(
         signal = recent[rows[0]]
         size = f"{2 * np.sqrt(2) * signal.std():.0f} µV from peak to peak"
         band = int(band_powers(signal.astype(np.float32), rate).argmax())
+        alike = np.nan_to_num(present[:, band]) ** 0.25
+        top = rows[0]
     else:
         change = np.nan_to_num(levels(present) - levels(usual)).clip(0)
         top = max(rows, key=lambda row: change[row].sum())
@@ -39,7 +41,7 @@ def describe(
         size = _size(float(np.sqrt(present[top].sum() / max(usual_total[top], FLAT_UV**2))))
         # An alarm rises with its first derivations, so the place is wherever the EEG has changed as it has on those.
         alike = change @ change[top] ** 2
-        rows = [top, *(row for row in np.argsort(-alike).tolist() if row != top and alike[row] > _SHARED * alike[top])]
+    rows = [top, *(row for row in np.argsort(-alike).tolist() if row != top and alike[row] > _SHARED * alike[top])]
     return f"{_pattern(signal, rate, band)} {_place([derivations[row] for row in rows], len(derivations))}, {size}"
 
 

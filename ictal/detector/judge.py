@@ -180,12 +180,14 @@ class Judge:
     def _close(self, time: float, reason: events.EndReason, until: float = math.inf) -> None:
         if not (alarm := self._standing):
             return
-        found = timing.seizures(self._history, alarm.start.time, self.threshold, self.model.recipe)
-        found = [span for span in spans.union(found, self.model.recipe.hop_s) if span[1] > alarm.start.onset]
+        recipe = self.model.recipe
+        cut_off = reason == "source_ended" and time - alarm.last_seen < 2 * recipe.hop_s
+        found = timing.seizures(self._history, alarm.start.time, self.threshold, recipe, cut_off=cut_off)
+        found = [span for span in spans.union(found, recipe.hop_s) if span[1] > alarm.start.onset]
         if not found or (alarm.outlasted_score and alarm.last_seen - found[-1][1] > self.model.alarm.quiet_s):
             found = [(alarm.start.onset, alarm.last_seen)]
         found = spans.clipped(found, (self._last_offset, min(time, until))) or [(alarm.start.onset, time)]
-        if reason == "source_ended" and time - alarm.last_seen < 2 * self.model.recipe.hop_s:
+        if cut_off and time - found[-1][1] < 2 * recipe.hop_s:
             found[-1] = (found[-1][0], time)
         self._standing, self._second_look = None, None
         self._last_offset, self._seizures = found[-1][1], self._seizures + len(found)

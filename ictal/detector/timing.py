@@ -129,8 +129,13 @@ def onset(history: Sequence[Moment], threshold: float, recipe: Recipe) -> float:
     return round(max(raised - 2 * recipe.lag_s, history[0].time - recipe.hop_s, 0.0), 3)
 
 
-def seizures(history: Sequence[Moment], raised: float, threshold: float, recipe: Recipe) -> list[Span]:
-    """The final estimates, for the alarm that was `raised` then. Empty if the history cannot give any."""
+def seizures(
+    history: Sequence[Moment], raised: float, threshold: float, recipe: Recipe, *, cut_off: bool
+) -> list[Span]:
+    """The final estimates, for the alarm that was `raised` then. Empty if the history cannot give any.
+
+    With `cut_off`, the signal ended while the score held the alarm up, so a pattern that remains runs to the end.
+    """
     course = _course(history, raised, threshold, recipe) if history and history[0].time <= raised else None
     if not course or not (high := np.flatnonzero((course.margins >= 0) & (course.times >= raised))).size:
         return []
@@ -142,6 +147,8 @@ def seizures(history: Sequence[Moment], raised: float, threshold: float, recipe:
         if own.size:
             begun = course.onset(min(own[0], last), earliest)
             ended = course.end(min(own[0], last), last, strength)
+            if cut_off and last >= len(strength) - _PRESENT_HOPS:
+                ended = len(strength) - 1
             found.append((course.start_of(begun), round(float(course.times[ended]), 3)))
             earliest, settled = last + 1, last + 1 + lag  # Until then, a high score is still this seizure's.
     return found

@@ -130,6 +130,13 @@ def test_after_a_person_ends_that_alarm_only_the_later_seizure_raises_one(change
 
 
 class TestTimes:
+    @pytest.mark.parametrize("end", [94, 200])
+    def test_a_recording_that_ends_before_the_score_has_fallen_ends_the_seizure_only_if_it_shows(self, end):
+        eeg = two_channels(100)
+        discharge(eeg, 0, 60, end)
+        (closed,) = watch(eeg).of("seizure_end")
+        assert (closed.reason, closed.offset) == ("source_ended", pytest.approx(min(end, 100), abs=1.5))
+
     @pytest.mark.parametrize("channels", [1, 19])
     def test_onset_and_end_are_nearer_than_the_alarm_is(self, channels):
         (end,) = watch(seizing(channels=channels, duration=150)).of("seizure_end")
