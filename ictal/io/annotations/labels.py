@@ -54,6 +54,20 @@ _DESCRIPTION = _any(
     r"(fp|af|f|fc|ft|c|t|cp|tp|p|po|o)z? foc gen"  # and electrodes
 )
 _KNOWN_WORD = re.compile(f"{_SEIZURE}|{_EDGE}|{_DESCRIPTION}")
+_OBSERVATION = re.compile(
+    _any(
+        r"listed patient pt fell falls? head eyes? gaze face facial mouth lips? tongue arms? legs? hands? limbs? body "
+        r"both side[ds]? upper lower turn(s|ing)? deviation version jerk(s|ing)? twitch(es|ing)? stiff(ening)? "
+        r"shaking star(es?|ing) blinking smacking chewing bit(e|ing) posturing dystoni[ac] vocali[sz]ation cry "
+        r"unresponsive confus(ed|ion) arousal aura tachycardia apno?ea desaturation incontinence signs? correlate "
+        r"(post|pre)(ictal)? slow(ing)? suppression attenuation rhythmic fast low high voltage amplitude sharp "
+        r"delta theta alpha beta gamma evol(ves|ving|ution) spread(s|ing)? propagation max(imal|imum)? regions? "
+        r"diffuse follow(s|ed|ing) last(s|ed|ing) duration minutes? cluster n?rem wake(fulness)? drowsy "
+        r"hyperventilation hv photic video witnessed at by"
+    )
+)
+"""With the words that describe a seizure, all that a plain label may say after its comma."""
+_CONTACT = re.compile(r"\b[A-Z]{1,4}'?\d+\b")
 _MAYBE_A_SEIZURE = re.compile(
     _SEIZURE
     + "|"
@@ -169,11 +183,18 @@ def _plain_meaning(label: str) -> Meaning:
         if not (_only_describes(clause) or (index == 0 and _SZCORE_CODE.match(label))):
             break
         if re.search(_SEIZURE, clause):
-            # What follows may describe the seizure in any words, but must not take it back.
+            # The remarks of other columns may be in any words, but must not take the seizure back.
             rest = _HARMLESS_DENIAL.sub("", " ".join(clauses[index + 1 :]))
             is_hedged = _SHORTHAND.search(label) or _NO_SUCH_EVENT.search(label) or _HEDGE.search(rest)
-            return Meaning.DOUBTFUL if is_hedged else Meaning.SEIZURE
+            return Meaning.DOUBTFUL if is_hedged or _says_more(label, clause) else Meaning.SEIZURE
     return Meaning.DOUBTFUL
+
+
+def _says_more(label: str, main: str) -> bool:
+    """Whether the cell with this clause has another with unknown words. No list holds every way to retract a mark."""
+    cell = next((cell for cell in label.split(CELLS) if main in map(_words, _clauses(cell))), label)
+    others = (_words(_CONTACT.sub("", clause)) for clause in _clauses(cell) if _words(clause) != main)
+    return not all(_only_describes(_OBSERVATION.sub("", _HARMLESS_DENIAL.sub("", words))) for words in others)
 
 
 def _clauses(label: str) -> list[str]:

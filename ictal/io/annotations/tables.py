@@ -326,7 +326,7 @@ def _objections(header: Header, column: int, cells: list[str]) -> list[str] | No
     heading, flags = header.cells[column], [_FLAGS.get(cell.lower()) for cell in cells]
     if _CONFIRMS.fullmatch(header.name(column)):
         return [f"not {heading}" * (flag == "bckg") for flag in flags]
-    if meaning_of(f"seizure, {heading}") is Meaning.DOUBTFUL:
+    if meaning_of(f"seizure{CELLS}{heading}") is Meaning.DOUBTFUL:
         return [heading * (flag == LISTED) for flag in flags]
     return None
 

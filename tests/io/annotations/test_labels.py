@@ -12,6 +12,7 @@ LABELS = {
     "tonic seizure;non-convulsive seizure;focal impaired awareness;status epilepticus;focal;"
     "left temporal electrographic seizure;focal to bilateral tonic-clonic;seizure, post-ictal slowing follows;"
     "Seizure (patient fell);sz - no clinical signs;seizure with head turning;Comment/seizure;T3: seizure;"
+    "seizure, left temporal;sz (LH1-LH2);sz | nurse came in;Comment | seizure, right arm jerking;"
     "seizure during sleep;seizure 0;subclinical sz F7-T3;seizure followed by postictal suppression",
     Meaning.BACKGROUND: "bckg;Background;no seizure;non-seizure;seizure free;No seizures recorded",
     Meaning.UNRELATED: "eyes closed;face.png;;No electrographic seizure;no evidence of seizure;not a seizure;"
@@ -24,6 +25,7 @@ LABELS = {
     "seizure vs artifact;seizure: no;seizure - false;mother reports seizure;Indication: seizures;tonic;myoclonic jerk;"
     "Anfall;crise;siezure;aura;EEG onset;asked about seizures;not sure, seizure;seizure, meds given;"
     "seizure: 0;0 seizures;Seizure: N;5 min to seizure;seizure in 5 min;seizure, cancelled;sz | FP;SE;typical event;"
+    "seizure, scratch that;seizure (never mind);sz - left in by mistake;Comment | seizure, oops;"
     "seizure (at home);seizure, last week;seizure (functional);"
     "not sure if seizure;cannot exclude seizure;could not rule out seizure;no response during seizure;癫痫发作",
 }
