@@ -9,6 +9,11 @@ from ictal.io.recording import RecordingFile
 from ictal.signals import Floats
 from ictal.spans import without
 
+_SEGMENTED = (
+    "its .seg file is not read, so its segments are joined, and times after a pause are early by the length of "
+    "that pause; export each segment on its own"
+)
+
 
 def read(file: RecordingFile, options: SourceOptions) -> Contents:
     path, unpacked = file.on_disk()
@@ -20,6 +25,7 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
     marks = [Annotation(a / rate, span / rate, text) for a, span, text in zip(onsets, durations, texts, strict=True)]
     # While the amplifier is disconnected, the file goes on with made-up samples.
     lost = [(first, min((stop for stop in link["stop"] if stop >= first), default=length)) for first in link["start"]]
+    is_segmented = any(path.with_suffix(suffix).exists() for suffix in (".seg", ".SEG"))
 
     def samples(first: int, stop: int, _keep: object = unpacked) -> Floats:
         values: Floats = read_data(read_cnt(path), first, stop)  # Held open, the file could not be moved on Windows.
@@ -35,4 +41,5 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
         read=samples,
         annotations=lambda: marks,
         started=read_meas_date(cnt),
+        notes=[_SEGMENTED] if is_segmented else [],
     )

@@ -28,6 +28,8 @@ _LABELS = re.compile(r"(ch|chan|channel|electrode)?(labels?|names?)|channels|ele
 _UNIT = re.compile(r"units?")
 _TIMES = re.compile(r"t|times?|timestamps?")
 _SAMPLES = re.compile(r"(i?eeg|raw)?(data|signals?|samples)?|x|trial|val")
+_RISING_SAMPLES = 4096
+"""No EEG goes so long without falling once."""
 
 Variables = dict[str, NDArray[Any]]
 
@@ -64,13 +66,21 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
     # A lone `name` or `label` is more likely the patient's or the class's than a channel's.
     labels = next(iter(saved(_LABELS, "US", channels) if channels > 1 else ()), np.full(channels, "")).astype(str)
     units = np.broadcast_to(next(iter(saved(_UNIT, "US", 1, channels)), np.array("")).astype(str), channels)
+    kinds = ["misc" * (channels > 1 and _only_rises(row)) for row in samples(0, min(length, _RISING_SAMPLES))]
+    if rising := ", ".join(str(number) for number, kind in enumerate(kinds, 1) if kind):
+        notes.append(f"channel {rising:.200} only rises, as times do, so it is no EEG; save times as `t` to show gaps")
     return Contents(
-        signals=[Signal(label.strip(), unit.strip()) for label, unit in zip(labels, units, strict=True)],
+        signals=[Signal(a.strip(), unit.strip(), kind) for a, unit, kind in zip(labels, units, kinds, strict=True)],
         frame_rate=rate,
         segments=segments,
         read=samples,
         notes=notes,
     )
+
+
+def _only_rises(row: Floats) -> bool:
+    """Many samples may share a stamp, but a flat channel with one step in it is no clock."""
+    return len(row) >= 64 and bool(np.all(row[1:] >= row[:-1])) and int(np.count_nonzero(row[1:] > row[:-1])) > 1
 
 
 def _open_npy(file: RecordingFile) -> tuple[int, int, Callable[[int, int], Floats]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise, repeat
 
 import numpy as np
@@ -23,6 +23,8 @@ _NEARLY_A_NUMBER = re.compile(rf"\W?({tables.NUMBER.pattern})\W?[^\W\d]{{0,2}}")
 """Such as (3.5) or 3.5 uV. A column of these is an error, and not a column of text to be left out."""
 _GARBLED_NUMBER = re.compile(r"(?i)(?!.*hz)(?=.*\d)([^a-z\s]|[a-z]\.\d)[^\sa-z]*[a-z]?[^\sa-z]*")
 """Such as 1x.5, O.5 or --3: a sample with one slip in it, where C3 and 256Hz are headings."""
+_PACKED_DATE = re.compile(r"(19|20)\d\d[01]\d[0-3]\d[0-2]\d[0-5]\d[0-6]\d([.,]\d*|\d{3}|\d{6})?")
+"""Such as 20260302235955.1. Read as a number, it would leap by 40 s at each minute."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,12 +76,14 @@ def find_columns(lines: list[str], options: SourceOptions) -> Columns:
     above = [tables.split(line.lstrip("#% "), delimiter) for line in lines[:first_line]]
     header, units = headings.names_and_units(above, width, options, notes)
     header = header or headsets.headings_in(preamble, width)
+    if not header and _is_short_heading(tables.split(lines[first_line], delimiter), body[1:], width, notes):
+        first_line, body = first_line + 1, body[1:]
     mark = tables.decimal_mark(chain.from_iterable(body), delimiter)
     row_names = [row[0] for row in body]
     if len(header) == width - 1 > 0 and row_names == [str(number + 1) for number in range(len(body))]:
         header = ["", *header] if headings.is_site(header[0]) else header  # R numbers its rows, under no heading.
 
-    signals, times, values, unread_times = {}, [], [], False
+    signals, times, values, unread_times, packed_date = {}, [], [], False, ""
     for column, heading, unit in zip(
         range(max(width, len(header))), chain(header, repeat("")), chain(units, repeat("")), strict=False
     ):
@@ -88,6 +92,8 @@ def find_columns(lines: list[str], options: SourceOptions) -> Columns:
         values.append(np.array([tables.number(cell, mark) for cell in numbers]))
         if cells and ":" in cells[0] and tables.TIME.fullmatch(cells[0]):
             times.append((True, column, 1.0))
+        elif cells and all(map(_PACKED_DATE.fullmatch, cells)):
+            packed_date = packed_date or cells[0] * (cells[0] != cells[-1] or headings.is_time_heading(heading))
         elif _is_text(cells) and not headings.is_site(heading):
             unread_times |= headings.is_time_heading(heading)
             _require_wide(heading, cells)
@@ -96,9 +102,14 @@ def find_columns(lines: list[str], options: SourceOptions) -> Columns:
         elif cells or heading:
             signals[column] = _signal(heading, unit, values[-1])
     time_is_text, time, time_unit = min(times, default=(False, None, None))
+    if packed_date and not times:
+        raise InputError(f"its times, such as {packed_date!r}, have no separators; write them as 2026-03-02 23:59:55.1")
     if unread_times and not times:
         notes.append("its times are in a form that ictal does not read, so no gap can be seen; write them in seconds")
     signals, spare = headsets.as_their_apps_mean(signals, values, time, preamble, notes)
+    for column in [column for column, signal in signals.items() if headings.may_name_a_person(signal.label, options)]:
+        signals[column] = replace(signals[column], label="")
+        notes.append(f"the heading of column {column + 1} may name a person, so it goes by number; --eeg can name it")
     return Columns(
         first_line=first_line,
         delimiter=delimiter,
@@ -141,6 +152,16 @@ def _find_body(lines: list[str]) -> tuple[str, int, int, list[list[str]]]:
     elif first - 1 in content and _is_garbled(tables.split(content[first - 1], delimiter), width):
         first -= 1  # So that it is refused, like any other line, and does not pass for a title.
     return delimiter, first, width, [cells for index, cells in rows.items() if index >= first]
+
+
+def _is_short_heading(row: list[str], below: list[list[str]], width: int, notes: list[str]) -> bool:
+    """Whether this is how pandas heads one or two unnamed columns. Over whole numbers it may as well be a sample."""
+    if len(row) != width or row not in (["0"], ["0", "1"], ["", "0"]) or not below:
+        return False
+    is_heading = not row[0] or not any(re.fullmatch(r"[-+]?\d+", cells[-1]) for cells in below)
+    taken = "column numbers, and not for a sample" if is_heading else "a sample, and not for column numbers"
+    notes.append(f"its first row, {','.join(row)!r}, is taken for {taken}; a row of channel names settles it")
+    return is_heading
 
 
 def _is_numeric(row: list[str]) -> bool:

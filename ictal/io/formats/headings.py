@@ -55,7 +55,7 @@ def names_and_units(
         rows.pop()
     else:
         units = []
-    wanted = {name.strip().casefold() for entry in (*options.eeg, *options.ecg) for name in entry.split(",")}
+    wanted = _wanted(options)
     named = [cells for cells in rows if names_channels(cells) or wanted & {cell.casefold() for cell in cells}]
     if not named and rows and len(rows[-1]) == width and not _RATE.search(" ".join(rows[-1])):
         notes.append("no row looks like channel names, so the channels go by number; --eeg can name them as headed")
@@ -76,6 +76,16 @@ def names_channels(cells: list[str]) -> bool:
     several_signals = sum(bool(re.search(r"(?i)(?<![a-z])e[eckmo]g(?![a-z])", name)) for name in names) > 1
     share = 0.5 if several_signals or any(map(_is_known, names)) else 0.75
     return len(fitting) + len(sensors) >= len(names) * share > 0
+
+
+def may_name_a_person(label: str, options: SourceOptions) -> bool:
+    """Whether an EEG column's heading has two words that no channel is known by, and the user has not named it."""
+    strange = [word for word in _words(label) if word.isalpha() and not (_is_generic(word, Counter()) or is_unit(word))]
+    return len(strange) > 1 and role_of(label) == "eeg" and label.casefold() not in _wanted(options)
+
+
+def _wanted(options: SourceOptions) -> set[str]:
+    return {name.strip().casefold() for entry in (*options.eeg, *options.ecg) for name in entry.split(",")}
 
 
 def is_site(heading: str) -> bool:

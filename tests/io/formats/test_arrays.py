@@ -3,7 +3,7 @@ import pytest
 from scipy.io import savemat
 
 from ictal.errors import InputError
-from tests.io.builders import labels, noise, read
+from tests.io.builders import labels, noise, read, roles
 
 SAMPLES = np.array([noise(4, 200, seed) for seed in range(3)])
 NAMES = ["Fp1", "F7", "T3"]
@@ -91,3 +91,11 @@ def test_saved_times_settle_the_rate_and_the_gaps(tmp_path, per_second, stated):
     savemat(tmp_path / "a.mat", {"data": np.tile(SAMPLES, 4), "fs": stated, "times": times})
     recording, _ = read(tmp_path / "a.mat")
     assert (recording.layout.sampling_rate, recording.duration) == (200, pytest.approx(26))
+
+
+@pytest.mark.parametrize("times", [np.arange(800) / 200, 1.7e9 + np.arange(800) // 200, np.r_[0:400, 900:1300] * 5])
+def test_a_row_of_times_is_not_watched(tmp_path, times):
+    np.save(tmp_path / "a.npy", np.vstack([times, SAMPLES]).T)
+    recording, samples = read(tmp_path / "a.npy", rate=200)
+    assert roles(recording) == ["other", "eeg", "eeg", "eeg"] and "channel 1 only rises" in recording.notes[0]
+    np.testing.assert_allclose(samples[1:], SAMPLES)

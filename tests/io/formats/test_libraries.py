@@ -231,6 +231,13 @@ def test_the_start_of_neuroscan_and_nedf_is_right_in_any_zone(tmp_path):
     assert started == [datetime(2026, 3, 2, 22), datetime(2026, 3, 2, 22, tzinfo=UTC)]
 
 
+def test_the_unread_pauses_between_ants_segments_are_noted(tmp_path):
+    write_ant(tmp_path / "a.cnt", ["C3", "C4", "Cz"], SAMPLES, 128)
+    assert not any(".seg" in note for note in read(tmp_path / "a.cnt")[0].notes)
+    (tmp_path / "a.seg").write_text("NumberSegments=\t2\n")
+    assert any("segments are joined" in note for note in read(tmp_path / "a.cnt")[0].notes)
+
+
 def test_an_ant_amplifier_that_was_disconnected_leaves_a_gap(tmp_path, monkeypatch):
     """antio writes no triggers, so they are given as its parser returns them."""
     triggers = [768], [256], ["1000/seizure"], [], {"start": [128, 1152], "stop": [384]}

@@ -402,3 +402,36 @@ def test_times_that_cannot_be_read_are_named(tmp_path):
 def test_a_row_of_dashes_names_no_channel(tmp_path):
     recording, _ = read(save(tmp_path / "a.csv", ["EEG 1,EEG 2", "-,-", *rows(*SAMPLES[:2])]), rate=250)
     assert labels(recording) == ["EEG 1", "EEG 2"]
+
+
+@pytest.mark.parametrize(("width", "index"), [(1, False), (2, False), (1, True)])
+def test_the_numbers_that_pandas_puts_over_few_columns_are_no_sample(tmp_path, width, index):
+    pd.DataFrame(SAMPLES[:width].T).to_csv(tmp_path / "a.csv", index=index)
+    recording, samples = read(tmp_path / "a.csv", rate=250)
+    np.testing.assert_array_equal(samples[recording.layout.rows("eeg")], SAMPLES[:width])
+    assert "taken for column numbers" in recording.notes[0]
+
+
+def test_a_first_zero_among_whole_numbers_stays_a_sample(tmp_path):
+    values = np.r_[0, SAMPLES[0].astype(int)]
+    recording, samples = read(save(tmp_path / "a.csv", rows(values)), rate=250)
+    np.testing.assert_array_equal(samples[0], values)
+    assert "taken for a sample" in recording.notes[0]
+
+
+@pytest.mark.parametrize("header", [[], ["time,Cz"]])
+def test_dates_without_separators_do_not_pass_for_seconds(tmp_path, header):
+    times = [f"{datetime(2026, 3, 2, 23, 59, 59) + timedelta(seconds=n / 100):%Y%m%d%H%M%S.%f}" for n in range(250)]
+    with pytest.raises(InputError, match=r"20260302235959.*no separators"):
+        read(save(tmp_path / "a.csv", header + rows(times, SAMPLES[0])), rate=100)
+    recording, _ = read(save(tmp_path / "a.csv", ["date,time,Cz", *rows(times, np.arange(250) / 100, SAMPLES[0])]))
+    assert (recording.duration, labels(recording)) == (2.5, ["Cz"])
+
+
+@pytest.mark.parametrize("name", ["Jane Doe", "DOE_JANE", "Jane Doe EEG"])
+def test_a_name_among_real_headings_is_no_label(tmp_path, name):
+    path = save(tmp_path / "a.csv", [f"time,Cz,{name} (uV)", *rows(np.arange(250) / 250, *SAMPLES[:2])])
+    recording, _ = read(path)
+    assert (labels(recording), roles(recording)) == (["Cz", "2"], ["eeg", "eeg"])
+    assert "column 3 may name a person" in recording.notes[0] and "doe" not in str(recording.notes).lower()
+    assert labels(read(path, eeg=(name,))[0]) == ["Cz", name]
