@@ -1,7 +1,9 @@
 """The cache of measures: never stale, and never without bound."""
 
+import errno
 import os
 
+import mne
 import numpy as np
 import pytest
 import wfdb
@@ -41,6 +43,27 @@ def test_a_change_late_in_the_data_file_is_seen_though_header_size_and_date_stay
     samples.tofile(data)
     os.utime(data, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert (measures(recording)[-1] != first[-1]).any()
+
+
+def test_a_changed_brainvision_data_file_is_seen(tmp_path, monkeypatch):
+    monkeypatch.setenv("ICTAL_CACHE", str(tmp_path / "cache"))
+    raw = mne.io.RawArray(eeg(200, 128, 0)[None] / 1e6, mne.create_info(["C3"], 128, "eeg"), verbose="error")
+    raw.export(header := tmp_path / "night.vhdr", verbose="error")
+    recording = Annotated(file=RecordingFile(header.name, header), person="a", dataset="", seizures=())
+    first, samples = measures(recording), np.fromfile(tmp_path / "night.eeg", "<f4")
+    samples[-1280:] /= 4
+    samples.tofile(tmp_path / "night.eeg")
+    assert (measures(recording)[-1] != first[-1]).any()
+
+
+def test_a_full_disk_is_named_with_the_way_to_move_the_cache(recording, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(cache.pickle, "dump", full)
+    with pytest.raises(ictal.InputError, match="No space left on device; set ICTAL_CACHE"):
+        measures(recording)
+    assert not list(cache.cache_folder().iterdir())
 
 
 def test_each_input_set_has_its_own_entry(recording):
