@@ -26,6 +26,7 @@ from ictal.monitor.ward import BedLink, WardSite
 from ictal.session.live import WARD_VARIABLE, BedSettings
 from ictal.session.options import Address
 from ictal.session.session import MONITOR_IS_AT
+from ictal.stream.bed import BedMemory
 from ictal.stream.notify.dispatcher import LASTING_S, Dispatcher
 from ictal.stream.notify.messages import labelled_json
 from ictal.stream.notify.targets import alarm_routes, apart, kill_with_children
@@ -54,20 +55,24 @@ class Bed:
         self._printer, self._as_json = printer, as_json
         self._arguments = [str(path.absolute()), f"--label={options.label}", *["--json"] * as_json]
         try:
-            self._dispatcher = Dispatcher(alarm_routes(options.notify, options.on_alarm), options.label)
+            routes = alarm_routes(options.notify, options.on_alarm)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+        memory = BedMemory(f"ward's {settings.name}" if options.notify else None)  # The bed's process has its own.
+        self._dispatcher = Dispatcher(routes, options.label, memory=memory)
         self._ends_at = time.monotonic() + (settings.duration or math.inf)
         self._process: subprocess.Popen[bytes] | None = None
         self._readers: list[Future[None]] = []
         self._started_at = self._due = 0.0
         self._failed_starts = 0
         self._complaint = ""
-        self._hung = self._down = self._sounding = False
+        self._hung = self._down = self._sounding = self._in_seizure = False
 
     def tend(self, now: float) -> None:
         process, link = self._process, self.link
         answered = link.heard_at > self._started_at
+        if answered and link.last["state"] not in ("lost", "pause"):  # Either of these hides a seizure.
+            self._in_seizure = link.last["state"] == "seizure" and bool(link.last.get("lasted"))
         if process is None:
             if now >= self._due and not self.finished:
                 self._start(now)
@@ -112,7 +117,7 @@ class Bed:
         environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **os.environ}
         environment |= {WARD_VARIABLE: str(os.getpid()), "PYTHONIOENCODING": "utf-8"}
         environment.pop("NOTIFY_SOCKET", None)  # systemd watches the ward, and the ward its beds.
-        self._started_at, self._complaint, self._hung = now, "", False
+        self._started_at, self._complaint, self._hung, self._in_seizure = now, "", False, False
         try:
             self._process = process = subprocess.Popen(
                 command, env=environment, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, **apart()
@@ -141,7 +146,8 @@ class Bed:
         cause = f"stopped ({self._complaint})" if self._complaint and status > 0 else f"ended with status {status}"
         cause = "hung" if self._hung else cause
         link.problem = f"The detector {cause}, and is being started again. Nobody is being watched."
-        if answered and link.last.get("state") == "seizure" and link.last.get("lasted"):
+        if answered and self._in_seizure:
+            self._dispatcher.new_seizure()
             self._report(FaultStart, "evidence_lost", f"the detector {cause} during the seizure")
         if not self._down:
             self._down = True

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from threading import Thread
 
 import psutil
@@ -11,6 +12,10 @@ import pytest
 
 from ictal.cli import main
 from ictal.model.file import save_model
+from ictal.session import ward as wards
+from ictal.session.live import BedSettings
+from ictal.session.options import WatchOptions
+from ictal.threads import Worker
 from tests.detector.loud import LOUD
 from tests.monitor.bedside import Client
 from tests.stream.notify.hooks import eventually, has_ended, web_hook
@@ -84,6 +89,54 @@ def test_a_bed_that_dies_or_hangs_is_restarted_and_no_other_notices(amplifiers, 
     causes = {e["label"]: e["message"] for e in printed if (e["event"], e.get("kind")) == ("fault_start", "detector")}
     assert "status -9" in causes["Bed 1"] and "hung" in causes["b"]
     assert len(list(home.glob("ictal-runs/*Bed?1*"))) == 2
+
+
+@pytest.fixture
+def idle_bed(home, monkeypatch):
+    """Makes a bed whose process only sleeps, so that the test can speak for it."""
+    popen, beds = subprocess.Popen, []
+    monkeypatch.setattr(subprocess, "Popen", lambda _, **how: popen(["sleep", "60"], **how))
+    monkeypatch.setattr(wards, "RESTART_PAUSES_S", (0,))
+    with Worker("printer") as printer:
+
+        def make(hook):
+            settings = BedSettings(options=WatchOptions(label="Bed 1", notify=(f"json://{hook.address}/",)))
+            beds.append(wards.Bed(home / "a.toml", settings, printer, as_json=False))
+            return beds[-1]
+
+        yield make
+        wards._stop(beds)
+
+
+def die_after(bed, *states):
+    bed.tend(time.monotonic())
+    for state in states:
+        bed.link.last = {"state": state, "lasted": 5 if state in ("seizure", "pause") else None}
+        bed.link.heard_at = time.monotonic()
+        bed.tend(time.monotonic())
+    bed._process.kill()
+    bed._process.wait()
+    bed.tend(time.monotonic())
+
+
+def test_every_death_or_hang_in_a_seizure_is_an_alarm(idle_bed):
+    with web_hook() as hook:
+        bed = idle_bed(hook)
+        for states in (["seizure"], ["seizure", "lost"], ["seizure", "pause"], ["lost"], ["seizure", "watching"]):
+            die_after(bed, *states)
+        bed._dispatcher.close()
+    assert [request["title"] for request in hook.requests] == ["SEIZURE, not seen to end: Bed 1"] * 3
+
+
+def test_an_alarm_that_a_ward_could_not_deliver_is_sent_by_the_next(idle_bed, monkeypatch):
+    monkeypatch.setattr("ictal.stream.notify.dispatcher.FAREWELL_S", 0)
+    with web_hook() as hook:
+        hook.down, first = True, idle_bed(hook)
+        die_after(first, "seizure")
+        first._dispatcher.close()
+        hook.down = False
+        idle_bed(hook)
+        assert eventually(lambda: hook.requests, 20)[0]["title"] == "SEIZURE, not seen to end: Bed 1"
 
 
 @pytest.mark.parametrize(

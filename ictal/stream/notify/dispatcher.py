@@ -76,6 +76,10 @@ class Dispatcher(Sink):
                 if episode.sent:
                     self._send(episode.ends[episode.sent])
 
+    def new_seizure(self) -> None:
+        """For a caller that passes on no seizure's start: the faults that follow belong to another seizure."""
+        self._escalated = set()
+
     def on_event(self, event: Event) -> None:
         self._source, self._time = event.source, max(self._time, event.time)
         self._send_lasting_faults()  # One long chunk of a recording may hold both ends of a fault.
