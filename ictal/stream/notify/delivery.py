@@ -1,6 +1,7 @@
 """Getting one route's messages through, in order, however long that takes, and without holding up anything else."""
 
 import logging
+import math
 import threading
 import time
 import traceback
@@ -160,22 +161,23 @@ class Courier:
             attempt = self.route.begin(letter.message.as_of_now(later))
             attempt.add_done_callback(lambda _: self._wake.set())
             letter.tries = [*(earlier for earlier in letter.tries if not earlier.done()), attempt]
-            letter.began = now
+            letter.began, letter.due = now, math.inf
         elif letter.tries[-1].done():
             if failure := letter.tries[-1].result():
                 self._failed(letter, failure, now + PAUSES_S[min(letter.failures, len(PAUSES_S) - 1)])
         elif now < letter.began + self.route.patience:
             return letter.began + self.route.patience - now
         else:
-            # Each such try leaves a thread behind, so they grow rare.
+            # Each such try leaves a thread behind, so they grow rare for as long as those threads hang.
             letter.overruns += 1
-            pause = min(PAUSES_S[0] * 2 ** min(letter.overruns, 20), _LONGEST_PAUSE_S)
+            pause = min(PAUSES_S[0] * 2 ** min(len(letter.tries), 20), _LONGEST_PAUSE_S)
             self._failed(letter, self.route.overdue, now + pause)
         return 0.0
 
     def _failed(self, letter: _Letter, failure: str, due: float) -> None:
         self._failure = self._unreported = failure
-        letter.began, letter.due, letter.failures = None, due, letter.failures + 1
+        letter.began, letter.failures = None, letter.failures + 1
+        letter.due = min(letter.due, due)  # It is 0 if a message was posted during the try.
         if not self.route.retries:
             self._remove(letter)
 

@@ -19,7 +19,9 @@ Tone = Literal["failure", "warning", "success", "info"]
 
 _UNSEEN: tuple[str, Tone] = "SEIZURE, not seen to end", "failure"
 _LATE_S = 60
-_POSTSCRIPTS = 3  # Some services cut a message at a thousand characters.
+_POSTSCRIPTS = (
+    2  # about the patient, and one more about the equipment. Some services cut a message at a thousand characters.
+)
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,18 @@ class Message:
     raised: float = field(default_factory=time.time)
 
     def as_of_now(self, later: Sequence["Message"] = ()) -> "Message":
-        """Saying how late it is, and with the newest of the `later` messages as postscripts."""
+        """Saying how late it is, with the newest `later` messages as postscripts, which can make it an alarm."""
         age = time.time() - self.raised
         body = f"{self.body} This message is {duration_text(age)} late." if age > _LATE_S else self.body
-        later = sorted(later, key=lambda message: message.raised)[-_POSTSCRIPTS:]
+        patient, equipment = (
+            [each for each in later if each.of_patient],
+            [each for each in later if not each.of_patient],
+        )
+        later = [*equipment[-1:], *patient[-_POSTSCRIPTS:]]
         title = "; ".join(dict.fromkeys(message.title for message in (self, *later[-1:])))
-        return replace(self, title=title, body="\n".join([body, *(f"Since then: {each.body}" for each in later)]))
+        body = "\n".join([body, *(f"Since then: {each.body}" for each in later)])
+        loudest = next((message for message in later if message.alarm), self)
+        return replace(self, title=title, body=body, tone=loudest.tone, alarm=loudest.alarm)
 
 
 def labelled_json(event: Event, label: str) -> str:

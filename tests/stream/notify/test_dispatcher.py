@@ -1,5 +1,6 @@
 import json
 import subprocess
+import time
 from dataclasses import replace
 from threading import Event as Flag
 
@@ -23,6 +24,7 @@ from ictal.stream.bed import BedMemory
 from ictal.stream.notify import delivery, targets
 from ictal.stream.notify.delivery import Route
 from ictal.stream.notify.dispatcher import Dispatcher
+from ictal.stream.notify.messages import compose
 from ictal.stream.pipeline import run
 from tests.detector.loud import LOUD, patient
 from tests.stream.notify.hooks import eventually, has_ended, web_hook
@@ -157,6 +159,37 @@ def test_a_hook_that_trickles_its_answer_is_a_fault_and_still_hears_what_follows
         eventually(lambda: "Seizure over" in titles(hook))
         sink.close()
     assert titles(hook)[0] == "SEIZURE"
+
+
+def test_a_seizure_behind_an_all_clear_that_hangs_goes_at_once_and_as_an_alarm(monkeypatch):
+    monkeypatch.setattr(delivery, "PAUSES_S", (600,))
+    release, got = Flag(), []
+    courier = delivery.Courier(Route("it", "it", lambda each: got.append(each) or release.wait(), True, deadline=0.5))
+    courier.post(compose(END, ""))
+    eventually(lambda: got)
+    for event in (START, FAULT, MENDED, FAULT):
+        courier.post(compose(event, ""))
+    eventually(lambda: any("SEIZURE on F7-T7" in message.body for message in got), 20)
+    release.set()
+    courier.close()
+    told = next(message for message in got if "SEIZURE on F7-T7" in message.body)
+    assert (told.title, told.tone, told.alarm) == ("Seizure over: amp; SEIZURE: amp", "failure", True)
+
+
+def test_tries_that_overran_but_have_ended_do_not_lengthen_the_pause(eager):
+    got = []
+
+    def send(message):
+        got.append(message)
+        time.sleep(0.03)
+        raise OSError
+
+    courier = delivery.Courier(Route("it", "it", send, retries=True, deadline=0.002))
+    courier.post(compose(START, ""))
+    try:
+        assert eventually(lambda: len(got) > 16, 20)  # Pauses that doubled each time would take 20 minutes.
+    finally:
+        courier.close()
 
 
 def test_an_alarm_does_not_wait_for_a_fault_message_that_hangs():
