@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -203,12 +204,16 @@ def open_source(source: AnySource, options: SourceOptions, labels: Sequence[str]
         return Recording(name, contents_of(raw), options)
 
 
-def default_model(recording: Recording) -> str:
-    return "bonn" if recording.contents.bonn else "scalp"
-
-
 def model_for(recording: Recording, model: AnyModel) -> Model:
-    return model if isinstance(model, Model) else load_model(default_model(recording) if model is None else model)
+    if model is None:
+        return _shipped("bonn" if recording.contents.bonn else "scalp")
+    return model if isinstance(model, Model) else load_model(model)
+
+
+@cache
+def _shipped(name: str) -> Model:
+    """Parsing its trees takes longer than judging a short recording does."""
+    return load_model(name)
 
 
 def _is_raw(source: object) -> bool:

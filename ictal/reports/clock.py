@@ -9,9 +9,7 @@ from itertools import pairwise
 from ictal.events import Event
 from ictal.reports.charts import Axis
 from ictal.reports.history import Fault
-from ictal.times import elapsed_text, local, time_of_day_text
-
-_STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 21600, 43200, 86400)
+from ictal.times import elapsed_text, local, tick_step, time_of_day_text
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,7 @@ class Clock:
 
     def axis(self, start: float, end: float, most_ticks: int = 10) -> Axis:
         """An axis with ticks at round times."""
-        least = (end - start) / most_ticks
-        step = next((step for step in _STEPS_S if step >= least), math.ceil(least / 86400) * 86400)
+        step = tick_step((end - start) / most_ticks)
         origin = self.origin(start) or 0
         counts = range(math.ceil((max(start, 0) + origin) / step), math.floor((end + origin) / step) + 1)
         times = [count * step - origin for count in counts]

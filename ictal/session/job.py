@@ -12,10 +12,9 @@ from ictal.console import say
 from ictal.errors import InputError
 from ictal.events import Event
 from ictal.io.recording import Recording, RecordingFile
-from ictal.model.file import load_model
 from ictal.model.recipe import Model
 from ictal.replay.consecutive import Joined, Link, UnreadablePartError
-from ictal.replay.detect import default_model
+from ictal.replay.detect import model_for
 from ictal.replay.player import play
 from ictal.replay.results import Results
 from ictal.runs.cutter import Cut, Cutter
@@ -101,7 +100,7 @@ class Job:
     def _replay(self, speed: float | None, review: bool) -> list[Outcome]:
         links, name, detection = self.links, self.links[0].file.name, self.options.detection
         first = links[0].file.open(self.reading)
-        model = self.model or load_model(default_model(first))
+        model = model_for(first, self.model)
         night = [(place.folder, link.start) for place, link in zip(self.places, links, strict=False)]
         new_cuts = self._new_cuts()
         for place, link in zip(self.places, links, strict=False):
