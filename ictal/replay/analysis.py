@@ -52,7 +52,7 @@ class Analysis:
     >>> result = ictal.analyze(Simulation(channels=2, ecg=False).samples(), sampling_rate=256, channels=["F7", "T3"])
     >>> list(result.scores.columns)
     ['score', 'F7', 'T3']
-    >>> list(result.to_annotations().description)
+    >>> result.to_annotations().description.tolist()
     ['not monitored', 'seizure']
     """
 
