@@ -1,5 +1,6 @@
 """An analysis as a Matplotlib figure."""
 
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import matplotlib.pyplot as plt
@@ -43,7 +44,7 @@ def plot_analysis(analysis: "Analysis") -> Figure:
     above.set(yscale="logit", ylim=(_LOWEST / 2, 1 - _LOWEST / 2), ylabel="Score")
     above.set_yticks([0.001, 0.5, 0.999], ["0.001", "0.5", "0.999"])
     above.minorticks_off()
-    above.set_title(summary.source, loc="left", parse_math=False)
+    above.set_title(PurePath(summary.source).name, loc="left", parse_math=False)
     above.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
 
     if summary.channels:
