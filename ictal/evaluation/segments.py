@@ -22,7 +22,7 @@ from ictal.io.people import people_of
 from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.spans import Span, total
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 LONGEST_S = 120
 """One label for a longer file says too little of where its seizure is."""
@@ -78,7 +78,7 @@ def are_bonn(files: Sequence[RecordingFile], options: SourceOptions) -> bool:
             if file.is_bonn(options):
                 return True
         except InputError:
-            log.debug("%s does not open, which is reported in its turn", file.name, exc_info=True)
+            logger.debug("%s does not open, which is reported in its turn", file.name, exc_info=True)
     return False
 
 
@@ -196,7 +196,7 @@ def _sample(files: Sequence[RecordingFile], options: SourceOptions, finder: Anno
                 return _Sample(recording.duration, finder.seizures_of(file, recording))
             return _Sample(recording.duration, None)
         except InputError:
-            log.debug("%s cannot tell its folder's kind", file.name, exc_info=True)
+            logger.debug("%s cannot tell its folder's kind", file.name, exc_info=True)
     return None
 
 
@@ -233,7 +233,7 @@ def _without_copies(files: Sequence[RecordingFile], classes: Sequence[str]) -> d
                 with named_errors(file.name), file.open_bytes() as stream:
                     key = label, name, hash(stream.read(1 << 20))
             except InputError:
-                log.debug("%s cannot be compared with its namesake", file.name, exc_info=True)
+                logger.debug("%s cannot be compared with its namesake", file.name, exc_info=True)
         kept.setdefault(key, (file, label))
     return dict(kept.values())
 

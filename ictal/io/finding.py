@@ -37,7 +37,7 @@ _MAY_BE_NOTES = re.compile(
 _LEAST_RECORDING_BYTES = 16 << 10  # Less could not hold a minute of one channel.
 _BIDS_EXTRAS = {"code", "derivatives", "sourcedata", "stimuli"}
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def give_up(error: InputError) -> None:
@@ -163,7 +163,7 @@ def _walk(folder: RecordingFile, seen: set[Path], on_note: OnNote, top: bool = T
                 elif child not in parts and _may_be_recording(child, stems, on_note):
                     yield child
         except InputError:
-            _log.debug("cannot look into %s", child.name, exc_info=True)
+            logger.debug("cannot look into %s", child.name, exc_info=True)
             yield child  # Opening it fails too, so it is reported in its turn and the others still run.
 
 

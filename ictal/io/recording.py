@@ -31,7 +31,7 @@ _PARSERS = re.compile(
 )
 """The modules that parse files for us. They raise anything at all on a damaged one."""
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def named_errors(name: str | Path) -> Iterator[None]:
             raise
         raise type(error)(f"{name}: {error}") from error
     except Exception as error:
-        _log.debug("reading %s failed", name, exc_info=True)
+        logger.debug("reading %s failed", name, exc_info=True)
         if not (cause := _explain(error, Path(name))):
             raise
         raise InputError(f"{name}: {cause}") from error

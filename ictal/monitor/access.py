@@ -15,7 +15,7 @@ from aiohttp.typedefs import Handler, Middleware
 from ictal.console import say
 from ictal.stream.bed import state_folder
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 
@@ -35,7 +35,7 @@ def token_for(name: str) -> str:
     try:
         secret = _user_secret()
     except OSError as error:
-        log.debug("The secret cannot be kept", exc_info=True)
+        logger.debug("The secret cannot be kept", exc_info=True)
         say(f"The page's address holds for this run only, since {error.filename} cannot be used: {error.strerror}")
         secret = secrets.token_bytes(_SECRET_BYTES)
     digest = hmac.digest(secret, name.encode(errors="backslashreplace"), "sha256")

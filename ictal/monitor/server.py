@@ -22,7 +22,7 @@ from ictal.errors import InputError
 from ictal.monitor import access
 from ictal.threads import Worker, start
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 DEFAULT_PORT = 8750
 STATIC = Path(__file__).with_name("static")
@@ -136,7 +136,7 @@ class Server:
             self._site.check(request)
             return await handler(request)
         except (InputError, msgspec.DecodeError, OSError) as error:
-            log.debug("%s was refused", request.path, exc_info=True)
+            logger.debug("%s was refused", request.path, exc_info=True)
             raise web.HTTPBadRequest(text=str(error)) from None
 
 
@@ -160,7 +160,7 @@ class StatusFeed:
                 with suppress(TimeoutError):
                     await connection.receive(STATUS_EVERY_S)
         except ConnectionError:
-            log.debug("A page has gone", exc_info=True)
+            logger.debug("A page has gone", exc_info=True)
         finally:
             del self._sockets[connection]
         return connection

@@ -15,7 +15,7 @@ from aiohttp import web
 from ictal.monitor.server import STATIC, Site, StatusFeed, page_handler
 from ictal.stream.bed import BedMemory, digest
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 SILENT_S = 2.0
 """A bed whose server has said nothing for this long counts as lost."""
@@ -105,7 +105,7 @@ class WardSite(Site):
             ) as answer:
                 return web.Response(status=answer.status, body=await answer.read(), content_type=answer.content_type)
         except (aiohttp.ClientError, TimeoutError) as error:
-            log.debug("%s did not answer: %s", bed.label, type(error).__name__)  # Its text has the token.
+            logger.debug("%s did not answer: %s", bed.label, type(error).__name__)  # Its text has the token.
             raise absent from None
 
     def _bed_of(self, request: web.Request) -> BedLink:
@@ -119,7 +119,7 @@ class WardSite(Site):
                 try:
                     await self._listen(bed, url)
                 except (aiohttp.ClientError, OSError, msgspec.DecodeError) as error:
-                    log.debug("No status from %s: %s", bed.label, type(error).__name__)
+                    logger.debug("No status from %s: %s", bed.label, type(error).__name__)
             await asyncio.sleep(0.1)
 
     async def _listen(self, bed: BedLink, url: str) -> None:

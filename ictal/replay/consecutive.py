@@ -17,7 +17,7 @@ SEAMLESS_S = 1.0
 LONGEST_PAUSE_S = 60.0
 """Some recorders lose seconds in closing one file and opening the next. That becomes a gap."""
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def _patient_field(file: RecordingFile) -> bytes:
         with named_errors(file.name):
             return file.head(88)[8:].strip()
     except InputError:  # Whoever opens the recording reports this.
-        _log.debug("cannot read the header of %s", file.name, exc_info=True)
+        logger.debug("cannot read the header of %s", file.name, exc_info=True)
         return b""
 
 

@@ -33,7 +33,7 @@ from ictal.runs.signal import is_recording_of
 APART = "ictal-results"
 """The folder in `--out` for what must not lie beside the user's own files."""
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Results:
             exports = [*self.folder.annotations, *([] if part.unjudged else [self.folder.szcore_table])]
             return part.summary is not None and all(path.exists() for path in exports)
         except InputError:
-            _log.debug("%s will be replayed again", self.folder.path, exc_info=True)
+            logger.debug("%s will be replayed again", self.folder.path, exc_info=True)
             return False
 
     def events(self) -> list[Event]:
@@ -111,7 +111,7 @@ class Results:
         try:
             self._sign(done_with=None, problem=problem)
         except InputError:  # The problem itself may be that the disk is full.
-            _log.debug("cannot note the failure in %s", self.folder.path, exc_info=True)
+            logger.debug("cannot note the failure in %s", self.folder.path, exc_info=True)
 
     def _sign(self, **fields: object) -> None:
         earlier = read_receipt(self.folder)
@@ -129,7 +129,7 @@ class Results:
         try:
             return not earlier.header.opens_like(RecordingHeader.of(self.file.open(self._read_as(earlier))))
         except InputError:
-            _log.debug("%s lacks the channels that were replayed", self.file.name, exc_info=True)
+            logger.debug("%s lacks the channels that were replayed", self.file.name, exc_info=True)
             return True
 
     def _has_moved_from(self, receipt: Receipt) -> bool:
@@ -141,7 +141,7 @@ class Results:
             same_length = not receipt.header or abs(receipt.header.duration - recording.duration) < 1
             return same_length and is_recording_of(self.folder, receipt, recording)
         except InputError:
-            _log.debug("cannot compare %s with %s", self.file.name, self.folder.path, exc_info=True)
+            logger.debug("cannot compare %s with %s", self.file.name, self.folder.path, exc_info=True)
             return False
 
     def _set_aside(self, receipt: Receipt) -> None:
@@ -210,7 +210,7 @@ def _orphan_of(results: Results, orphans: Mapping[RunFolder, Receipt]) -> RunFol
             try:
                 headers[receipt.options] = RecordingHeader.of(results.file.open(receipt.options))
             except InputError:
-                _log.debug("cannot compare %s with %s", results.file.name, folder.path, exc_info=True)
+                logger.debug("cannot compare %s with %s", results.file.name, folder.path, exc_info=True)
                 headers[receipt.options] = None
         # With no name to go by, a flat opening and the same clock are not enough.
         if (header := headers[receipt.options]) and header.opening and header == receipt.header:
@@ -229,7 +229,7 @@ def _move(folder: RunFolder, place: RunFolder) -> bool:
             folder.path.rename(place.path)
             folder.szcore_table.unlink(missing_ok=True)
     except InputError:
-        _log.debug("cannot move %s", folder.path, exc_info=True)
+        logger.debug("cannot move %s", folder.path, exc_info=True)
     return not folder.path.exists()
 
 

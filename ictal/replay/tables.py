@@ -47,7 +47,7 @@ TEXT_COLUMNS = [
     *("not_watched", "continues", "model", "problem", "report"),
 ]
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def rows_of(nights: Iterable[Night], skipped: Iterable[tuple[str, str]], home: P
         try:
             seizures, recordings = _night_rows(night, home)
         except InputError as error:
-            _log.debug("cannot read the results of %s", night.parts[0].folder.path, exc_info=True)
+            logger.debug("cannot read the results of %s", night.parts[0].folder.path, exc_info=True)
             seizures, recordings = [], [_unread(part, "failed", str(error)) for part in night.parts]
         rows.seizures.extend(seizures)
         rows.recordings.extend(recordings)

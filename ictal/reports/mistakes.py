@@ -21,7 +21,7 @@ from ictal.runs.recent import Excerpt, kept_of
 from ictal.spans import clipped, within
 from ictal.times import duration_text, elapsed_text
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 MOST_DRAWN = 300
 """A page of a full cap takes about 80 kB, so past this a browser would labour."""
@@ -63,7 +63,7 @@ def illustrated(evaluation: Evaluation, most: int = MOST_DRAWN) -> list[Illustra
                 recording = recording or trace.recording.open()
                 entries.append(replace(entry, pages=_pages(mistake, trace, recording, segment=segment)))
             except InputError as error:
-                log.debug("the EEG of an error cannot be read again", exc_info=True)
+                logger.debug("the EEG of an error cannot be read again", exc_info=True)
                 entries.append(replace(entry, remark=f"Its EEG could not be read again: {error}"))
     return entries
 

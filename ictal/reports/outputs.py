@@ -37,7 +37,7 @@ from ictal.times import duration_text
 _MARKER = "ictal-results.json"
 _NAMES = (*(f"{name}.csv" for name in COLUMNS), "index.html")
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class _Marker(msgspec.Struct):
@@ -110,7 +110,7 @@ def _save_clip(night: Night, part: NightPart, finding: Finding, signal_of: Calla
             night, onset - MARGIN_S, end + MARGIN_S, lambda own, *span: signal_of(own).excerpt(*span)
         )
     except InputError:  # The report says that there is no clip.
-        _log.debug("cannot read the signal of a marked seizure", exc_info=True)
+        logger.debug("cannot read the signal of a marked seizure", exc_info=True)
         return
     if excerpt:
         span = finding.onset - part.start, finding.end - part.start
@@ -197,5 +197,5 @@ class Index:
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (OSError, ValueError):
-            _log.debug("cannot read the marker in %s", self.home, exc_info=True)
+            logger.debug("cannot read the marker in %s", self.home, exc_info=True)
             return None

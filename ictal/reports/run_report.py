@@ -36,7 +36,7 @@ _DRAWN = 100
 _LEAD_IN_S = 3
 _LISTED = 100
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -216,7 +216,7 @@ class _Figures:
         try:
             return clip.path.name, printed_pages(clip, starts, moments, flags, clock)
         except (OSError, ValueError):  # One damaged clip must not cost the night's report.
-            _log.debug("cannot draw %s", clip.path, exc_info=True)
+            logger.debug("cannot draw %s", clip.path, exc_info=True)
             return clip.path.name, ()
 
     def _heart(self, span: Span, style: str, clock: Clock) -> Chart | None:

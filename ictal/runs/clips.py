@@ -30,7 +30,7 @@ REWRITE_S = 10.0
 MOST_WAITING = 4
 """How many clips may wait in memory for a disk that is full."""
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class _Job:
             try:
                 excerpt = replace(excerpt, clean_ecg=denoise_ecg(excerpt.samples[leads], excerpt.layout.sampling_rate))
             except Exception:  # The raw signal is what must not be lost.
-                _log.debug("cannot clean the ECG of %s", self.path, exc_info=True)
+                logger.debug("cannot clean the ECG of %s", self.path, exc_info=True)
         write_clip(
             self.path,
             replace(excerpt, start=excerpt.start - shift),
@@ -228,7 +228,7 @@ class Clips(Sink):
             try:
                 job.write()
             except Exception as error:
-                _log.debug("cannot write %s", job.path, exc_info=True)
+                logger.debug("cannot write %s", job.path, exc_info=True)
                 failed[job.path] = error.with_traceback(None)
                 continue
             with self._lock:

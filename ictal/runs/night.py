@@ -33,7 +33,7 @@ AnyEvent = TypeVar("AnyEvent", bound=Event)
 _AFTER_END_S, _BRIEF_GAP_S = 15.0, 2.0
 """An estimated end counts as seen if the first of these times after it was monitored, but for the second."""
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -204,7 +204,7 @@ def find_folders(path: Path, *, unfinished: bool = False) -> Iterator[RunFolder]
         with os.scandir(path) as entries:
             names = sorted(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
     except OSError:
-        _log.debug("cannot look into %s", path, exc_info=True)
+        logger.debug("cannot look into %s", path, exc_info=True)
         return
     for name in names:
         earlier = re.fullmatch(r"(.*)\.(reviewed|replaced)-\d+", name)

@@ -17,7 +17,7 @@ from ictal.io.finding import parts_of
 from ictal.io.recording import Recording, RecordingFile
 from ictal.runs.folder import RunFolder
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def read_receipt(folder: RunFolder) -> Receipt | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError):
-        _log.debug("cannot read %s", folder.receipt, exc_info=True)
+        logger.debug("cannot read %s", folder.receipt, exc_info=True)
         return None
 
 

@@ -22,7 +22,7 @@ from ictal.runs.recent import Excerpt, Held, kept_of
 from ictal.signals import Chunk
 from ictal.spans import Span, overlap
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ class RunSignal:
             try:
                 recording = file.open()
             except InputError as error:
-                _log.debug("cannot open %s", path, exc_info=True)
+                logger.debug("cannot open %s", path, exc_info=True)
                 problems.append(str(error))
                 continue
             # A recording counts time from its own first sample, and its clock says when that was in the run.
@@ -122,7 +122,7 @@ class RunSignal:
                 recording = file.open(receipt.options)
                 same = is_recording_of(self.folder, receipt, recording)
             except InputError as error:
-                _log.debug("cannot open %s", path, exc_info=True)
+                logger.debug("cannot open %s", path, exc_info=True)
                 problem = str(error)
                 continue
             if not same:

@@ -36,7 +36,7 @@ Outcome = list[Event] | InputError
 _MOST_LOCKS = 100
 """Each is an open file, of which macOS allows 256. In a longer night, the first files' locks stand for the rest."""
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Job:
                     return {place.file: place.events() for place in self.places}
                 return dict(zip(files, self._replay(speed, review), strict=True))
         except UnreadablePartError as error:
-            _log.debug("replaying %s apart from the rest of its night", files[error.index].name, exc_info=True)
+            logger.debug("replaying %s apart from the rest of its night", files[error.index].name, exc_info=True)
             pieces = (slice(error.index), slice(error.index, error.index + 1), slice(error.index + 1, None))
             jobs = [self._only(piece) for piece in pieces if self.links[piece]]
             return {
@@ -85,7 +85,7 @@ class Job:
         except OSError:  # A full disk or a closed pipe would fail every other recording too.
             raise
         except Exception as error:
-            _log.debug("replaying %s failed", files[0].name, exc_info=True)
+            logger.debug("replaying %s failed", files[0].name, exc_info=True)
             bug = f"ictal failed on it ({error!r}); please report this, with what --debug prints"
             problem = str(error).removeprefix(f"{files[0].name}: ") if isinstance(error, InputError) else bug
             for place in self.places:
@@ -165,7 +165,7 @@ def read_header(file: RecordingFile, options: SourceOptions) -> RecordingHeader 
     try:
         return RecordingHeader.of(file.open(options))
     except Exception:
-        _log.debug("cannot read the header of %s", file.name, exc_info=True)
+        logger.debug("cannot read the header of %s", file.name, exc_info=True)
         return None
 
 

@@ -11,7 +11,7 @@ from ictal.runs.journal import Journal
 from ictal.runs.recorder import Recorder
 from ictal.sink import Sink
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class RunWriter:
@@ -57,4 +57,4 @@ class RunWriter:
         try:
             self.write_report()
         except Exception:  # Whatever is wrong will be reported when the last one is written.
-            _log.debug("cannot renew the report", exc_info=True)
+            logger.debug("cannot renew the report", exc_info=True)

@@ -33,7 +33,7 @@ from ictal.stream.notify.targets import alarm_routes, apart, kill_with_children
 from ictal.stream.terminal import line, ring_bell, write
 from ictal.threads import Worker, start
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 HUNG_S = 10.0
 """A detector that has shown no sign of life for this long is killed."""
@@ -105,7 +105,7 @@ class Bed:
             try:
                 process.wait(max(deadline - time.monotonic(), 0))
             except subprocess.TimeoutExpired:
-                log.warning("%s did not stop when asked", self.link.label)
+                logger.warning("%s did not stop when asked", self.link.label)
                 kill_with_children(process.pid)
                 process.wait()
         wait([*self._readers, start(self._dispatcher.close)], 0.5)
@@ -123,7 +123,7 @@ class Bed:
                 command, env=environment, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, **apart()
             )
         except OSError as error:
-            log.debug("%s could not be started", self.link.label, exc_info=True)
+            logger.debug("%s could not be started", self.link.label, exc_info=True)
             self._complaint = str(error)
             self._ended(1, now, answered=False)
             return

@@ -13,7 +13,7 @@ from platformdirs import user_state_path
 from ictal.disk import rewriting
 from ictal.errors import InputError
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
 
@@ -40,12 +40,12 @@ class BedMemory:
         try:
             self._folder = state_folder() / f"bed-{digest(name)}" if name else None
         except OSError:
-            log.warning("Nothing of this bed can be kept for its next run", exc_info=True)
+            logger.warning("Nothing of this bed can be kept for its next run", exc_info=True)
             self._folder = None
         me = psutil.Process()
         owner = self.load("owner", tuple[int, float])
         if owner and owner[0] != me.pid and _is_running(*owner):
-            log.info("Process %d watches a bed of the same name", owner[0])
+            logger.info("Process %d watches a bed of the same name", owner[0])
             self._folder = None
         self.save("owner", (me.pid, me.create_time()))
 
@@ -57,7 +57,7 @@ class BedMemory:
         except FileNotFoundError:
             return None
         except (OSError, msgspec.DecodeError):
-            log.warning("The bed's %s could not be read", what, exc_info=True)
+            logger.warning("The bed's %s could not be read", what, exc_info=True)
             return None
 
     def save(self, what: str, value: Any) -> None:
@@ -67,7 +67,7 @@ class BedMemory:
             with rewriting(self._folder / f"{what}.json") as draft:
                 draft.write_bytes(msgspec.json.encode(value, enc_hook=float))
         except (OSError, InputError):
-            log.warning("The bed's %s could not be saved", what, exc_info=True)
+            logger.warning("The bed's %s could not be saved", what, exc_info=True)
 
 
 def _is_running(pid: int, created: float) -> bool:

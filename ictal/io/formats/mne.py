@@ -37,7 +37,7 @@ _FILLED = ("BAD_ACQ_SKIP", "BAD_disconnection")
 """How MNE marks time for which it has only made-up samples."""
 _NEDF_BLOCK = 5
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _redirecting = threading.Lock()
 
 
@@ -111,7 +111,7 @@ def _open_neuroscan(path: Path) -> mne.io.BaseRaw:
     try:
         return read_cnt()
     except RuntimeError:  # MNE tells the width from the header's count of samples, which is often wrong.
-        _log.debug("MNE cannot tell the width of the samples in %s", path, exc_info=True)
+        logger.debug("MNE cannot tell the width of the samples in %s", path, exc_info=True)
     channels = int.from_bytes(_bytes_at(path, 370, 2), "little")
     content = _bytes_at(path, 900 + 75 * channels, 1 << 20)
     low, high = np.abs(np.frombuffer(content, "<i2", len(content) // 4 * 2).reshape(-1, 2).astype(int)).sum(axis=0)

@@ -44,7 +44,7 @@ _READ_EPOCHS = 2048
 
 Codes = NDArray[np.uint8]
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +124,7 @@ class Overview:
         try:
             excerpt = self._signal.excerpt(first * EPOCH_S - 0.5, stop * EPOCH_S + 0.5)
         except InputError:  # The page says why when the reader turns to that time.
-            _log.debug("no overview of %s from %d s", self._path.parent, first * EPOCH_S, exc_info=True)
+            logger.debug("no overview of %s from %d s", self._path.parent, first * EPOCH_S, exc_info=True)
             self._to_do[first:stop] = False
             return True
         codes = measure(excerpt, first, stop)
@@ -153,7 +153,7 @@ class Overview:
             with rewriting(self._path) as draft:
                 draft.write_bytes(self._key)
         except (OSError, InputError):  # Results that cannot be written to can still be looked at.
-            _log.debug("cannot keep %s", self._path, exc_info=True)
+            logger.debug("cannot keep %s", self._path, exc_info=True)
             self._spare = tempfile.TemporaryFile()  # noqa: SIM115
 
     @contextmanager

@@ -25,7 +25,7 @@ Answer = Literal["real", "false", "unsure", "unreviewed"]
 _LIVE_EVERY_S = 60.0
 """A live run that still goes on changes every second, and is read again only this often."""
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class Reviewing:
             self.marks = self.night.marks()
             self.found = self.night.findings(self.marks) if self.marks else self.found
         except InputError as error:
-            _log.debug("cannot read %s", self.folder.path, exc_info=True)
+            logger.debug("cannot read %s", self.folder.path, exc_info=True)
             self.problem = str(error)
 
     def forget_marks(self) -> None:
@@ -135,7 +135,7 @@ class Reviewing:
         try:
             replayed.near_misses = near_misses(replayed.night)
         except InputError:  # The overview names the damaged file.
-            _log.debug("cannot read the scores of %s", self.folder.path, exc_info=True)
+            logger.debug("cannot read the scores of %s", self.folder.path, exc_info=True)
             replayed.near_misses = []
 
     def items(self) -> list[Item]:

@@ -16,7 +16,7 @@ _PAUSE_S = 0.7
 """Nothing is written until the reader has paused for this long."""
 _RETRY_S = 3.0
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 class _BusyError(Exception):
@@ -86,7 +86,7 @@ class Renewer:
                 except _BusyError:  # The replay reads the marks as it ends, but may just have.
                     failed += own
                 except Exception as error:
-                    _log.debug("cannot renew %s", own[0].path, exc_info=True)
+                    logger.debug("cannot renew %s", own[0].path, exc_info=True)
                     failed += own
                     problems.append(_words(error))
         problems += self._write_tables() if unlisted else []
@@ -107,7 +107,7 @@ class Renewer:
             try:
                 index.write()
             except Exception as error:
-                _log.debug("cannot renew the tables in %s", index.home, exc_info=True)
+                logger.debug("cannot renew the tables in %s", index.home, exc_info=True)
                 problems.append(_words(error))
         return problems
 

@@ -26,7 +26,7 @@ _PATIENCE_S = 2.0
 _GROWING_EVERY_S = 600.0
 """And so the recording of a live run that still goes on is read again only this often."""
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Viewer:
             try:
                 return signal.from_clips(start, end)
             except InputError:
-                _log.debug("a clip of %s is damaged", part.name, exc_info=True)
+                logger.debug("a clip of %s is damaged", part.name, exc_info=True)
         return signal.excerpt(start, end)
 
     def _opening(self, part: NightPart) -> _Opening:
@@ -145,7 +145,7 @@ class Viewer:
                 if (overview := overviews[part]) and overview.step(since - part.start):
                     return True
             except Exception:  # The traces can be read without it.
-                _log.debug("no overview of %s", part.name, exc_info=True)
+                logger.debug("no overview of %s", part.name, exc_info=True)
                 with self._lock:
                     overviews[part] = None
         return False

@@ -16,7 +16,7 @@ from ictal.stream.lsl.intake import Delivery
 from ictal.stream.lsl.library import LostError, NoAnswerError, pylsl
 from ictal.threads import start
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 SEARCH_S = 1.0  # a shorter search hears only the quickest of several streams
 ANSWER_S = 1.0
@@ -91,7 +91,7 @@ class Inlet:
         """Let go of a stream that was opened."""
         self._closing.set()
         if error := self._reader.exception():
-            log.error("Reading %s failed", self.description, exc_info=error)
+            logger.error("Reading %s failed", self.description, exc_info=error)
         self._inlet = None
 
     def _read(self, gather: float) -> None:

@@ -14,7 +14,7 @@ from ictal.stream.bed import BedMemory
 from ictal.stream.notify.messages import Message
 from ictal.threads import Worker, start
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 SLOW_S = 5.0
 DEADLINE_S = 15.0
@@ -62,7 +62,7 @@ class Route:
         except Exception as error:
             # Other libraries' messages quote the URL, so only the error's name and its frames are passed on.
             reason = error if isinstance(error, DeliveryError) else type(error).__name__
-            log.debug("%s failed: %s\n%s", self.name, reason, "".join(traceback.format_tb(error.__traceback__)))
+            logger.debug("%s failed: %s\n%s", self.name, reason, "".join(traceback.format_tb(error.__traceback__)))
             return f"{self.name} failed: {reason}"
         return None
 

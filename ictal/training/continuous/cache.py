@@ -21,7 +21,7 @@ from ictal.io.finding import parts_of
 from ictal.model.recipe import Recipe
 from ictal.training.continuous.excerpts import Step, TrainingExcerpt, measure_augmented, measure_original
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 LARGEST_BYTES = 4 * 10**9
 """What the cache is cut back to after training: about 350 hours of 18 derivations."""
@@ -80,7 +80,7 @@ def _cached(what: str, annotated: Annotated, recipe: Recipe, measure: Callable[[
                     pickle.dump(step, file, pickle.HIGHEST_PROTOCOL)
                 pickle.dump(None, file)
         except OSError as error:
-            log.debug("could not write %s", path, exc_info=True)
+            logger.debug("could not write %s", path, exc_info=True)
             raise InputError(f"{path.parent}: {error.strerror}; set ICTAL_CACHE to a folder with room") from None
     try:
         with path.open("rb") as file:
@@ -88,7 +88,7 @@ def _cached(what: str, annotated: Annotated, recipe: Recipe, measure: Callable[[
                 os.utime(path)  # `trim_cache` removes what has lain unused longest.
             yield from iter(lambda: pickle.load(file), None)
     except (EOFError, pickle.UnpicklingError):
-        log.debug("could not read %s", path, exc_info=True)
+        logger.debug("could not read %s", path, exc_info=True)
         with suppress(OSError):
             path.unlink()
         raise InputError(f"{path}: these cached features were damaged, and are removed; run again") from None
