@@ -30,7 +30,6 @@ TIME = re.compile(
 _MISSING = {"", "-", "na", "n/a", "nan", "-nan", "null", "none", "inf", "-inf"}
 _SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _MAY_BE_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 _UNIT = re.compile(r"(.*?)(?:\s*[(\[]\s*([^()\[\]]*?)\s*[)\]]|[ _/]+(?:in[ _])?([^ _/]+))", re.DOTALL)
 _SECONDS = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
@@ -157,13 +156,6 @@ def number(cell: str, mark: str) -> float:
     if not NUMBER.fullmatch(plain):
         raise ValueError(cell)
     return float(plain.replace(mark, "."))
-
-
-def clock_seconds(cell: str) -> float | None:
-    """The seconds in h:mm:ss or m:ss."""
-    if not (match := _CLOCK.fullmatch(cell)):
-        return None
-    return int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3].replace(",", "."))
 
 
 class TimeParser:
