@@ -9,7 +9,7 @@ import os, time, joblib
 from ictal.processes import results_of
 
 def work():
-    print(os.getpid(), flush=True)
+    os.write(1, b"%d\\n" % os.getpid())  # One write, so that the two workers' lines cannot mix.
     time.sleep(200)
 
 with joblib.parallel_config(n_jobs=2):
