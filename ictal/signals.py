@@ -38,6 +38,8 @@ class Layout:
     origin: Literal["live", "recording", "simulation"] = "recording"
     started: datetime | None = None
     """The clock at time 0: with a zone where that is known, and without one for an EDF."""
+    host: str = ""
+    """The computer that an amplifier streams from."""
 
     def rows(self, role: Role) -> list[int]:
         return [row for row, channel in enumerate(self.channels) if channel.role == role]

@@ -8,6 +8,7 @@ import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlencode
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -18,6 +19,7 @@ from ictal.stream.bed import state_folder
 logger = logging.getLogger(__name__)
 
 LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
+PROOF = "/api/proof"
 
 _SECRET_BYTES = 32
 _HEADERS = {
@@ -65,11 +67,23 @@ class Gate:
     """Refuses other sites, and whoever lacks the token. The scripts and styles are no secret.
 
     A `local` page also refuses any other name for this machine, by which a site could pass for the same origin.
+    `place` is where the server listens. An open page sends no token, but the pass of this run, once the server has
+    proved that it knows the token: see static/server.js.
     """
 
-    def __init__(self, token: str, public: tuple[str, ...], *, local: bool) -> None:
-        self._token, self._public, self._local = token, public, local
+    def __init__(self, token: str, public: tuple[str, ...], place: str, *, local: bool) -> None:
+        self._token, self._public, self._place, self._local = token, (*public, PROOF), place, local
+        self._salt = secrets.token_hex(16)
+        self._pass = self._sign("pass")
         self._ticket: str | None = None
+
+    async def prove(self, request: web.Request) -> web.StreamResponse:
+        proof = self._sign("proof", request.query.get("challenge", ""))
+        return web.json_response({"place": self._place, "salt": self._salt, "proof": proof})
+
+    def _sign(self, purpose: str, *more: str) -> str:
+        text = " ".join((purpose, self._place, self._salt, *more))
+        return hmac.digest(self._token.encode(errors="replace"), text.encode(errors="replace"), "sha256").hex()
 
     def new_ticket(self) -> str:
         """What stands for the token once. Other users can see the command line that opens a browser."""
@@ -84,7 +98,11 @@ class Gate:
             if self._ticket and _same(request.query.get("ticket", ""), self._ticket):
                 self._ticket = None
                 raise web.HTTPSeeOther(request.rel_url.with_query(token=self._token))
-            if not request.path.startswith(self._public) and not _same(request.query.get("token", ""), self._token):
+            if _same(request.query.get("pass", ""), self._pass):
+                if not request.path.startswith("/api/"):  # A page needs the token to find the next run.
+                    others = {name: value for name, value in request.query.items() if name != "pass"}
+                    raise web.HTTPSeeOther(f"?{urlencode(others | {'token': self._token})}")
+            elif not request.path.startswith(self._public) and not _same(request.query.get("token", ""), self._token):
                 raise web.HTTPForbidden(
                     text="This address lacks the token of the run that answers here, which may be another bed's. "
                     "Open the address that ictal printed."

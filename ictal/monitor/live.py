@@ -56,16 +56,22 @@ class Unmarking(Struct):
 class LiveSite(Site):
     page = STATIC / "index.html"
 
-    def __init__(self, name: str, state: State, clips: Clips, memory: BedMemory) -> None:
+    def __init__(self, name: str, state: State, clips: Clips, memory: BedMemory, *, known: bool) -> None:
         self.name, self._state, self._clips, self._memory = name, state, clips, memory
         self.alarm_to_end: float | None = None
         """The onset of the alarm that a person has asked to end."""
         review = command_line("ictal", "review", clips.folder.path.absolute())
-        self._about = {"bed": digest(name), "review": review}
+        self._about: dict[str, str | None] = {"bed": digest(name) if known else None, "review": review}
         self._marks: list[Mark] = []
         self._feed = StatusFeed()
         self._marking = asyncio.Lock()
         self._read_clip = lru_cache(maxsize=1)(Clip.read)
+
+    def become(self, bed: str, memory: BedMemory) -> None:
+        """It has turned out which bed this is."""
+        self._about["bed"] = digest(bed)
+        self._state.notices.take_over(memory)
+        self._state.revision += 1
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -181,7 +187,8 @@ class LiveSite(Site):
 class Monitor(Server, Sink):
     """The detector's thread only hands news to the server's, and never waits for it or for a browser.
 
-    `name` tells this bed, or this recording, from every other. `end_alarm` is called on the detector's thread.
+    `name` tells this bed, or this recording, from every other. With `any_amplifier`, it does so only together with the
+    amplifier that is found. `end_alarm` is called on the detector's thread.
     """
 
     def __init__(
@@ -191,13 +198,15 @@ class Monitor(Server, Sink):
         name: str,
         label: str = "",
         live: bool = False,
+        any_amplifier: bool = False,
         memory: BedMemory | None = None,
         end_alarm: Callable[[], None] = lambda: None,
         **address: Any,
     ) -> None:
         memory = memory or BedMemory()
-        self._state = State(Notices(memory, str(clips.folder.path.absolute())), label=label, live=live)
-        self._live_site = LiveSite(name, self._state, clips, memory)
+        notices = Notices(BedMemory() if any_amplifier else memory, str(clips.folder.path.absolute()))
+        self._state, self._any_amplifier = State(notices, label=label, live=live), any_amplifier
+        self._live_site = LiveSite(name, self._state, clips, memory, known=not any_amplifier)
         super().__init__(self._live_site, earlier_port=memory.load("port", int), **address)
         self._end_alarm = end_alarm
         self._news: list[News] = []
@@ -205,6 +214,9 @@ class Monitor(Server, Sink):
         self._sampling_rate = self._signal_end = 0.0
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
+        if self._any_amplifier:
+            self._any_amplifier, bed = False, f"{self._live_site.name} {layout.source}@{layout.host}"
+            self.call(lambda: self._live_site.become(bed, BedMemory(bed)))
         self._sampling_rate = layout.sampling_rate
         self._news.append(layout)
 

@@ -47,12 +47,18 @@ class Notices:
 
     def __init__(self, memory: BedMemory, folder: str = "") -> None:
         self.run = secrets.token_hex(4)
-        self.inherited = _left_by(memory.load("notices", _Kept))
-        self.standing = list(self.inherited)
-        self._memory, self._folder = memory, folder
+        self.standing: list[Notice] = []
+        self._folder = folder
+        self.take_over(memory)
         self._writer = Worker("notices")
         self._running = True
+
+    def take_over(self, memory: BedMemory) -> None:
+        """Become the next run of the bed that has this memory."""
+        self._memory = memory
         self._saved_at = -math.inf  # A run that fails to start leaves what the last one kept as it is.
+        self.inherited = _left_by(memory.load("notices", _Kept))
+        self.standing = [*self.inherited, *self.standing]
 
     def begin(self, kind: Kind, onset: float, revision: int, text: str, at: datetime | None) -> None:
         """`at` is the onset by the clock, where there is one."""

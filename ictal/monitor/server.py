@@ -87,7 +87,8 @@ class Server:
         self.url = f"{self._root}?token={quote(token, safe='')}"
         self._site = site
         self._static = {"/static": STATIC, **site.static}
-        self._gate = access.Gate(token, tuple(f"{path.rstrip('/')}/" for path in self._static), local=local)
+        public = tuple(f"{path.rstrip('/')}/" for path in self._static)
+        self._gate = access.Gate(token, public, "{}:{}".format(*listener.getsockname()), local=local)
         self._closing = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._running = start(lambda: self._run(listener))
@@ -114,7 +115,8 @@ class Server:
     async def _serve(self, listener: socket.socket) -> None:
         app = web.Application(middlewares=[self._gate.middleware(), self._explain], client_max_size=2**16)
         app.on_response_prepare.append(access.add_headers)
-        app.add_routes([web.get("/", page_handler(self._site.page)), *self._site.routes()])
+        app.add_routes([web.get("/", page_handler(self._site.page)), web.get(access.PROOF, self._gate.prove)])
+        app.add_routes(self._site.routes())
         app.add_routes(web.static(path, folder) for path, folder in self._static.items())
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
         await runner.setup()

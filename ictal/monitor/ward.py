@@ -98,7 +98,7 @@ class WardSite(Site):
             async with self._client.request(
                 request.method,
                 address,
-                params={name: value for name, value in request.query.items() if name != "bed"} | token,
+                params={name: value for name, value in request.query.items() if name not in ("bed", "pass")} | token,
                 data=await request.read() or None,
                 headers={"Content-Type": "application/json"},
                 timeout=aiohttp.ClientTimeout(_CALL_S),

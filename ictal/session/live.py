@@ -74,7 +74,10 @@ def watch_amplifier(
     ward = os.environ.pop(WARD_VARIABLE, None) if terminal else None
     gather = PUBLISH_GATHER_S if bed.options.publish else _WARD_GATHER_S if ward else GATHER_S
     source, stopper = LiveSource(bed.reading, bed.duration or math.inf, gather=gather), stopper or Stopper(Flag())
-    session = Session(bed.options, name=source.intake.name, bed=bed.name, stopper=stopper, terminal=terminal)
+    unnamed = not (bed.options.label or bed.reading.stream)
+    session = Session(
+        bed.options, name=source.intake.name, bed=bed.name, any_amplifier=unnamed, stopper=stopper, terminal=terminal
+    )
     sinks = [*sinks, *([Heartbeat(heartbeat_route(bed.heartbeat))] if bed.heartbeat else [])]
     if terminal:
         sinks += [Announcer(lambda: source.intake.probe, bed.options.detection.montage), _Readiness(session.ready)]

@@ -40,7 +40,8 @@ LAST_WORD_BY = 1.75
 class Session:
     """The main thread only waits, so that it hears a signal even while another compiles or is stuck in a write.
 
-    `bed` names a live run, as `BedSettings.name` does. `paced` says that a recording comes at the pace of a clock.
+    `bed` names a live run, as `BedSettings.name` does; with `any_amplifier`, that name may be several beds'.
+    `paced` says that a recording comes at the pace of a clock.
     Without `terminal`, no event is printed, and a folder is kept only where an option needs one.
     """
 
@@ -51,13 +52,14 @@ class Session:
         name: str,
         stopper: Stopper,
         bed: str | None = None,
+        any_amplifier: bool = False,
         paced: bool = False,
         terminal: bool = True,
     ) -> None:
         self.ready = Flag()
         """Set once a run in real time has compiled or loaded all that detection needs."""
         self._options, self._name, self._stopper, self._bed, self._terminal = options, name, stopper, bed, terminal
-        self._live = bed is not None
+        self._live, self._any_amplifier = bed is not None, any_amplifier
         self._realtime = self._live or paced
         self._sinks: list[Sink] = []
         self._writer: RunWriter | None = None
@@ -131,6 +133,7 @@ class Session:
                 name=self._bed or f"playback {options.label}",
                 label=options.label,
                 live=self._live,
+                any_amplifier=self._any_amplifier,
                 memory=memory,
                 end_alarm=self._end_alarm,
                 **vars(options.address),

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -116,6 +117,7 @@ class Bed:
         command = [*python, "-m", "ictal", "live", *self._arguments, "--monitor", "--host=127.0.0.1", "--port=0"]
         environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **os.environ}
         environment |= {WARD_VARIABLE: str(os.getpid()), "PYTHONIOENCODING": "utf-8"}
+        environment["ICTAL_TOKEN"] = secrets.token_urlsafe()  # It is worthless to whoever takes a dead bed's port.
         environment.pop("NOTIFY_SOCKET", None)  # systemd watches the ward, and the ward its beds.
         self._started_at, self._complaint, self._hung, self._in_seizure = now, "", False, False
         try:

@@ -1,13 +1,13 @@
 """The page in headless Chromium."""
 
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from io import BytesIO
 from threading import Thread
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 import pytest
@@ -19,7 +19,7 @@ from ictal.monitor.server import Server
 from ictal.monitor.ward import BedLink, WardSite
 from ictal.runs.marks import read_marks
 from ictal.stream.bed import BedMemory
-from tests.monitor.bedside import MARKUP, NIGHT, SHORT, Bedside, Relay, wait_for
+from tests.monitor.bedside import MARKUP, NIGHT, SHORT, Bedside, Client, Relay, wait_for
 
 ASK_THE_MONITOR = """([url, token]) => Promise.all([
   fetch(`${url}api/events?${token}`),
@@ -115,9 +115,41 @@ def test_a_page_that_loses_its_detector_never_shows_another_bed(tmp_path, page, 
     with Bedside(tmp_path, SHORT, live=True, label="Bed 7", token=token, port=port_of(bed)) as other:
         other.play_until(30)
         for _ in range(2):  # The second try begins only after the first was refused.
-            page.wait_for_event("websocket")
+            page.wait_for_event("request", lambda request: "proof" in request.url)
         assert (state.inner_text(), *look(page)) == ("DETECTOR LOST", "lost", "lost", 1)
         assert page.reload().status in (403, 409)
+
+
+def test_whoever_takes_a_dead_detectors_port_gets_nothing_that_opens_the_next_run(tmp_path, page):
+    asked = []
+
+    class Stranger(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            with suppress(OSError):  # It has the next run answer the page's challenge.
+                answer = Client(f"{again.url.partition('/?')[0]}{self.path}").ask("", token="")[1]
+                self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n" + answer)
+
+        do_POST = do_GET
+
+    with Bedside(tmp_path, SHORT, live=True) as bed:
+        page.goto(bed.url)
+        expect(page.locator("#state")).to_have_text("Warming up")
+        assert page.url.startswith(bed.url)
+        bed.kill()
+    with (
+        Bedside(tmp_path, SHORT, live=True) as again,
+        ThreadingHTTPServer(("127.0.0.1", port_of(bed)), Stranger) as mock,
+    ):
+        Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
+        expect(page.locator("#state")).to_have_text("DETECTOR LOST")
+        page.click("#acknowledge")
+        wait_for(lambda: any("acknowledge" in path for path in asked) and any("proof" in path for path in asked))
+        page.reload()
+        mock.shutdown()
+        token, sent = parse_qs(urlsplit(again.url).query)["token"][0], [urlsplit(path).query for path in asked]
+        assert token in bed.url and not any(token in query for query in sent)
+        assert {Client(again.url.replace(f"token={token}", query)).ask("api/events")[0] for query in sent} == {403}
 
 
 def test_a_seizure_and_an_outage_outlive_the_detector_until_they_are_acknowledged(tmp_path, page):

@@ -1,5 +1,6 @@
 import json
 import socket
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -12,7 +13,8 @@ from ictal.monitor.live import Monitor
 from ictal.replay.simulator import Simulation
 from ictal.runs import recent
 from ictal.runs.reviewed import reviewed_signal
-from tests.monitor.bedside import Bedside, Client, wait_for
+from ictal.stream.bed import BedMemory
+from tests.monitor.bedside import SHORT, Bedside, Client, wait_for
 
 
 def status(bed, *fields):
@@ -137,6 +139,20 @@ def test_a_mark_that_cannot_be_saved_is_refused_with_the_reason(bed):
     assert code == 400 and b"marks.json" in text
     assert bed.json("events") == []
     assert bed.ask("api/signals", seconds=1e9)[0] == bed.ask("api/signals", end="nan")[0] == 400
+
+
+def test_a_run_with_no_name_inherits_only_from_one_on_the_same_amplifier(tmp_path):
+    def run_on(host):
+        layout = replace(SHORT.layout, host=host)
+        with Bedside(tmp_path, SHORT, layout=layout, label="", any_amplifier=True, memory=BedMemory("any")) as bed:
+            bed.play_until(1)
+            found = status(bed, "bed", "unacknowledged")
+            bed.kill()
+        return found
+
+    first, other, again = map(run_on, ("room-1", "room-2", "room-1"))
+    assert first[0] == again[0] != other[0]
+    assert (other[1], again[1]) == (None, "fault")
 
 
 def test_another_site_can_neither_read_nor_mark(bed):

@@ -43,25 +43,6 @@ export function isShortcut(event) {
   return !(event.altKey || event.metaKey || event.ctrlKey) && (!typing || event.key === "Escape");
 }
 
-/** The address of a call, with the token that this page was opened with. */
-export function address(path, query = {}) {
-  const url = new URL(`api/${path}`, location);
-  url.search = location.search;
-  for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
-  return url;
-}
-
-async function request(url, options) {
-  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(10_000) });
-  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
-  return response;
-}
-
-export const get = (path, query) => request(address(path, query));
-
-export const post = (path, body, query) =>
-  request(address(path, query), { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
-
 /** Runs `task` when asked, one run at a time. What is asked meanwhile becomes one more run, so a slow page skips frames. */
 export function oneAtATime(task) {
   let running = false;

@@ -1,6 +1,7 @@
 // The list of events, the one that is open, and the marks that the watcher gives.
 
-import { $, clock, element, get, oneAtATime, post, setText } from "./common.js";
+import { $, clock, element, oneAtATime, setText } from "./common.js";
+import { get, post } from "./server.js";
 import { showWhy } from "./why.js";
 
 const MARKS = { real: "real", false: "false alarm", unsure: "unsure", missed: "your mark" };

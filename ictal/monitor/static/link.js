@@ -1,6 +1,6 @@
 // The connection over which a server pushes its status four times a second.
 
-import { address } from "./common.js";
+import { address, greet, showToken } from "./server.js";
 
 /** Longer than this without a status is a lost server. */
 const PATIENCE_MS = 1800;
@@ -10,9 +10,14 @@ const RECONNECT_MS = 500;
 
 /** Calls `onStatus(status)` for each, and `onSilence()` once they stop. It never stops trying. */
 export function listen(path, onStatus, onSilence) {
-  let watchdog = setTimeout(onSilence, 2 * PATIENCE_MS);
-  const connect = () => {
-    const socket = new WebSocket(address(path).href.replace(/^http/, "ws"));
+  const lose = () => {
+    showToken(false);
+    onSilence();
+  };
+  let watchdog = setTimeout(lose, 2 * PATIENCE_MS);
+  const connect = () => greet(GIVE_UP_MS).then(open).catch(() => setTimeout(connect, RECONNECT_MS));
+  const open = () => {
+    const socket = new WebSocket(address(`api/${path}`).href.replace(/^http/, "ws"));
     const retry = () => {
       clearTimeout(deadline);
       socket.onmessage = socket.onclose = null;
@@ -24,8 +29,9 @@ export function listen(path, onStatus, onSilence) {
     socket.onmessage = (message) => {
       clearTimeout(watchdog);
       clearTimeout(deadline);
-      watchdog = setTimeout(onSilence, PATIENCE_MS);
+      watchdog = setTimeout(lose, PATIENCE_MS);
       deadline = setTimeout(retry, GIVE_UP_MS);
+      showToken(true);
       onStatus(JSON.parse(message.data));
     };
   };

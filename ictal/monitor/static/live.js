@@ -1,14 +1,15 @@
 // The page of one bed. The server pushes a short status, and the page fetches the rest as it can.
 
 import { Banner, isLost } from "./banner.js";
-import { $, clock, get, oneAtATime, post, setText } from "./common.js";
+import { $, clock, oneAtATime, setText } from "./common.js";
+import { address, get, post } from "./server.js";
 import { EventList } from "./events.js";
 import { listen } from "./link.js";
 import { Paper } from "./paper.js";
 import { sound } from "./sound.js";
 import { scoreTrend } from "./trend.js";
 
-const ANOTHER_BED = "Another run now answers at this address. It is not this bed's, and this page does not show it.";
+const ANOTHER_RUN = "Another run now answers at this address, and this page does not show it.";
 
 let last = {};
 let beats = 0;
@@ -49,23 +50,21 @@ function show(status) {
 }
 
 /** Puts the bed into the page's address, so that it stays this bed's page even across a reload. */
-function belongTo({ bed, ward }) {
+function belongTo(bed) {
   const here = new URL(location);
   here.searchParams.set("bed", bed);
   history.replaceState(null, "", here);
-  here.searchParams.delete("bed");
-  Object.assign($("#to-ward"), { hidden: !ward, href: `./${here.search}` });
 }
 
 function receive(status) {
-  // But for a bed with a label, only the source tells one run from another. A replay may go on to its next file.
-  const followed = status.run === last.run || last.state === "finished" || (status.live && status.label);
-  const stranger = last.source && status.source !== last.source && !followed;
-  if (stranger) return showSilence(status.source ? ANOTHER_BED : "A detector has started, and has not found this bed's amplifier yet.");
+  // Only the source tells one replay from another. A replay may go on to its next file.
+  const followed = status.live || status.run === last.run || last.state === "finished";
+  if (last.source && status.source !== last.source && !followed) return showSilence(ANOTHER_RUN);
   const before = last;
   last = status;
   clock.origin = status.clock ?? null;
-  if (status.bed !== before.bed) belongTo(status);
+  if (status.bed && status.bed !== before.bed) belongTo(status.bed);
+  Object.assign($("#to-ward"), { hidden: !status.ward, href: address("./", { bed: null }) });
   if (status.run !== before.run) {
     events.forget();
     paper.turnTo(null);

@@ -1,6 +1,7 @@
 // The panel of EEG and ECG with its controls and keys. It fetches its own frames from api/signals.
 
-import { clock, element, get, isShortcut, oneAtATime, setText, settings } from "./common.js";
+import { clock, element, isShortcut, oneAtATime, setText, settings } from "./common.js";
+import { get } from "./server.js";
 import { PIXELS_PER_MM, SPARE_S, Strip } from "./strip.js";
 
 const withUnit = (unit, ...values) => values.map((value) => [value, `${value}${unit}`]);

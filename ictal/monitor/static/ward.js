@@ -1,7 +1,8 @@
 // Every bed at a glance. A bed opens in a tab of its own, so that this one goes on sounding for all.
 
 import { Banner, isLost } from "./banner.js";
-import { $, get, oneAtATime, post, setText } from "./common.js";
+import { $, oneAtATime, setText } from "./common.js";
+import { address, get, post } from "./server.js";
 import { listen } from "./link.js";
 import { sound } from "./sound.js";
 import { scoreTrend } from "./trend.js";
@@ -16,8 +17,6 @@ class Tile {
     this.node = $("#tile").content.firstElementChild.cloneNode(true);
     $("#beds").append(this.node);
     const link = this.part("label");
-    link.href = `bed${location.search}`;
-    link.search += `&bed=${bed}`;
     const send = (path, body) => post(path, body, { bed });
     this.banner = new Banner(this.part("banner"), this.part("standing"), { send, onChange: showWard });
     this.part("banner").onclick = ({ target }) => target.closest("button") || link.click();
@@ -36,6 +35,7 @@ class Tile {
     this.node.dataset.state = status.state;
     this.banner.show(status);
     setText(this.part("label"), status.label);
+    this.part("label").href = address("bed", { bed: status.bed });
     setText(this.part("source"), status.source ?? "");
     setText(this.part("heart"), !lost && status.heart_rate ? `Heart ${status.heart_rate.toFixed(0)} /min` : "");
     if (status.run && !lost && !document.hidden && (changed || performance.now() > this.trendDue)) {

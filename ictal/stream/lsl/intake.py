@@ -230,7 +230,7 @@ class Intake:
 
     def _layout(self, probe: UnitProbe, rate: float) -> Layout:
         origin: Literal["recording", "live"] = "recording" if probe.description.played else "live"
-        return Layout(self.name, rate, probe.channels, origin, self._started)
+        return Layout(self.name, rate, probe.channels, origin, self._started, probe.description.host)
 
     def _report_faults(self) -> Items:
         """The events that start each new fault, and end each one that is over."""

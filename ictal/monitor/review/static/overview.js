@@ -1,6 +1,7 @@
 // What a night is scanned with: the score, and a spectrogram and an amplitude trend for each side of the head.
 
-import { clock, get, oneAtATime, styled } from "../static/common.js";
+import { clock, oneAtATime, styled } from "../static/common.js";
+import { get } from "../static/server.js";
 import { originAt } from "./times.js";
 
 const SIDES = { left: ["Left", "L", "left"], right: ["Right", "R", "right"], other: ["Other", "EEG", "middle"] };

@@ -1,6 +1,7 @@
 // The review page: it goes through the queue, and sends the reader's marks.
 
-import { $, address, clock, element, get, isShortcut, oneAtATime, post, setText, settings } from "../static/common.js";
+import { $, clock, element, isShortcut, oneAtATime, setText, settings } from "../static/common.js";
+import { get, post } from "../static/server.js";
 import { Paper } from "../static/paper.js";
 import { showWhy } from "../static/why.js";
 import { Handles } from "./handles.js";
@@ -462,8 +463,7 @@ onSubmit("#go", () => {
 /** A review begins where the page was before a reload, or else at the first thing that is not reviewed. */
 async function begin() {
   foldOverview(settings.get("overview") === "folded");
-  // A large archive may take longer to read than `get` waits.
-  const whole = await (await fetch(address("queue"))).json();
+  const whole = await (await get("queue", {}, 3_600_000)).json(); // A large archive takes long to read.
   whole.nights.forEach((sent) => queue.update(sent));
   Object.assign(queue, { problems: whole.problems, unsearched: whole.nights.length });
   document.title = `${whole.title} · ictal review`;
