@@ -176,6 +176,7 @@ class State:
             "detail": detail,
             "fault": faults[0].kind if faults else "no_data" if stale else "no_EEG",
             "lasted": now - shown.onset if shown and shown.run == self.notices.run else None,
+            "ongoing": {n.kind: n.onset for n in self.notices.standing if n.unended and n.run == self.notices.run},
             "unacknowledged": self._sounding(faults),
             "unended": not self.history.summary and bool(self._unresolved() or self._unseen_pause()),
             "standing": [

@@ -17,11 +17,11 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
-from typing import IO
+from typing import IO, Any
 
 from ictal.console import say
 from ictal.errors import InputError
-from ictal.events import FaultEnd, FaultStart
+from ictal.events import Event, FaultEnd, FaultStart, HeartPauseEnd
 from ictal.monitor.server import Server
 from ictal.monitor.ward import BedLink, WardSite
 from ictal.session.live import WARD_VARIABLE, BedSettings
@@ -67,13 +67,15 @@ class Bed:
         self._started_at = self._due = 0.0
         self._failed_starts = 0
         self._complaint = ""
-        self._hung = self._down = self._sounding = self._in_seizure = False
+        self._hung = self._down = self._sounding = False
+        self._alarms: dict[str, float] = {}
+        """The onset of the seizure and of the pause that the bed's process has not seen to end."""
 
     def tend(self, now: float) -> None:
         process, link = self._process, self.link
         answered = link.heard_at > self._started_at
-        if answered and link.last["state"] not in ("lost", "pause"):  # Either of these hides a seizure.
-            self._in_seizure = link.last["state"] == "seizure" and bool(link.last.get("lasted"))
+        if answered:
+            self._alarms = link.last["ongoing"]
         if process is None:
             if now >= self._due and not self.finished:
                 self._start(now)
@@ -84,7 +86,7 @@ class Bed:
             kill_with_children(process.pid)
         elif answered and self._down:
             self._down = False
-            self._report(FaultEnd, "detector", "the detector is running again")
+            self._report(FaultEnd, kind="detector", message="the detector is running again")
         elif answered and now - self._started_at > LASTING_S:  # One that dies again and again is one lasting fault.
             self._dispatcher.working()
         self._dispatcher.poll()
@@ -119,7 +121,7 @@ class Bed:
         environment |= {WARD_VARIABLE: str(os.getpid()), "PYTHONIOENCODING": "utf-8"}
         environment["ICTAL_TOKEN"] = secrets.token_urlsafe()  # It is worthless to whoever takes a dead bed's port.
         environment.pop("NOTIFY_SOCKET", None)  # systemd watches the ward, and the ward its beds.
-        self._started_at, self._complaint, self._hung, self._in_seizure = now, "", False, False
+        self._started_at, self._complaint, self._hung, self._alarms = now, "", False, {}
         try:
             self._process = process = subprocess.Popen(
                 command, env=environment, stdin=DEVNULL, stdout=PIPE, stderr=PIPE, **apart()
@@ -148,17 +150,21 @@ class Bed:
         cause = f"stopped ({self._complaint})" if self._complaint and status > 0 else f"ended with status {status}"
         cause = "hung" if self._hung else cause
         link.problem = f"The detector {cause}, and is being started again. Nobody is being watched."
-        if answered and self._in_seizure:
+        if "pause" in self._alarms:
+            self._report(HeartPauseEnd, reason="signal_lost", onset=self._alarms["pause"], offset=link.last["now"])
+        if "seizure" in self._alarms:
             self._dispatcher.new_seizure()
-            self._report(FaultStart, "evidence_lost", f"the detector {cause} during the seizure")
+            self._report(FaultStart, kind="evidence_lost", message=f"the detector {cause} during the seizure")
         if not self._down:
             self._down = True
-            self._report(FaultStart, "detector", f"the detector {cause}; nobody is watched until it is back")
+            self._report(
+                FaultStart, kind="detector", message=f"the detector {cause}; nobody is watched until it is back"
+            )
 
-    def _report(self, change: type[FaultStart | FaultEnd], kind: str, message: str) -> None:
-        """A fault of the bed's process, which goes along the bed's own routes like any other."""
+    def _report(self, change: type[Event], **fields: Any) -> None:
+        """What the bed's process cannot say itself. It goes along the bed's own routes like any other event."""
         label, utc = self.link.label, datetime.now(UTC).isoformat(timespec="milliseconds")
-        event = change(source=label, time=0.0, utc=utc, kind=kind, message=message)
+        event = change(source=label, time=0.0, utc=utc, **fields)
         self._dispatcher.on_event(event)
         self._printer.submit(write, labelled_json(event, label) if self._as_json else line(event, label))
 

@@ -34,9 +34,9 @@ def test_an_alarm_rings_until_it_is_acknowledged_even_after_the_seizure(bed):
     (before,) = status(bed, "revision")
     bed.play_until(80)
     bed.ask("api/acknowledge", {"revision": before})  # from a page that had not shown the alarm yet
-    assert status(bed, "state", "unacknowledged") == ("seizure", "seizure")
+    assert status(bed, "state", "unacknowledged", "ongoing") == ("seizure", "seizure", {"seizure": alarm_onset(bed)})
     bed.play_until(130)
-    assert status(bed, "state", "unacknowledged") == ("watching", "seizure")
+    assert status(bed, "state", "unacknowledged", "ongoing") == ("watching", "seizure", {})
     bed.ask("api/acknowledge", {"revision": status(bed, "revision")[0]})
     assert status(bed, "state", "unacknowledged") == ("watching", None)
 

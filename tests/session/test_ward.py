@@ -111,7 +111,7 @@ def idle_bed(home, monkeypatch):
 def die_after(bed, *states):
     bed.tend(time.monotonic())
     for state in states:
-        bed.link.last = {"state": state, "lasted": 5 if state in ("seizure", "pause") else None}
+        bed.link.last = {"state": "lost", "now": 9, "ongoing": dict.fromkeys(state.split(), 5)}
         bed.link.heard_at = time.monotonic()
         bed.tend(time.monotonic())
     bed._process.kill()
@@ -119,13 +119,15 @@ def die_after(bed, *states):
     bed.tend(time.monotonic())
 
 
-def test_every_death_or_hang_in_a_seizure_is_an_alarm(idle_bed):
+def test_every_death_or_hang_in_a_seizure_or_a_pause_is_an_alarm(idle_bed):
     with web_hook() as hook:
         bed = idle_bed(hook)
-        for states in (["seizure"], ["seizure", "lost"], ["seizure", "pause"], ["lost"], ["seizure", "watching"]):
+        for states in (["seizure"], [], ["seizure", ""], ["pause"], ["seizure pause"]):
             die_after(bed, *states)
         bed._dispatcher.close()
-    assert [request["title"] for request in hook.requests] == ["SEIZURE, not seen to end: Bed 1"] * 3
+    assert [request["title"] for request in hook.requests] == [
+        f"{alarm}, not seen to end: Bed 1" for alarm in ("SEIZURE", "HEART PAUSE", "HEART PAUSE", "SEIZURE")
+    ]
 
 
 def test_an_alarm_that_a_ward_could_not_deliver_is_sent_by_the_next(idle_bed, monkeypatch):

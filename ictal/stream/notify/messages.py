@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 
 from ictal import events
@@ -19,9 +19,8 @@ Tone = Literal["failure", "warning", "success", "info"]
 
 _UNSEEN: tuple[str, Tone] = "SEIZURE, not seen to end", "failure"
 _LATE_S = 60
-_POSTSCRIPTS = (
-    2  # about the patient, and one more about the equipment. Some services cut a message at a thousand characters.
-)
+_POSTSCRIPTS = 2
+"""About the patient, and one more about the equipment. Some services cut a message at a thousand characters."""
 
 
 @dataclass(frozen=True)
@@ -39,14 +38,19 @@ class Message:
     """Whether the next such message says all that this one does."""
     raised: float = field(default_factory=time.time)
 
-    def as_of_now(self, later: Sequence["Message"] = ()) -> "Message":
-        """Saying how late it is, with the newest `later` messages as postscripts, which can make it an alarm."""
+    def as_of_now(self, later: Sequence["Message"] = (), refused: Sequence["Message"] = ()) -> "Message":
+        """Saying how late it is, with the newest `later` messages as postscripts, which can make it an alarm.
+
+        The `refused` ones before it are only counted, since it may be their words that the service does not take.
+        """
         age = time.time() - self.raised
         body = f"{self.body} This message is {duration_text(age)} late." if age > _LATE_S else self.body
-        patient, equipment = (
-            [each for each in later if each.of_patient],
-            [each for each in later if not each.of_patient],
-        )
+        if refused:
+            what = "an ALARM" if any(each.alarm for each in refused) else "a message"
+            since = f"{local(datetime.fromtimestamp(refused[0].raised, UTC)):%H:%M:%S}"
+            body += f" The service refused {what} before this one ({len(refused)} in all, since {since})."
+        patient = [each for each in later if each.of_patient]
+        equipment = [each for each in later if not each.of_patient]
         later = [*equipment[-1:], *patient[-_POSTSCRIPTS:]]
         title = "; ".join(dict.fromkeys(message.title for message in (self, *later[-1:])))
         body = "\n".join([body, *(f"Since then: {each.body}" for each in later)])

@@ -1,19 +1,22 @@
 """Each kind of route: a notification service, a command, a heartbeat."""
 
+import logging
 import os
+import re
 import signal
 import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import psutil
 
 from ictal.errors import InputError
 from ictal.stream.bed import digest
-from ictal.stream.notify.delivery import DeliveryError, Route
+from ictal.stream.notify.delivery import DeliveryError, RefusalError, Route
 from ictal.stream.notify.messages import Message
 
 COMMAND_S = 30.0
@@ -41,6 +44,26 @@ _HIGHEST = {
 """The parameter of an Apprise URL that asks for the highest priority, and the schemes of the services that take it."""
 _HIGH = {"priority=high": "ntfy gotify pover prowl growl join psafer", "level=timeSensitive": "bark"}
 """Likewise for a fault, which must not sound like an all-clear either."""
+_TRY_LATER = (408, 425, 429)
+_LISTENER: ContextVar[object] = ContextVar("listener")
+
+
+class _HttpStatus(logging.Handler):
+    """The status of this try's failed request, which Apprise tells only to its log."""
+
+    status: int | None = None
+
+    def __enter__(self) -> Self:
+        _LISTENER.set(self)
+        logging.getLogger("apprise").addHandler(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        logging.getLogger("apprise").removeHandler(self)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if _LISTENER.get(None) is self and (found := re.search(r"error=([45]\d\d)\b", record.getMessage())):
+            self.status = int(found[1])
 
 
 def alarm_routes(notify: Sequence[str], on_alarm: str | None) -> list[Route]:
@@ -62,8 +85,13 @@ def notify_route(url: str, number: int) -> Route:
         # Each try has its own, since one that hung may still be using the last.
         sender = apprise_for(url, _HIGHEST if message.alarm else _HIGH if message.tone == "warning" else {})
         # Stating the format has Apprise escape the text for services that take HTML.
-        if not sender.notify(message.body, message.title, message.tone, body_format=apprise.NotifyFormat.TEXT):
+        with _HttpStatus() as answer:
+            if sender.notify(message.body, message.title, message.tone, body_format=apprise.NotifyFormat.TEXT):
+                return
+        if not answer.status:
             raise DeliveryError("the service refused the message or could not be reached")
+        refused = answer.status < 500 and answer.status not in _TRY_LATER
+        raise (RefusalError if refused else DeliveryError)(f"the service answered {answer.status}")
 
     name = f"--notify number {number} ({services[0].service_name})"
     return Route(f"notify_{number}", name, send, retries=True, all_clears=True, key=digest(url))

@@ -13,6 +13,7 @@ import psutil
 def web_hook(*statuses):
     """A server that answers with these statuses and then with 200. It has `.address`, and the `.requests` and
     `.headers` that it got. While `.down` it takes nothing, and while it `.trickles` it never finishes an answer.
+    `.refuses` may give a status for a request.
     """
     statuses = list(statuses)
 
@@ -21,6 +22,8 @@ def web_hook(*statuses):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
             if server.down:
                 return self.send_error(503)
+            if refusal := server.refuses(body):
+                return self.send_error(refusal)
             server.headers.append(self.headers)
             server.requests.append(body)
             if server.trickles:
@@ -40,6 +43,7 @@ def web_hook(*statuses):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.address, server.requests = f"127.0.0.1:{server.server_port}", []
         server.headers, server.down, server.trickles = [], False, False
+        server.refuses = lambda body: None
         Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield server

@@ -128,6 +128,30 @@ def test_however_long_a_route_is_down_a_seizure_arrives_first_and_its_end_after_
     assert "F7-T7" in hook.requests[25]["message"] and "10 min" in hook.requests[26]["message"]
 
 
+@pytest.mark.parametrize(("status", "patience"), [(400, 600), (500, 0.05)])
+def test_a_message_that_is_refused_for_good_blocks_no_later_seizure(eager, monkeypatch, status, patience):
+    monkeypatch.setattr(delivery, "REFUSED_AFTER_S", patience)
+    with web_hook() as hook:
+        hook.refuses = lambda body: "F7-T7" in body["message"] and status
+        sink = dispatcher_for(notify=[f"json://{hook.address}/"])
+        for event in (START, END, replace(START, channels=("C3-P3",))):
+            sink.on_event(event)
+        sink.close()
+    assert titles(hook) == ["Seizure over", "SEIZURE"]
+    assert ["refused an ALARM" in request["message"] for request in hook.requests] == [True, False]
+
+
+def test_a_route_that_refuses_everything_for_a_time_loses_nothing(eager):
+    with web_hook() as hook:
+        tried = []
+        hook.refuses = lambda body: tried.append(body) or (sum("over" in b["title"] for b in tried[:-1]) < 3 and 404)
+        sink = dispatcher_for(notify=[f"json://{hook.address}/"])
+        for event in (START, END):
+            sink.on_event(event)
+        sink.close()
+    assert titles(hook) == ["SEIZURE", "Seizure over"]
+
+
 def test_what_a_run_could_not_deliver_is_sent_by_the_next_run_of_that_bed(eager, monkeypatch, capsys):
     monkeypatch.setattr("ictal.stream.notify.dispatcher.FAREWELL_S", 0)
     with web_hook() as hook:
