@@ -4,8 +4,8 @@ import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
 import numpy as np
@@ -21,12 +21,13 @@ from ictal.io.annotations.seizures import UnannotatedError
 from ictal.io.finding import OnNote, Refuse, find_recordings, find_runs, give_up
 from ictal.io.people import people_of, person_in
 from ictal.io.recording import Recording, RecordingFile
+from ictal.replay.consecutive import SEAMLESS_S, nights
 from ictal.runs.folder import RunFolder
 from ictal.runs.night import Night, find_folders
-from ictal.runs.receipt import read_receipt
+from ictal.runs.receipt import RecordingHeader, read_receipt
 from ictal.runs.reviewed import reviewed_signal
 from ictal.signals import Channel
-from ictal.spans import Span
+from ictal.spans import Span, shifted
 
 _FINGERPRINT_SAMPLES = 16384
 
@@ -45,6 +46,8 @@ class Annotated:
     """The spans that someone judged; None for the whole recording."""
     channels: tuple[Channel, ...] = ()
     """The first channels as a run watched them, where the file cannot say all of that."""
+    header: RecordingHeader | None = field(default=None, compare=False, repr=False)
+    """By which it may continue another recording."""
 
     def open(self) -> Recording:
         recording = self.file.open(self.options)
@@ -96,14 +99,14 @@ def load_corpus(
     for file in recordings:
         try:
             recording = file.open(options)
-            seizures = finder.seizures_of(file, recording)
+            seizures, header = finder.seizures_of(file, recording), RecordingHeader.of(recording)
         except UnannotatedError as error:
             if _place(file) not in {_place(own.file) for own in reviewed}:
                 left_out.append(error)
         except InputError as error:
             unusable.append(error)
         else:
-            corpus.append(_annotated(file, options, seizures, people[file], root))
+            corpus.append(replace(_annotated(file, options, seizures, people[file], root), header=header))
             notes = (*recording.notes, not_watched_note(recording.layout.channels, montage))
             assumed += [(file.name, note) for note in notes if note]
     annotated = {_place(recording.file) for recording in corpus}
@@ -120,6 +123,49 @@ def load_corpus(
     for line in (*grouped_notes(assumed), *finder.report(), *_unknown_people(corpus, annotations)):
         on_note(line)
     return corpus
+
+
+@dataclass(frozen=True)
+class Part:
+    """One of consecutive recordings."""
+
+    recording: Annotated
+    span: Span
+    """Where it lies in its night."""
+
+
+def consecutive(corpus: Sequence[Annotated]) -> list[tuple[Part, ...]]:
+    """The nights of several files among these recordings, as `replay` joins them."""
+    by_file = {recording.file: recording for recording in corpus}
+    headers = {file: recording.header for file, recording in by_file.items() if recording.header}
+    people = {file: by_file[file].person if by_file[file].person_known else None for file in headers}
+    return [
+        tuple(Part(by_file[link.file], (link.start, link.start + headers[link.file].duration)) for link in night)
+        for night in nights(people, headers)
+        if len(night) > 1
+    ]
+
+
+def as_one(parts: Sequence[Part]) -> Annotated:
+    """The first recording, with the marks of all in the night's time. A seizure on a cut is one seizure."""
+    seizures = across_cuts(parts, [part.recording.seizures for part in parts])
+    reviewed = None
+    if any(part.recording.reviewed is not None for part in parts):
+        reviewed = across_cuts(parts, [part.recording.reviewed or [(0, np.inf)] for part in parts])
+    return replace(parts[0].recording, seizures=seizures, reviewed=reviewed)
+
+
+def across_cuts(parts: Sequence[Part], spans: Sequence[Sequence[Span]]) -> tuple[Span, ...]:
+    """Each part's spans in the night's time. One that reaches a file's end goes on in one that begins the next."""
+    joined: list[Span] = []
+    last_end = np.inf
+    for part, own in zip(parts, spans, strict=True):
+        start, end = part.span
+        placed = [(onset, min(offset, end)) for onset, offset in shifted(own, start)]
+        if placed and joined and joined[-1][1] >= last_end - SEAMLESS_S and placed[0][0] <= start + SEAMLESS_S:
+            placed[0] = joined.pop()[0], placed[0][1]
+        joined, last_end = joined + placed, end
+    return tuple(joined)
 
 
 def people_known(corpus: Iterable[Annotated]) -> bool:
@@ -175,6 +221,7 @@ def _runs_at(path: str | Path) -> list[Path]:
 
 def _reviewed(run: Path, person: str | None, on_note: OnNote) -> Iterator[Annotated]:
     """The judged time of a run's recording, or of its clips. If nothing names the person, its night stands in."""
+    receipt = read_receipt(RunFolder(run))
     for own in reviewed_signal(RunFolder(run), on_note):
         yield Annotated(
             file=own.file,
@@ -185,6 +232,7 @@ def _reviewed(run: Path, person: str | None, on_note: OnNote) -> Iterator[Annota
             dataset="reviewed",
             seizures=own.seizures,
             reviewed=own.reviewed,
+            header=receipt.header if receipt and not own.channels else None,
         )
 
 

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 
 import numpy as np
 
 from ictal.errors import InputError
-from ictal.evaluation.corpus import Annotated
+from ictal.evaluation.corpus import Annotated, Part, across_cuts, as_one
 from ictal.evaluation.metrics import grouped
 from ictal.evaluation.scoring import Trace
 from ictal.io.recording import named_errors
@@ -56,6 +57,17 @@ def trace_of_table(table: Path | None, recording: Annotated, duration: float, de
     spans = tuple(read_detections(table, duration)) if table else ()
     empty = np.empty(0)
     return Trace(recording, empty, empty, 0.5, duration, duration if table else 0.0, derivations, spans, spans)
+
+
+def trace_of_tables(tables: Sequence[Path | None], parts: Sequence[Part], derivations: int) -> Trace:
+    """Likewise for the files of a night."""
+    own = [
+        trace_of_table(table, part.recording, part.span[1] - part.span[0], derivations)
+        for table, part in zip(tables, parts, strict=True)
+    ]
+    spans, monitored = across_cuts(parts, [trace.reported for trace in own]), sum(trace.monitored for trace in own)
+    night, end = as_one(parts), parts[-1].span[1]
+    return replace(own[0], recording=night, duration=end, monitored=monitored, reported=spans, raised=spans)
 
 
 def read_detections(table: Path, duration: float) -> list[Span]:

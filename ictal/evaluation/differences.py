@@ -61,8 +61,8 @@ def alarm_difference(model: Side, against: Side) -> Difference:
     delays: dict[str, list[float]] = {}
     for ours, theirs in zip(model.traces, against.traces, strict=True):
         first, second = match_trace(ours, model.rule).latencies, match_trace(theirs, against.rule).latencies
-        gained += [MarkedSeizure(ours.recording.file.name, span[0]) for span in first if span not in second]
-        lost += [MarkedSeizure(ours.recording.file.name, span[0]) for span in second if span not in first]
+        gained += [MarkedSeizure(*ours.place(span[0])) for span in first if span not in second]
+        lost += [MarkedSeizure(*ours.place(span[0])) for span in second if span not in first]
         delays.setdefault(ours.recording.person, []).extend(first[s] - second[s] for s in first if s in second)
 
     (people, wholes), (other_people, other_wholes) = _by_person(model), _by_person(against)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,9 @@ from ictal.console import say
 from ictal.detector.options import DetectorOptions, MontageChoice, Sensitivity
 from ictal.errors import InputError, UsageError
 from ictal.evaluation import metrics
-from ictal.evaluation.corpus import Annotated, fingerprint
+from ictal.evaluation.corpus import Annotated, Part, as_one, consecutive, fingerprint
 from ictal.evaluation.data import LabelledData, PathLike, Paths, failure, load_data
-from ictal.evaluation.detections import find_tables, trace_of_table
+from ictal.evaluation.detections import find_tables, trace_of_table, trace_of_tables
 from ictal.evaluation.differences import Side, alarm_difference, segment_difference
 from ictal.evaluation.figures import LeftOut
 from ictal.evaluation.results import Comparison, Evaluation
@@ -26,12 +27,16 @@ from ictal.evaluation.segments import Assumed, assumed_of, assumption_notes, ope
 from ictal.evaluation.tables import counted
 from ictal.evaluation.tracing import trace_models
 from ictal.io.annotations.options import AnnotationOptions
+from ictal.io.recording import Recording
 from ictal.model.file import load_model
 from ictal.model.recipe import Model
 from ictal.progress import progress_bars, quietly, tracked
+from ictal.replay.consecutive import Joined, Link
 from ictal.replay.parallel import workers
 
 AnyModel = Model | PathLike
+Outcome = tuple[list[Trace], list[str], Assumed] | InputError
+"""Each detector's trace of a recording or a night, its files' fingerprints, and how it was read."""
 
 
 def evaluate(
@@ -142,13 +147,21 @@ def evaluate_all(
     folders = [Path(folder) for folder in detections]
     tables = [find_tables(folder, found.recordings) for folder in folders]
 
+    nights = {parts[0].recording: parts for parts in consecutive(found.recordings)}
+    later = {part.recording for parts in nights.values() for part in parts[1:]}
+    tables_of = {recording: [own[number] for own in tables] for number, recording in enumerate(found.recordings)}
     jobs = [
-        delayed(_examine)(recording, found.segments, loaded, [own[number] for own in tables], detection)
-        for number, recording in enumerate(found.recordings)
+        delayed(_examine_night)(parts, loaded, [tables_of[part.recording] for part in parts], detection)
+        if (parts := nights.get(recording))
+        else delayed(_examine)(recording, found.segments, loaded, tables_of[recording], detection)
+        for recording in found.recordings
+        if recording not in later
     ]
+    if later:
+        on_note(f"{len(later)} of the recordings continue another, and are scored with it as one night")
     small = found.segments or len(jobs) == 1 or not loaded  # Starting processes would take longer than the work.
     with workers(cluster), progress_bars() if verbose else nullcontext(quietly) as progress:
-        outcomes = tracked(jobs, "Detecting", progress, prefer="threads" if small else "processes")
+        outcomes = [*chain(*tracked(jobs, "Detecting", progress, prefer="threads" if small else "processes"))]
     errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
     examined = [outcome for outcome in outcomes if not isinstance(outcome, InputError)]
     if not examined:
@@ -165,7 +178,7 @@ def evaluate_all(
             f"no shipped model is made for segments of {longest:.3g} s; train one on such segments with `ictal train` "
             "and give it as --model, or give --model scalp to score that one all the same"
         )
-    digests = [digest for _, digest, _ in examined]
+    digests = [digest for _, own, _ in examined for digest in own]
     if found.segments and loaded:
         for note in assumption_notes([assumed for _, _, assumed in examined]):
             on_note(note)
@@ -223,16 +236,39 @@ def _examine(
     models: Sequence[Model],
     tables: Sequence[Path | None],
     detection: DetectorOptions,
-) -> tuple[list[Trace], str, Assumed] | InputError:
-    """Each detector's trace of one recording, its fingerprint, and how it was read. It fails for all or none."""
+) -> list[Outcome]:
+    """A recording fails for all detectors or for none."""
     try:
         recording = open_segment(annotated) if segment else annotated.open()
         traces = trace_models(annotated, recording, models, detection)
         derivations = traces[0].derivations if traces else len(recording.layout.rows("eeg"))
         traces += [trace_of_table(table, annotated, recording.duration, derivations) for table in tables]
-        return traces, fingerprint(recording) if models else "", assumed_of(recording)
+        return [(traces, [fingerprint(recording)] if models else [], assumed_of(recording))]
     except InputError as error:
-        return error
+        return [error]
+
+
+def _examine_night(
+    parts: Sequence[Part], models: Sequence[Model], tables: Sequence[Sequence[Path | None]], detection: DetectorOptions
+) -> list[Outcome]:
+    """`tables` has those of each part. If one part cannot be used, each is scored by itself."""
+    digests = []
+
+    def open_part(index: int) -> Recording:
+        recording = parts[index].recording.open()
+        digests.append(fingerprint(recording))
+        return recording
+
+    links = [Link(part.recording.file, part.span[0], part.recording.header) for part in parts]
+    try:
+        night, first = as_one(parts), open_part(0)
+        traces = trace_models(night, Joined(links, first, open_part), models, detection)
+        derivations = traces[0].derivations if traces else len(first.layout.rows("eeg"))
+        traces += [trace_of_tables(own, parts, derivations) for own in zip(*tables, strict=True)]
+        return [([replace(trace, parts=tuple(parts)) for trace in traces], digests, assumed_of(first))]
+    except InputError:
+        pairs = zip(parts, tables, strict=True)
+        return [outcome for part, own in pairs for outcome in _examine(part.recording, False, models, own, detection)]
 
 
 def _of_model(
@@ -246,7 +282,7 @@ def _of_model(
     known, notes = set(model.trained_on.fingerprints), []
     if seen := sum(digest in known for digest in digests):
         notes.append(
-            f"{seen} of these {len(traces)} recordings were the model's training data, so the figures flatter it. "
+            f"{seen} of these {len(digests)} recordings were the model's training data, so the figures flatter it. "
             "Judge it by cross-validation, or on other people."
         )
     if data.segments and model.recipe.input_set.baseline_lag_hops:
@@ -271,13 +307,17 @@ def _of_tables(
         notes.append(f"{beside} of the tables lie beside their recordings, so they are the annotations themselves.")
     without = {recording.file for recording, table in pairs if table is None}
     reason = f"{folder} has no table for it, so {name} did not judge it; its seizures count as missed"
-    missing = [LeftOut(trace.recording.file.name, reason, True) for trace in traces if trace.recording.file in without]
+    files = (own.recording.file for trace in traces for own in trace.by_file())
+    missing = [LeftOut(file.name, reason, True) for file in files if file in without]
     evaluation = assess(name, None, traces, f"Its tables were scored against {_amount(traces, data)}.", notes, data)
     return replace(evaluation, left_out=(*evaluation.left_out, *missing))
 
 
 def _amount(traces: Sequence[Trace], data: LabelledData) -> str:
-    return counted(len(traces), "Bonn file" if data.bonn else "segment" if data.segments else "recording")
+    return counted(
+        sum(len(trace.parts) or 1 for trace in traces),
+        "Bonn file" if data.bonn else "segment" if data.segments else "recording",
+    )
 
 
 def _why_unjudged(name: str, model: Model | None, traces: Sequence[Trace]) -> str:

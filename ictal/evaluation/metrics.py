@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import TypeVar
 
@@ -74,6 +75,7 @@ def assess_alarms(traces: Sequence[Trace], model: Model | None) -> AlarmResult:
     scored = [(trace, score_trace(trace, rule)) for trace in traces]
     multichannel = [(trace, tally) for trace, tally in scored if trace.derivations > 1]
     people = grouped(scored, lambda pair: _person_in_set(pair[0].recording))
+    files = [own for trace in traces for own in trace.by_file()]
 
     def point(threshold: float) -> OperatingPoint:
         own = all(trace.threshold == threshold for trace in traces)
@@ -94,7 +96,7 @@ def assess_alarms(traces: Sequence[Trace], model: Model | None) -> AlarmResult:
         sets={name: figures_of(own) for name, own in grouped(scored, lambda pair: pair[0].recording.dataset).items()},
         people={name: figures_of(own) for name, own in people.items()},
         grouped_by="person" if people_known([trace.recording for trace in traces]) else "recording",
-        szcore=szcore_figures(grouped(traces, lambda trace: _subject(trace.recording)).values()),
+        szcore=szcore_figures(grouped(files, lambda trace: _subject(trace.recording)).values()),
         settings={name: point(threshold) for name, threshold in asdict(model.thresholds).items()} if model else {},
         curve=tuple(map(point, _CURVE.tolist())) if model else (),
     )
@@ -121,7 +123,9 @@ def alarm_mistakes(traces: Sequence[Trace], rule: AlarmRule) -> Iterator[Mistake
             found.append(
                 Mistake(kind="missed", source=source, time=onset, duration=end - onset, score=score, note=note)
             )
-        yield from sorted(found, key=lambda mistake: mistake.time)
+        for mistake in sorted(found, key=lambda mistake: mistake.time):
+            source, time = trace.place(mistake.time)
+            yield replace(mistake, source=source, time=time)
 
 
 def caveats(traces: Sequence[Trace]) -> list[str]:
@@ -147,7 +151,7 @@ def figures_of(scored: Sequence[Scored]) -> Figures:
     wholes = [of_whole_recordings(own) for own in people]
     total, whole = sum(tallies, Tally()), sum(wholes, Tally())
     return Figures(
-        recordings=len(scored),
+        recordings=sum(len(trace.parts) or 1 for trace, _ in scored),
         seizures=total.seizures,
         caught=total.caught,
         repeats=total.repeats,

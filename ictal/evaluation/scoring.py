@@ -6,14 +6,15 @@ The rules are stricter than SzCORE's: what counts is the moment when an alarm is
 import math
 import statistics
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 from ictal.detector.alarm import alarm_spans
-from ictal.evaluation.corpus import Annotated
+from ictal.evaluation.corpus import Annotated, Part
 from ictal.model.recipe import AlarmRule
+from ictal.runs.night import index_at
 from ictal.signals import Floats
-from ictal.spans import Span, clipped, overlap, total, union, within
+from ictal.spans import Span, clipped, overlap, shifted, total, union, within
 
 DAY_S = 86400
 TOLERANCE_S = 10
@@ -46,6 +47,33 @@ class Trace:
     """The onset and offset that the detector estimated for each seizure."""
     raised: tuple[Span, ...] | None = None
     """When each of the detector's own alarms was raised and cleared. With None they are replayed from the scores."""
+    parts: tuple[Part, ...] = ()
+    """The files of a night that has several. `recording` is then the first, with the marks of all."""
+
+    def place(self, time: float) -> tuple[str, float]:
+        """The file that a moment lies in, and its time there."""
+        if not self.parts:
+            return self.recording.file.name, time
+        part = self.parts[index_at(time, [part.span[0] for part in self.parts])]
+        return part.recording.file.name, round(time - part.span[0], 6)
+
+    def by_file(self) -> list["Trace"]:
+        """Each file's share, in its own time. It is for showing and for SzCORE: alarms are counted over the night."""
+
+        def share(part: Part) -> Trace:
+            (start, end), own = part.span, within(self.times, [part.span])
+            return replace(
+                self,
+                recording=part.recording,
+                times=self.times[own] - start,
+                scores=self.scores[own],
+                duration=end - start,
+                reported=tuple(shifted(clipped(self.reported, part.span), -start)),
+                raised=tuple(shifted(self.raised or (), -start)),
+                parts=(),
+            )
+
+        return list(map(share, self.parts)) or [self]
 
     def alarms(self, rule: AlarmRule, threshold: float | None = None) -> list[Span]:
         """When each alarm was raised and cleared, at the trace's own threshold unless another is given."""

@@ -9,8 +9,8 @@ from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
 from ictal.evaluation.corpus import Annotated
 from ictal.evaluation.scoring import Trace
 from ictal.events import Event, SeizureEnd, SeizureStart, Summary, Verdict
-from ictal.io.recording import Recording
 from ictal.model.recipe import Model
+from ictal.replay.player import Playable
 from ictal.spans import Span
 
 
@@ -55,7 +55,7 @@ def trace_recording(annotated: Annotated, model: Model, detection: DetectorOptio
 
 
 def trace_models(
-    annotated: Annotated, recording: Recording, models: Sequence[Model], detection: DetectorOptions
+    annotated: Annotated, recording: Playable, models: Sequence[Model], detection: DetectorOptions
 ) -> list[Trace]:
     """Each model's trace, in one reading of the recording."""
     layout = recording.layout
@@ -63,7 +63,7 @@ def trace_models(
         Detector(model, layout.sampling_rate, layout.channels, source=layout.source, **vars(detection)): TraceBuilder()
         for model in models
     }
-    for chunk in recording.chunks() if detectors else ():
+    for chunk in recording.chunks(60) if detectors else ():
         for detector, builder in detectors.items():
             builder.add(detector.push(chunk.samples, chunk.start), detector.verdicts)
     for detector, builder in detectors.items():

@@ -47,7 +47,7 @@ def illustrated(evaluation: Evaluation, most: int = MOST_DRAWN) -> list[Illustra
     """All the errors in order. Where they are too many to draw, missed seizures come before false alarms."""
     mistakes = evaluation.mistakes
     drawn = set(sorted(mistakes, key=lambda mistake: mistake.kind != "missed")[:most])
-    traces = {trace.recording.file.name: trace for trace in evaluation.traces}
+    traces = {own.recording.file.name: own for trace in evaluation.traces for own in trace.by_file()}
     entries = []
     for source, own in groupby(mistakes, lambda mistake: mistake.source):
         trace, recording = traces[source], None

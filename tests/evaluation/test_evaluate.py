@@ -1,4 +1,5 @@
 import json
+from datetime import timedelta
 
 import pytest
 from joblib import parallel_config
@@ -8,7 +9,9 @@ import ictal
 from ictal.cli import main
 from ictal.evaluation.detections import read_detections
 from ictal.model.recipe import Thresholds
-from tests.training.made import write_bonn, write_recording, write_segments
+from ictal.reports.mistakes import illustrated
+from tests.runs.made import STARTED, write_eeg
+from tests.training.made import eeg, write_bonn, write_recording, write_segments
 
 HEADER = "onset\tduration\teventType\tconfidence\n"
 
@@ -60,6 +63,25 @@ def test_it_returns_what_the_command_prints_and_each_error_as_a_row(model, corpu
     assert 80 < false.time < 104 and missed.score < 0.5 < false.score
     assert "1 of 2" in repr(figures) and missed.source not in repr(figures)
     assert missed.source in str(figures) and "0:01:20" in str(figures)
+
+
+def test_a_night_gives_the_same_figures_however_it_is_cut_into_files(model, tmp_path):
+    signal = eeg(400, 128, 0, [(80, 130), (300, 340)])[None]
+
+    def figures(folder, *files):
+        for start, end, rows in files:
+            path = tmp_path / folder / f"{start}.edf"
+            write_eeg(path, signal[:, start * 128 : end * 128], ["C3"], 128, STARTED + timedelta(seconds=start))
+            path.with_name(f"{start}_events.csv").write_text(f"onset,duration,label\n{rows}")
+        return ictal.evaluate(tmp_path / folder, model=model, progress=False)
+
+    whole = figures("whole", (0, 400, "80,50,sz\n220,10,sz"))
+    cut = figures("cut", (0, 82, "80,2,sz"), (82, 200, "0,48,sz"), (200, 400, "20,10,sz"))
+    assert cut.to_dict()["overall"] == whole.to_dict()["overall"] | {"recordings": 3}
+    assert (cut.result.overall.seizures, cut.result.overall.caught) == (2, 1)
+    assert [source[-7:] for source in cut.errors.source] == ["200.edf"] * 2
+    assert list(cut.errors.time) == pytest.approx(list(whole.errors.time - 200))
+    assert all(entry.pages for entry in illustrated(cut))
 
 
 def test_no_error_gives_an_empty_table_with_its_columns(model, corpus):
