@@ -91,7 +91,8 @@ def _labelled(events: Sequence[Event], found: Iterable[Finding], blind: Iterable
         if finding.is_seizure:
             labelled.append((finding.span, "seizure"))
         if finding.review != "unreviewed":  # The detector's own word stays beside the reader's.
-            own = [(detection.span, f"detected ({finding.review})") for detection in finding.detections]
+            spans = [finding.span] if finding.is_rest else [detection.span for detection in finding.detections]
+            own = [(span, f"detected ({finding.review})") for span in spans]
             labelled += own or [(finding.span, f"not detected ({finding.review})")]
     return labelled
 

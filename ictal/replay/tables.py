@@ -140,7 +140,7 @@ def _seizure_row(night: Night, part: NightPart, finding: Finding) -> Row:
             "channels": ", ".join(finding.channels),
         }
         # The heart's figures are about the alarm as a whole, so they stand beside its first seizure.
-        if alarm.heart and detected[0] == alarm.seizures(night.duration)[0][0]:
+        if alarm.heart and not finding.is_rest and detected[0] == alarm.seizures(night.duration)[0][0]:
             row |= {f"heart_{name}": getattr(alarm.heart, name) for name in _HEART}
     return row
 
@@ -175,7 +175,7 @@ def _recording_row(part: NightPart, own: list[Finding], found: list[Finding], ma
             "seizures": sum(finding.is_seizure for finding in own),
             "seizure_seconds": overlap(part.span, seizures),
             "burden_seconds": overlap(part.span, without(seizures, shifted(part.not_monitored, part.start))),
-            "detected": len({id(detection) for finding in own for detection in finding.detections}),
+            "detected": len({id(detection) for f in own if not f.is_rest for detection in f.detections}),
         }
     return _with_rates(row)
 

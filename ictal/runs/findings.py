@@ -14,7 +14,7 @@ Review = Literal["unreviewed", "real", "false", "unsure", "missed"]
 Item = TypeVar("Item")
 
 _UNSEEN_S = 60.0
-"""A detection takes over a false mark only if it reaches no further past it than this, or than the mark is long."""
+"""A verdict covers what a detection has beyond its mark only up to this, or to the mark's own length."""
 _RISE_S = 1.0
 """How long past the rise of an alarm its false mark reaches, so that the window that raised it lies inside."""
 
@@ -49,6 +49,8 @@ class Finding:
     review: Review
     detections: tuple[Detection, ...] = ()
     marks: tuple[Mark, ...] = ()
+    is_rest: bool = False
+    """Whether it is only the part of a detection that reaches far beyond what a reader judged."""
 
     @property
     def span(self) -> Span:
@@ -90,7 +92,8 @@ class Finding:
 
     def marked(self, verdict: MarkVerdict) -> Mark:
         """The mark that gives this finding a verdict, in place of its `marks`."""
-        if verdict == "false" and self.detections:
+        is_part = self.is_rest or (self.review == "false" and self.span != self.detected)
+        if verdict == "false" and self.detections and not is_part:
             spans = [detection.span_with_rise for detection in self.detections]
             return Mark(verdict, spans[0][0], spans[-1][1], self.note)
         if verdict == "real" and not self.alarm:
@@ -102,7 +105,8 @@ class Finding:
 def findings(alarms: Alarms, marks: Iterable[Mark], now: float) -> list[Finding]:
     """One finding for each seizure and each false alarm, in order of time. An alarm still raised lasts until `now`.
 
-    Marks that overlap are one seizure, and so are the detections that they overlap.
+    Marks that overlap are one seizure, and so are the detections that they overlap. What a detection has far beyond
+    them, as after a replay with other settings, is a finding of its own.
     """
     detections = [Detection(*span, alarm) for alarm in alarms.values() for span in alarm.seizures(now)]
     marks = with_ends(marks, alarms)
@@ -111,10 +115,16 @@ def findings(alarms: Alarms, marks: Iterable[Mark], now: float) -> list[Finding]
     upheld = _Index((span, mark) for span, mark in placed if mark.verdict in ("real", "unsure"))
     rejections = _Index((span, mark) for span, mark in placed if mark.verdict == "false")
 
+    added = _Index((span, span) for span, mark in placed if mark.verdict == "missed")
+
+    def is_divided(detection: Detection, rejecting: Sequence[Mark]) -> bool:
+        """Whether a reader has found a seizure in one part of it, and none in another."""
+        return any(not overlap(span, [mark.span for mark in rejecting]) for span in added.meeting(detection.span))
+
     found, others = [], []
     for detection in detections:
         rejecting = tuple(mark for mark in rejections.meeting(detection.span_with_rise) if _rejects(mark, detection))
-        if rejecting and not upheld.meeting(detection.span):
+        if rejecting and not upheld.meeting(detection.span) and not is_divided(detection, rejecting):
             found.append(_of(detection, "false", rejecting))
         else:
             others.append(detection)
@@ -130,6 +140,7 @@ def findings(alarms: Alarms, marks: Iterable[Mark], now: float) -> list[Finding]
         found.append(Finding(onset=span[0], end=span[1], review=review, detections=met, marks=own))
     taken = {id(detection) for finding in found for detection in finding.detections}
     found += [_of(detection, "unreviewed") for detection in others if id(detection) not in taken]
+    found = _with_rests(found, rejections, [span for span, mark in placed if mark.verdict == "trimmed"])
     notes = _Index((span, mark) for span, mark in placed if mark.verdict == "note")
     found = [replace(f, marks=f.marks + own) if (own := notes.meeting(f.span)) else f for f in found]
     return sorted(found, key=lambda finding: finding.span)
@@ -139,7 +150,7 @@ def seizure_free(found: Sequence[Finding], marks: Iterable[Mark]) -> list[Span]:
     """The time that a reader has called free of seizures. A detection that nobody has judged is no part of it."""
     free = [mark.span for mark in marks if mark.verdict in ("false", "clear")]
     for finding in found:
-        if finding.review == "false" and (alarm := finding.alarm):
+        if finding.review == "false" and not finding.is_rest and (alarm := finding.alarm):
             start, end = finding.detections[0].span_with_rise
             # Whoever called a standing alarm false had not seen the rest of it.
             seen_to = max(
@@ -147,6 +158,39 @@ def seizure_free(found: Sequence[Finding], marks: Iterable[Mark]) -> list[Span]:
             )
             free.append((start, min(end, seen_to)))
     return without(union(free), [finding.span for finding in found if finding.is_seizure])
+
+
+def _with_rests(found: list[Finding], rejections: "_Index[Mark]", trimmed: list[Span]) -> list[Finding]:
+    """The findings, and whatever their detections have that no verdict can have been about."""
+    kept, rests = [], []
+    upheld: dict[int, tuple[Detection, list[Span]]] = {}
+    for finding in found:
+        if finding.review == "false":
+            beyond = _far_beyond(finding.span, [mark.span for mark in finding.marks])
+            rests += [
+                replace(_of(finding.detections[0], "unreviewed"), onset=a, end=b, is_rest=True) for a, b in beyond
+            ]
+            own = without([finding.span], beyond) or [finding.span]
+            kept += [replace(finding, onset=a, end=b) for a, b in own]
+            continue
+        kept.append(finding)
+        for detection in finding.detections:
+            upheld.setdefault(id(detection), (detection, []))[1].append(finding.span)
+    for detection, spans in upheld.values():
+        for span in _far_beyond(detection.span, spans, trimmed):
+            marks = rejections.meeting(span)
+            still_open = _far_beyond(span, [mark.span for mark in marks]) if marks else [span]
+            rest = replace(_of(detection, "unreviewed"), is_rest=True)
+            rests += [replace(rest, onset=a, end=b) for a, b in still_open]
+            rests += [
+                replace(rest, onset=a, end=b, review="false", marks=marks) for a, b in without([span], still_open)
+            ]
+    return kept + rests
+
+
+def _far_beyond(span: Span, judged: Sequence[Span], trimmed: Sequence[Span] = ()) -> list[Span]:
+    slack = max(_UNSEEN_S, overlap(span, union(judged)))
+    return [(start, end) for start, end in without([span], [*judged, *trimmed]) if end - start > slack]
 
 
 def _of(detection: Detection, review: Review, marks: tuple[Mark, ...] = ()) -> Finding:

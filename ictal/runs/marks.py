@@ -21,7 +21,7 @@ from ictal.runs.folder import RunFolder
 from ictal.runs.locks import locked
 from ictal.spans import Span, overlap, union
 
-MarkVerdict = Literal["real", "false", "unsure", "missed", "clear", "note"]
+MarkVerdict = Literal["real", "false", "unsure", "missed", "clear", "note", "trimmed"]
 
 LONGEST_NOTE = 2000
 ROUNDING_S = 1.0
@@ -33,6 +33,7 @@ class Mark(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
 
     `real` and `missed` say that there was a seizure, `false` that there was none, and `unsure` neither. `clear` says
     that somebody looked through the stretch and marked every seizure in it. `note` says nothing but its note.
+    `trimmed` is a long stretch that a reader cut from a detection, which therefore is not to be reviewed again.
     """
 
     verdict: MarkVerdict
@@ -175,7 +176,7 @@ def _alarm_at(onset: float, alarms: Alarms) -> Alarm | None:
 
 def _overruled(earlier: list[Mark], later: list[Mark]) -> list[Mark]:
     """Both lists of marks, but for the earlier ones about a time that was judged again."""
-    judged = union(mark.span for mark in later if mark.verdict not in ("clear", "note"))
+    judged = union(mark.span for mark in later if mark.verdict not in ("clear", "note", "trimmed"))
     return [mark for mark in earlier if not overlap(mark.span, judged)] + later
 
 

@@ -33,6 +33,14 @@ def listed(alarms, *marks):
         ([(290, 360)], [("unsure", 300, 330)], [("unsure", 300, 330)]),
         # But a false mark never hides an alarm that is mostly about other EEG.
         ([(290, 900)], [("false", 300, 330)], [("unreviewed", 290, 900)]),
+        ([(300, 900)], [("false", 300, 330)], [("false", 300, 330), ("unreviewed", 330, 900)]),
+        ([(300, 900)], [("false", 300, 330), ("false", 300, 900)], [("false", 300, 900)]),
+        # Nor does any other verdict cover what nobody saw, unless the reader cut it off.
+        ([(290, 900)], [("real", 300, 330)], [("real", 300, 330), ("unreviewed", 330, 900)]),
+        ([(100, 340)], [("unsure", 300, 330)], [("unreviewed", 100, 300), ("unsure", 300, 330)]),
+        ([(290, 900)], [("real", 300, 330), ("real", 330, 900)], [("real", 300, 900)]),
+        ([(290, 900)], [("real", 300, 330), ("false", 330, 900)], [("real", 300, 330), ("false", 330, 900)]),
+        ([(290, 900)], [("real", 300, 330), ("trimmed", 330, 900)], [("real", 300, 330)]),
         ([(325, 360)], [("false", 300, 330)], [("unreviewed", 325, 360)]),
         ([(100, 130)], [("clear", 0, 500)], [("unreviewed", 100, 130)]),
         ([(100, 130)], [("false", 100, 130), ("missed", 120, 140)], [("false", 100, 130), ("missed", 120, 140)]),

@@ -186,7 +186,15 @@ class Reviewing:
             return [Mark("note", *kept, note)] if note and kept else [], list(finding.marks)
         mark = finding.marked(answer)
         onset, end = self._within(corrected) if corrected and answer != "false" else (mark.onset, mark.end)
-        return [Mark(mark.verdict, onset, end, note)], list(finding.marks)
+        mark = Mark(mark.verdict, onset, end, note)
+        return [mark, *(self._trimmed(finding, mark) if corrected else ())], list(finding.marks)
+
+    def _trimmed(self, finding: Finding, mark: Mark) -> list[Mark]:
+        """What this correction would otherwise send back to the queue."""
+        after = self.night.findings([mark, *(other for other in self.marks if other not in finding.marks)])
+        rests = [other.span for other in after if other.is_rest]
+        others = [other.span for other in self.found if other.is_rest and other is not finding]
+        return [Mark("trimmed", *span) for span in without(rests, others)]
 
     def look_through(self, span: Span, *, withdraw: bool = False) -> tuple[list[Mark], list[Mark]]:
         """The marks to add and to remove, to say that a stretch was looked through, or to take that back."""

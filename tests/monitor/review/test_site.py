@@ -59,6 +59,19 @@ def test_the_command_takes_results_at_any_depth_and_leaves_the_marks_in_every_ta
     assert main(["review", str(tmp_path / "eeg")]) == 1 and "holds no run" in capsys.readouterr().err
 
 
+def test_what_a_reader_cuts_from_a_long_detection_does_not_come_back(tmp_path):
+    folder = made_run(write_eeg(tmp_path / "night.edf", background(600)), tmp_path / "out", [(100, 500)], {})
+    with reviewing(folder.path) as page:
+        page.send("mark", night=0, start=110, end=130, verdict="real")
+        assert page.items() == [("real", 110, 130), ("unreviewed", 130, 500)]
+        page.send("mark", night=0, start=130, end=500, verdict="real", corrected=[300, 320])
+        assert page.items() == [("real", 110, 130), ("real", 300, 320)]
+        page.send("undo")
+        page.send("mark", night=0, start=130, end=500, verdict="false")
+        assert page.items() == [("real", 110, 130), ("false", 130, 500)]
+    assert table(tmp_path / "out/recordings.csv", "seizures", "detected") == [("1", "1")]
+
+
 def test_each_action_can_be_undone_and_a_note_needs_no_verdict(tmp_path):
     ann, _ = study(tmp_path)
     with reviewing(ann.path) as page:
