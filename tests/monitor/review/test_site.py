@@ -69,7 +69,7 @@ def test_what_a_reader_cuts_from_a_long_detection_does_not_come_back(tmp_path):
         page.send("undo")
         page.send("mark", night=0, start=130, end=500, verdict="false")
         assert page.items() == [("real", 110, 130), ("false", 130, 500)]
-    assert table(tmp_path / "out/recordings.csv", "seizures", "detected") == [("1", "1")]
+    assert ictal.read_tables(tmp_path / "out").recordings[["seizures", "detected"]].values.tolist() == [[1, 1]]
 
 
 def test_each_action_can_be_undone_and_a_note_needs_no_verdict(tmp_path):
