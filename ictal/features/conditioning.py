@@ -21,7 +21,7 @@ _PHASES = np.linspace(-1, 1, 2049)
 _LOW_PASS = np.sinc(2 * _CYCLES * _PHASES) * np.kaiser(_PHASES.size, 7)  # 70 dB down from 1.22 times the cut-off
 
 
-@kernel()
+@kernel(allocates=False)
 def _bridge(signal: Floats, first: int, mirrored: int, longest_hold: int, state: Floats) -> None:
     """Repair the samples from `first` on. `state` carries the five running values of each row.
 
@@ -56,12 +56,12 @@ def _bridge(signal: Floats, first: int, mirrored: int, longest_hold: int, state:
         carried[0], carried[1], carried[2], carried[3], carried[4] = last, offset, missing, held, usual
 
 
-@kernel(fastmath=True)
-def _resample(signal: Floats, newest: NDArray[np.int64], lags: Floats, span: float, shape: Floats) -> Floats:
+@kernel(allocates=False, fastmath=True)
+def _resample(
+    signal: Floats, newest: NDArray[np.int64], lags: Floats, span: float, shape: Floats, weights: Floats, result: Floats
+) -> None:
     """Output k weighs the `span` samples up to `newest[k]` by `shape`, shifted by the fraction `lags[k]`."""
-    taps = int(span)
-    result = np.empty((signal.shape[0], newest.size))
-    weights = np.empty(taps)
+    taps = len(weights)
     stride = (shape.size - 1) / span
     last_row, total = signal.shape[0] - 1, 0.0
     for k in range(newest.size):
@@ -82,14 +82,14 @@ def _resample(signal: Floats, newest: NDArray[np.int64], lags: Floats, span: flo
                 sum_c, sum_d = sum_c + weights[tap] * signal[c, at], sum_d + weights[tap] * signal[d, at]
             result[d, k], result[c, k] = sum_d / total, sum_c / total
             result[b, k], result[a, k] = sum_b / total, sum_a / total
-    return result
 
 
-@kernel()
+@kernel(allocates=False)
 def _high_pass(signal: Floats, warped: float, state: Floats) -> None:
     """A second-order Butterworth filter, in place. `warped` is tan(π · cut-off / rate)."""
-    gain = 1 / (1 + math.sqrt(2) * warped + warped**2)
-    a1, a2 = 2 * (warped**2 - 1) * gain, (1 - math.sqrt(2) * warped + warped**2) * gain
+    squared = warped * warped
+    gain = 1 / (1 + math.sqrt(2) * warped + squared)
+    a1, a2 = 2 * (squared - 1) * gain, (1 - math.sqrt(2) * warped + squared) * gain
     for row in range(signal.shape[0]):
         s1, s2 = state[row, 0], state[row, 1]
         for i in range(signal.shape[1]):
@@ -134,7 +134,9 @@ class Conditioner:
             result = signal[:, kept:].copy()
         else:
             lags, newest = np.modf(np.arange(self.produced, until) * self._step)
-            result = _resample(signal, newest.astype(np.int64) - self.consumed + kept, lags, self._span, _LOW_PASS)
+            weights, result = np.empty(int(self._span)), np.empty((len(signal), len(lags)))
+            ends = newest.astype(np.int64) - self.consumed + kept
+            _resample(signal, ends, lags, self._span, _LOW_PASS, weights, result)
         self._history = signal[:, -kept:].copy()
         if self._warped is not None:
             _high_pass(result, self._warped, self._filter_state)

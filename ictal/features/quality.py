@@ -93,7 +93,7 @@ def _swings(block: Floats, low: float, high: float) -> int:
     """How often the signal goes from one extreme to the other by way of a value between."""
     count, last, between = 0, np.nan, False
     for value in block:
-        if value in (low, high):
+        if value == low or value == high:  # noqa: SIM109 - quicker to compile
             count += between and value == (low if last == high else high)
             last, between = value, False
         else:
@@ -119,10 +119,9 @@ def _extremes(block: Floats) -> tuple[float, float, int]:
     return low, high, missing
 
 
-@kernel()
-def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int, ranges: Floats) -> Codes:
-    """What is wrong with each row between each two bounds, as `(hops, rows)`. Fills in the `ranges` of their values."""
-    codes = np.zeros((bounds.size - 1, raw.shape[0]), np.int8)
+@kernel(allocates=False)
+def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int, ranges: Floats, codes: Codes) -> None:
+    """Mark in `codes`, `(hops, rows)`, what is wrong between each two bounds, and fill in the `ranges` of values."""
     for row in range(raw.shape[0]):
         for hop in range(bounds.size - 1):
             block = raw[row, bounds[hop] : bounds[hop + 1]]
@@ -139,10 +138,9 @@ def _inspect(raw: Floats, bounds: NDArray[np.int64], rise: int, hold: int, range
                     codes[hop, row] = RAILED if wide or max(-low, high) > _RAIL_UV else FLAT
             elif wide and extreme < _CLIPPED_SHARE * block.size:
                 codes[hop, row] = POPPING if _pops(raw[row], bounds[hop], bounds[hop + 1], rise, hold) else GOOD
-    return codes
 
 
-@kernel()
+@kernel(allocates=False)
 def _repeats(raw: Floats, sums: Floats, bounds: NDArray[np.int64], longest: int, found: NDArray[np.bool_]) -> None:
     """Find the hops that are, on all rows and sample for sample, a copy of what came at most `longest` before.
 
@@ -180,17 +178,16 @@ def _only_hum(blocks: Floats, sampling_rate: float) -> NDArray[np.bool_]:
     return np.asarray((hum > np.maximum(_LEAST_HUM_UV, 20 * brain)) & (brain < np.where(even, 4.0, 1.0)))
 
 
-@kernel()
-def _debounce(codes: Codes, recent: NDArray[np.int64], good_hops: int) -> Codes:
-    """Why each row is left out at each hop. `recent` carries each row's verdict, bad run, good run and pops as bits."""
-    verdicts = np.empty_like(codes)
+@kernel(allocates=False)
+def _debounce(codes: Codes, recent: NDArray[np.int64], good_hops: int) -> None:
+    """Turn codes into why each row is left out. `recent` has each row's verdict, bad run, good run and pops as bits."""
     for row in range(codes.shape[1]):
         verdict, bad, good, pops = recent[row, 0], recent[row, 1], recent[row, 2], recent[row, 3]
         for hop in range(codes.shape[0]):
             code = codes[hop, row]
             bad = bad + 1 if code != GOOD and code != POPPING else 0
             good = good + 1 if code == GOOD else 0
-            pops = (2 * pops + (code == POPPING)) % 2**_POP_MEMORY
+            pops = (2 * pops + (code == POPPING)) % (1 << _POP_MEMORY)
             popped = 0
             for bit in range(_POP_MEMORY):
                 popped += pops >> bit & 1
@@ -198,23 +195,28 @@ def _debounce(codes: Codes, recent: NDArray[np.int64], good_hops: int) -> Codes:
                 verdict = code
             elif good >= good_hops and (verdict != POPPING or good >= _GOOD_HOPS_AFTER_POPS):
                 verdict = GOOD
-            verdicts[hop, row] = verdict
+            codes[hop, row] = verdict
         recent[row, 0], recent[row, 1], recent[row, 2], recent[row, 3] = verdict, bad, good, pops
-    return verdicts
 
 
-@kernel(fastmath=True)
 def block_rms(signal: Floats, hops: int, hop: int) -> Floats:
     """The RMS about its mean of each of the last `hops` of `(rows, samples)`, as `(hops, rows)`."""
     rms = np.empty((hops, len(signal)))
+    _fill_rms(signal, hops, hop, rms)
+    return rms
+
+
+@kernel(allocates=False, fastmath=True)
+def _fill_rms(signal: Floats, hops: int, hop: int, rms: Floats) -> None:
     for row in range(len(signal)):
         for number in range(hops):
             block = signal[row, signal.shape[1] - (hops - number) * hop :]
             total = squares = 0.0
             for i in range(hop):
-                total, squares = total + (block[i] - block[0]), squares + (block[i] - block[0]) ** 2
-            rms[number, row] = np.sqrt(max(squares / hop - (total / hop) ** 2, 0.0))
-    return rms
+                value = block[i] - block[0]
+                total, squares = total + value, squares + value * value
+            mean = total / hop
+            rms[number, row] = np.sqrt(max(squares / hop - mean * mean, 0.0))
 
 
 class Debouncer:
@@ -224,7 +226,9 @@ class Debouncer:
         self._recent, self._good_hops = np.zeros((rows, 4), np.int64), good_hops
 
     def push(self, codes: Codes) -> Codes:
-        return _debounce(np.ascontiguousarray(codes), self._recent, self._good_hops)
+        verdicts = codes.copy()
+        _debounce(verdicts, self._recent, self._good_hops)
+        return verdicts
 
 
 class ReferenceFinder:
@@ -258,8 +262,8 @@ class Inspector:
     def push(self, raw: Floats, bounds: NDArray[np.int64], rms: Floats) -> Codes:
         """`bounds` cut `raw` into hops, whose `rms` after filtering is known."""
         joined = np.concatenate([self._tail, raw], axis=1)
-        ranges = np.empty(rms.shape)
-        codes = _inspect(joined, bounds + self._tail.shape[1], self._rise, self._hold, ranges)
+        ranges, codes = np.empty(rms.shape), np.full(rms.shape, GOOD, np.int8)
+        _inspect(joined, bounds + self._tail.shape[1], self._rise, self._hold, ranges, codes)
         repeating = self._repeating(joined, bounds)
         self._tail = joined[:, -2 * (self._rise + self._hold) :].copy()
         popped = codes == POPPING

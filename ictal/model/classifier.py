@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import ArrayLike, NDArray
 
-from ictal.compiled import kernel
+from ictal.compiled import kernel, rehearses, subroutine
 from ictal.events import Driver
 from ictal.model.trees import ADD, BLOCK, CONSTANT, INPUT, MAX_DEPTH, NODE, Floats, Nodes, Tree, evaluate, parse_tree
 
@@ -133,8 +133,8 @@ def scaling_table(scaling: tuple[Input, ...]) -> Floats:
     return np.array([(entry.low, entry.high, entry.log, entry.centre, entry.spread) for entry in scaling], np.float64)
 
 
-@kernel()
-def scale(table: Floats, rows: Floats, columns: Floats) -> None:
+@subroutine
+def _scale(table: Floats, rows: Floats, columns: Floats) -> None:
     """Write the scaled `rows`, transposed, to the start of `columns`."""
     for i in range(len(rows)):
         for j in range(len(table)):
@@ -143,11 +143,20 @@ def scale(table: Floats, rows: Floats, columns: Floats) -> None:
             columns[j, i] = ((math.log(value) if log else value) - centre) / spread
 
 
-@kernel()
+scale = kernel(allocates=False)(_scale)
+
+
+@kernel(allocates=False)
 def _score(program: Nodes, table: Floats, rows: Floats, columns: Floats, stack: Floats, result: Floats) -> None:
     for first in range(0, len(rows), BLOCK):
         block = rows[first : first + BLOCK]
-        scale(table, block, columns)
+        _scale(table, block, columns)
         evaluate(program, columns, 0, len(block), stack)
         for i in range(len(block)):
             result[first + i] = stack[0, i]
+
+
+@rehearses(_score)
+def _rehearse() -> None:
+    only = Input(name="x", low=0, high=1, log=False, centre=0, spread=1)
+    Classifier(scaling=(only,), bias=0, trees=("x",)).log_odds([[0]])

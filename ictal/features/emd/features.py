@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ictal.compiled import kernel, subroutine
+from ictal.compiled import kernel, rehearses, subroutine, subroutine_with
 from ictal.errors import InputError
 from ictal.features.emd.batches import as_signals, for_blocks, require_count
 from ictal.features.emd.extrema import START
@@ -114,7 +114,7 @@ def _extract(
         for window, result in zip(block, results, strict=True):
             imfs, unit = _pyemd(window), np.ptp(window)
             modes[: len(imfs), START : START + samples] = imfs / unit
-            _measure_imfs(modes[: len(imfs)], samples, unit, *measuring, result)
+            _measure_given_imfs(modes[: len(imfs)], samples, unit, *measuring, result)
 
     return for_blocks(fill, signals, (2 * IMFS * (1 + len(tails)),))
 
@@ -128,7 +128,7 @@ def _pyemd(window: Array) -> Array:
     return np.asarray(reference.imfs)
 
 
-@kernel(allocates=False)
+@subroutine
 def _measure_imfs(
     imfs: Array,
     samples: int,
@@ -157,7 +157,10 @@ def _measure_imfs(
                 result[column + IMFS] = hertz * math.sqrt(fm_squared)
 
 
-@kernel(allocates=False, fastmath={"reassoc"})
+_measure_given_imfs = kernel(allocates=False)(_measure_imfs)
+
+
+@subroutine_with(fastmath={"reassoc"})
 def _mean_and_deviation(window: Array) -> tuple[float, float]:
     summed = distance = 0.0
     for i in range(len(window)):
@@ -197,3 +200,8 @@ def _measure_windows(
         unit = _normalise(windows[row], modes[0])
         found = decompose(modes, samples, sifts, marks, knots)
         _measure_imfs(modes[:found], samples, unit, plan, bounds, envelope, hertz, scratch, results[row])
+
+
+@rehearses(_measure_windows)
+def _rehearse() -> None:
+    extract_features(np.zeros(SHORTEST), 1.0)
