@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,6 +27,7 @@ from ictal.runs.receipt import RecordingHeader, read_receipt
 from ictal.runs.reviewed import reviewed_signal
 from ictal.signals import Channel
 from ictal.spans import Span, shifted
+from ictal.stream.terminal import gist
 
 _FINGERPRINT_SAMPLES = 16384
 
@@ -201,7 +201,7 @@ def grouped_notes(notes: list[tuple[str, str]]) -> Iterator[str]:
     """One line for all the recordings whose notes differ only in a measured number."""
     groups = defaultdict(list)
     for name, note in notes:
-        groups[re.sub(r"(?<=[a-z] )\d[\d.e+-]*", "", note)].append((name, note))
+        groups[gist(note)].append((name, note))
     for (name, note), *others in groups.values():
         yield f"{name}{f' (likewise {len(others)} more)' if others else ''}: {note}"
 

@@ -71,4 +71,4 @@ class Folder(Generic[File]):
 
 def has_parts(file: StoredFile) -> bool:
     """Whether a file of this kind may need others."""
-    return reader_of(file.plain_name.name) in ("mne", "wfdb")
+    return reader_of(file.plain_name.name) in ("mne", "wfdb", "ant")

@@ -4,6 +4,7 @@ import math
 import os
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from ictal.channels.options import SourceOptions
 from ictal.console import command_line, complain, say
 from ictal.disk import require_writable
 from ictal.errors import InputError, UsageError
-from ictal.events import FaultStart, Summary
+from ictal.events import Event, FaultStart, Note, Summary, to_json
 from ictal.io.finding import find_recordings, parts_of
 from ictal.io.people import people_of
 from ictal.io.recording import RecordingFile
@@ -29,7 +30,7 @@ from ictal.runs.night import is_too_short
 from ictal.runs.receipt import read_receipt
 from ictal.session.job import Job, Outcome, read_header
 from ictal.session.options import DEFAULT_OUT, WatchOptions
-from ictal.stream.terminal import show
+from ictal.stream.terminal import gist, show, write
 
 if TYPE_CHECKING:
     from ictal.replay.tables import TableRows
@@ -118,14 +119,16 @@ def replay_batch(
 
         resumed = {link.file for job in done for link in job.links}
         ready: dict[RecordingFile, Outcome] = {}
+        notes = _Notes()
         for file in files:
             while file not in resumed and file not in ready:
                 ready |= next(results)
             outcome = places[file].events() if file in resumed else ready.pop(file)
             if printing and not isinstance(outcome, InputError) and (file in resumed or not streaming):
                 for event in outcome:
-                    show(event, as_json=options.json)
+                    notes.show(event, as_json=options.json)
             _count(file, outcome, tally)
+        notes.close()
         if len(files) > 2:
             say(str(tally))
     return tally
@@ -210,6 +213,25 @@ def _count(file: RecordingFile, outcome: Outcome, tally: BatchSummary) -> None:
             cause = next((f": {e.message}" for e in reversed(outcome) if isinstance(e, FaultStart)), "")
             tally.incomplete.append(InputError(f"{file.name}: none of it could be judged{cause}"))
             complain(tally.incomplete[-1])
+
+
+class _Notes:
+    """Prints events. What was assumed in reading a file is said for the first that it holds for, and then counted."""
+
+    def __init__(self) -> None:
+        self._alike: dict[str, list[Note]] = defaultdict(list)
+
+    def show(self, event: Event, *, as_json: bool) -> None:
+        if isinstance(event, Note) and event.time == 0:
+            (alike := self._alike[gist(event.message)]).append(event)
+            if len(alike) > 1:
+                return write(to_json(event)) if as_json else None
+        return show(event, as_json=as_json)
+
+    def close(self) -> None:
+        for first, *others in self._alike.values():
+            if others:
+                say(f"{first.source} (likewise {len(others)} more): {first.message}")
 
 
 class _Runner:

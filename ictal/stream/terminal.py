@@ -1,5 +1,6 @@
 """Events on standard output: in words, or as JSON."""
 
+import re
 import sys
 import time
 from collections import deque
@@ -142,6 +143,11 @@ def show(event: Event, *, as_json: bool, label: str = "") -> None:
     if not as_json and event.event in _STYLES and _in_colour():
         text = f"\x1b[{_STYLES[event.event]}m{text}\x1b[0m"
     write(text)
+
+
+def gist(note: str) -> str:
+    """The same for notes that differ only in a measured number."""
+    return re.sub(r"(?<=[a-z] )\d[\d.e+-]*", "", note)
 
 
 def write(text: str) -> None:

@@ -39,6 +39,14 @@ def seizures(events):
     return [event["seizures"] for event in events if event["event"] == "summary"]
 
 
+def test_a_note_that_many_files_share_is_said_once_and_counted(replay, tmp_path):
+    for number in range(4):
+        np.savetxt(tmp_path / f"{number}.csv", noise(5) * (number + 1) * 1e-6)
+    _, events, err = replay(tmp_path / "*.csv", "--rate", 128)
+    assert sum(event["event"] == "note" for event in events) == 4
+    assert err.count("volts") == 2 and "(likewise 3 more)" in err
+
+
 def test_bonn_files_get_the_bonn_model_with_no_pool_and_no_heavy_import(tmp_path, capsys, monkeypatch):
     for name, samples in (("Z001.txt", noise(24, 173.61)), ("S001.txt", seizing(24, 173.61))):
         np.savetxt(tmp_path / name, samples[:4097], "%d")

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from ictal.errors import InputError
 from ictal.io import tables
-from ictal.io.annotations.labels import Meaning, is_chosen, meaning_of, mentions_seizure
+from ictal.io.annotations.labels import CELLS, Meaning, is_chosen, meaning_of, mentions_seizure
 from ictal.io.annotations.options import DEFAULT_ANNOTATIONS, AnnotationOptions
 from ictal.io.annotations.seizures import UnannotatedError, spans_of, tidy
 from ictal.io.annotations.summaries import SienaEntry
@@ -81,9 +81,13 @@ class AnnotationFinder:
             place = next(iter(self._doubts.values()))
             doubts = _listed({label: self._met[Meaning.DOUBTFUL][label] for label in self._doubts})
             plain = f" (plainly seizures: {_listed(taken)})" if (taken := self._met[Meaning.SEIZURE]) else ""
+            cells = next((label.split(CELLS) for label in self._doubts if CELLS in label), None)
+            remarks = (
+                f". {cells[0]!r} takes its rows whatever else they say, so delete any that is none" if cells else ""
+            )
             raise InputError(
                 f"{place}: it is not clear whether these labels mark seizures: {doubts}{plain}; "
-                "name each label that does with --seizure-label, and no other is taken"
+                f"name each label that does with --seizure-label, and no other is taken{remarks}"
             )
 
     def report(self) -> list[str]:

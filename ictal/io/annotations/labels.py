@@ -12,6 +12,8 @@ from functools import lru_cache
 
 CELLS = " | "
 """What stands between the cells of a label that has several columns."""
+NOTE = "note: "
+"""What begins the cell of a column of notes, in which a reader may have taken the label back."""
 LISTED = "seizure (listed)"
 """The label of a row in a list of nothing but seizures, or of one that a column flags as a seizure."""
 NO_LABEL = "(no label)"
@@ -63,7 +65,8 @@ _OBSERVATION = re.compile(
         r"(post|pre)(ictal)? slow(ing)? suppression attenuation rhythmic fast low high voltage amplitude sharp "
         r"delta theta alpha beta gamma evol(ves|ving|ution) spread(s|ing)? propagation max(imal|imum)? regions? "
         r"diffuse follow(s|ed|ing) last(s|ed|ing) duration minutes? cluster n?rem wake(fulness)? drowsy "
-        r"hyperventilation hv photic video witnessed at by"
+        r"hyperventilation hv photic video witnessed at by "
+        r"out bed good clear ok(ay)? yes checked verified reviewed agreed accepted seen visible"
     )
 )
 """With the words that describe a seizure, all that a plain label may say after its comma."""
@@ -183,7 +186,7 @@ def _plain_meaning(label: str) -> Meaning:
         if not (_only_describes(clause) or (index == 0 and _SZCORE_CODE.match(label))):
             break
         if re.search(_SEIZURE, clause):
-            # The remarks of other columns may be in any words, but must not take the seizure back.
+            # Other columns may be in any words, but must not take the seizure back.
             rest = _HARMLESS_DENIAL.sub("", " ".join(clauses[index + 1 :]))
             is_hedged = _SHORTHAND.search(label) or _NO_SUCH_EVENT.search(label) or _HEDGE.search(rest)
             return Meaning.DOUBTFUL if is_hedged or _says_more(label, clause) else Meaning.SEIZURE
@@ -191,8 +194,9 @@ def _plain_meaning(label: str) -> Meaning:
 
 
 def _says_more(label: str, main: str) -> bool:
-    """Whether the cell with this clause has another with unknown words. No list holds every way to retract a mark."""
+    """Whether this clause's cell, or a note, has unknown words besides. No list holds every way to retract a mark."""
     cell = next((cell for cell in label.split(CELLS) if main in map(_words, _clauses(cell))), label)
+    cell = ", ".join([cell, *(other for other in label.split(CELLS) if other.startswith(NOTE))])
     others = (_words(_CONTACT.sub("", clause)) for clause in _clauses(cell) if _words(clause) != main)
     return not all(_only_describes(_OBSERVATION.sub("", _HARMLESS_DENIAL.sub("", words))) for words in others)
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from ictal.errors import InputError
 from ictal.io import tables
-from ictal.io.annotations.labels import CELLS, LISTED, NO_LABEL, Meaning, meaning_of
+from ictal.io.annotations.labels import CELLS, LISTED, NO_LABEL, NOTE, Meaning, meaning_of
 from ictal.io.annotations.seizures import Marks, UnannotatedError
 from ictal.io.annotations.summaries import ChbEntry, SienaEntry, read_summary
 from ictal.io.annotations.timing import SLACK_S, Basis, ClockTime, Time, Timebase, choose_reading, clock_time, on_date
@@ -36,11 +36,13 @@ _FLAGS = dict.fromkeys(["1", "true", "yes", "y"], LISTED) | dict.fromkeys(["0", 
 _CONFIRMS = re.compile(r"(is)?(confirmed|valid(ated)?|verified|accepted|approved|real|true|correct|keep|included?)")
 _PERSON = re.compile(r"(patient|subject|participant|person)(id|name)?")
 _DATE = re.compile(rf"({_OF_A_SEIZURE}|event|onset|start)?date")
+_RATER = re.compile(r"(reviewer|rater|annotator|scorer|reader|expert)(id|name|no|number)?|(marked|scored|rated)by")
+_NOTES = re.compile(r"\w*(notes?|comments?|remarks?)|status|review|verdict|decision")
 # Columns that say nothing of what a row is.
 _BOOKKEEPING = re.compile(
     rf"({_OF_A_SEIZURE}|event|row)?(no|nr|num|number|id|index|count|n)?|unnamed|channels?|electrodes?|side|confidence"
     r"|(patient|subject|participant|person|session|run)(id|name)?|date(time)?|day|recordingduration|age|sex"
-    r"|reviewer|rater|annotator|scorer|(file|recording)(start|end|duration|length)(time)?"
+    rf"|{_RATER.pattern}|(file|recording)(start|end|duration|length)(time)?"
 )
 _NO_ROW = re.compile(r"(?i)```.*|(grand )?(totals?|sum|mean|average|median):?")
 _BY_ICTAL = re.compile(r"(?im)^#.*\bdetections by ictal\b")
@@ -171,10 +173,11 @@ def parse_table(text: str, filename: str = "") -> AnnotationTable:
         duration = times.get("duration", math.nan)
         duration = (duration.elapsed or 0.0) if isinstance(duration, ClockTime) else duration
         rows[number] = AnnotationRow(times["onset"], duration, times.get("end", math.nan), label)
-    entries = {
-        name: AnnotationRows(_dated([rows[n] for n in numbers], [body[n] for n in numbers], header), in_samples)
-        for name, numbers in _lines_by_recording(body, header, columns).items()
-    }
+    entries = {}
+    for name, numbers in _lines_by_recording(body, header, columns).items():
+        own, written = [rows[n] for n in numbers], [body[n] for n in numbers]
+        _require_one_opinion(own, written, header, columns)
+        entries[name] = AnnotationRows(_dated(own, written, header), in_samples)
     length = "duration" if "duration" in columns else "end"
     stated = units[length] or any(clock_time(row[columns[length]]) for row in body.values())
     return AnnotationTable(entries, bool(stated), length == "duration")
@@ -212,6 +215,25 @@ def _lines_by_recording(body: dict[int, list[str]], header: Header, times: dict[
     return lines
 
 
+def _require_one_opinion(
+    rows: list[AnnotationRow], cells: list[list[str]], header: Header, times: dict[str, int]
+) -> None:
+    """Merged, several raters' rows would make a seizure of whatever any one of them marked."""
+    for column in header.columns(_RATER):
+        marked: dict[str, set[tuple[str, ...]]] = {}
+        for row, own in zip(rows, cells, strict=True):
+            meaning = meaning_of(row.label)
+            if meaning is not Meaning.UNRELATED and not tables.is_missing(own[column]):
+                said = marked.setdefault(own[column].casefold(), set())
+                if meaning is not Meaning.BACKGROUND:
+                    said.add(tuple(own[time] for time in times.values()))
+        if len(set(map(frozenset, marked.values()))) > 1:
+            raise InputError(
+                f"by its column {header.cells[column]!r}, {len(marked)} raters differ on a recording's seizures; keep "
+                "one rater's rows or their consensus, or take that column out to count every row"
+            )
+
+
 def _dated(rows: list[AnnotationRow], cells: list[list[str]], header: Header) -> list[AnnotationRow]:
     """With their times of day on the dates of a column beside them, if those differ from row to row.
 
@@ -229,7 +251,7 @@ def _dated(rows: list[AnnotationRow], cells: list[list[str]], header: Header) ->
 def _body(lines: list[str], header: Header) -> dict[int, list[str]]:
     """The rows by the number of their line, each with a cell for every heading."""
     body, width = {}, len(header.cells)
-    for count, cells in tables.split_all(lines[header.line + 1 :], header.delimiter):
+    for count, cells in tables.split_all((f"{line}\n" for line in lines[header.line + 1 :]), header.delimiter):
         if not cells or cells == header.cells or (tables.is_comment(cells[0]) and not _is_row(cells, header)):
             continue
         if _NO_ROW.fullmatch(next(filter(None, cells))):
@@ -302,6 +324,8 @@ def _labels(rows: list[list[str]], header: Header, times: dict[str, int], filena
     if verdicts or labelled:  # Numbers beside a label, such as a sample's or a response time, add nothing to it.
         worded = (column for column in remarks if any(re.search(r"[^\W\d]{2}|\?", cell) for cell in cells[column]))
         remarks = [column for column in worded if column not in objections]
+        for column in set(remarks) & set(header.columns(_NOTES)):
+            cells[column] = [cell and f"{NOTE}{cell}" for cell in cells[column]]
     parts = [
         *([verdicts] if verdicts else []),
         *(cells[column] for column in labelled + remarks),

@@ -108,7 +108,7 @@ def find_columns(lines: list[str], options: SourceOptions) -> Columns:
         notes.append("its times are in a form that ictal does not read, so no gap can be seen; write them in seconds")
     signals, spare = headsets.as_their_apps_mean(signals, values, time, preamble, notes)
     for column in [column for column, signal in signals.items() if headings.may_name_a_person(signal.label, options)]:
-        signals[column] = replace(signals[column], label="")
+        signals[column] = replace(signals[column], label=f"Unnamed {column + 1}")  # not a spare input's number
         notes.append(f"the heading of column {column + 1} may name a person, so it goes by number; --eeg can name it")
     return Columns(
         first_line=first_line,

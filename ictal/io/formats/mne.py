@@ -1,7 +1,4 @@
-"""The formats that MNE reads for us, and any `Raw` that it has opened.
-
-Several of them store what came before and after a pause end to end, and MNE leaves it so. Here a pause is a gap.
-"""
+"""The formats that MNE reads for us, and any `Raw` that it has opened."""
 
 import logging
 import math
@@ -16,7 +13,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO, cast
+from typing import Any, TextIO, cast
 
 import mne
 import numpy as np
@@ -26,9 +23,9 @@ from ictal.channels.options import SourceOptions
 from ictal.channels.sites import electrode
 from ictal.io.contents import Annotation, Contents, Segment, Signal, check_limits, known_kind
 from ictal.io.formats import require_package
+from ictal.io.formats.pauses import Pause, pauses_between, with_gaps
 from ictal.io.recording import RecordingFile
 from ictal.signals import Floats
-from ictal.spans import within, without
 
 _CHANNEL_CLAIM = re.compile(rb"(?im)^\s*(?:NumberOfChannels|WaveformCount)\s*=\s*(\d+)")
 _SEAM = re.compile(r"(?i)(bad |edge )?boundary|-99|new segment/.*")
@@ -39,13 +36,6 @@ _NEDF_BLOCK = 5
 
 logger = logging.getLogger(__name__)
 _redirecting = threading.Lock()
-
-
-class _Pause(NamedTuple):
-    sample: int
-    """The first one after it."""
-    seconds: float
-    """NaN where the file does not say."""
 
 
 def read(file: RecordingFile, options: SourceOptions) -> Contents:
@@ -124,7 +114,7 @@ def _neuroscan_block(path: Path) -> int:
     return max(int.from_bytes(_bytes_at(path, 894, 4), "little", signed=True), 1)
 
 
-def contents_of(raw: mne.io.BaseRaw, pauses: Sequence[_Pause] | None = None) -> Contents:
+def contents_of(raw: mne.io.BaseRaw, pauses: Sequence[Pause] | None = None) -> Contents:
     """Without `pauses`, times are the `Raw`'s own."""
     rate, length = float(raw.info["sfreq"]), int(raw.n_times)
     signals = [
@@ -141,12 +131,8 @@ def contents_of(raw: mne.io.BaseRaw, pauses: Sequence[_Pause] | None = None) -> 
         for mark in raw.annotations
     ]
     if pauses is None:
-        pauses = [_Pause(_sample_after(onset, rate), math.nan) for onset, _, text in marks if _SEAM.fullmatch(text)]
-    lengths = {sample: seconds for sample, seconds in pauses if 0 < sample < length}
+        pauses = [Pause(_sample_after(onset, rate), math.nan) for onset, _, text in marks if _SEAM.fullmatch(text)]
     filled = [(round(onset * rate), round((onset + span) * rate)) for onset, span, text in marks if text in _FILLED]
-    # Where a pause is of unknown length, the clock goes on, and just enough is left out to be reported as a gap.
-    seams = [(sample, sample + math.ceil(rate / 8)) for sample, seconds in lengths.items() if math.isnan(seconds)]
-    timed = {sample: seconds for sample, seconds in lengths.items() if seconds > 0}
     started = _started(raw)
 
     def samples(first: int, stop: int) -> Floats:
@@ -156,15 +142,12 @@ def contents_of(raw: mne.io.BaseRaw, pauses: Sequence[_Pause] | None = None) -> 
     contents = Contents(
         signals=signals,
         frame_rate=rate,
-        segments=list(_segments(rate, length, filled + seams, timed)),
+        segments=[Segment(0.0, 0, length)],
         read=samples,
+        annotations=lambda: marks,
         started=started and started.replace(tzinfo=None),
-        notes=[f"it was cut or paused in {len(seams)} place(s), and does not say for how long"] if seams else [],
-        spliced=bool(timed),
     )
-    spans = [(contents.time_of(onset), contents.time_of(onset + span), text) for onset, span, text in marks]
-    annotations = [Annotation(start, end - start, text) for start, end, text in spans] if timed else marks
-    return replace(contents, annotations=lambda: annotations)
+    return with_gaps(contents, pauses, filled)
 
 
 def _started(raw: mne.io.BaseRaw) -> datetime | None:
@@ -177,29 +160,13 @@ def _sample_after(onset: float, rate: float) -> int:
     return math.ceil(onset * rate - 0.25)
 
 
-def _segments(rate: float, length: int, missing: list[tuple[int, int]], pauses: dict[int, float]) -> Iterator[Segment]:
-    paused = 0.0
-    kept = without([(0, length)], missing)
-    edges = sorted({*pauses, *(int(edge) for span in kept for edge in span)})
-    for (first, stop), is_kept in zip(pairwise(edges), within(np.array(edges[:-1]) + 0.5, kept), strict=True):
-        paused += pauses.get(first, 0.0)
-        if is_kept:
-            yield Segment(first / rate + paused, first, stop)
-
-
-def _pauses_between(starts: Sequence[tuple[int, float]], rate: float, tolerance: float) -> list[_Pause]:
-    """From the first sample of each stretch and its clock, in seconds. A clock that went back tells nothing."""
-    late = [(b, later - earlier - (b - a) / rate) for (a, earlier), (b, later) in pairwise(starts)]
-    return [_Pause(b, 0.0 if abs(s) <= tolerance else s if s > 0 else math.nan) for b, s in late]
-
-
 def _seconds(digits: str, form: str) -> float:
     with suppress(ValueError):
         return (datetime.strptime(digits, form) - datetime(2000, 1, 1)).total_seconds()
     return math.nan
 
 
-def _brainvision_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause] | None:
+def _brainvision_pauses(path: Path, raw: mne.io.BaseRaw) -> list[Pause] | None:
     """Each `New Segment` marker has its date."""
     named = re.search(r"(?im)^MarkerFile=(?:.*[/\\])?(.*?)\s*$", path.read_text("utf-8", "replace"))
     candidates = [path.with_name(named[1])] if named and named[1] else []
@@ -207,15 +174,15 @@ def _brainvision_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause] | None:
         return None
     found = re.findall(r"(?m)^Mk\d+=New Segment,[^,]*,(\d+),[^,\n]*,[^,\n]*,?(\d*)", markers.read_text("latin-1"))
     starts = [(int(position) - 1, _seconds(date, "%Y%m%d%H%M%S%f")) for position, date in found]
-    return _pauses_between([(0, math.nan), *starts], raw.info["sfreq"], tolerance=0.05)
+    return pauses_between([(0, math.nan), *starts], raw.info["sfreq"], tolerance=0.05)
 
 
-def _eeglab_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause]:
+def _eeglab_pauses(path: Path, raw: mne.io.BaseRaw) -> list[Pause]:
     """A `boundary` event lasts as long as what was cut out. In the `Raw`, MNE has shortened it to fit the rest."""
     rate = raw.info["sfreq"]
     marks = mne.read_annotations(path) if any(map(_SEAM.fullmatch, raw.annotations.description)) else ()
     return [
-        _Pause(
+        Pause(
             _sample_after(mark["onset"], rate), float(mark["duration"]) if mark["duration"] > 1.5 / rate else math.nan
         )
         for mark in marks
@@ -223,7 +190,7 @@ def _eeglab_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause]:
     ]
 
 
-def _persyst_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause]:
+def _persyst_pauses(path: Path, raw: mne.io.BaseRaw) -> list[Pause]:
     """`[SampleTimes]` gives the seconds since midnight of some samples."""
     section = re.search(r"(?is)\[SampleTimes\]([^\[]*)", path.read_text("latin-1"))
     pairs = re.findall(r"(?m)^\s*(\d+)\s*=\s*(\d+\.?\d*)", section[1]) if section else []
@@ -232,10 +199,10 @@ def _persyst_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause]:
         due = starts[-1][1] + (sample - starts[-1][0]) / raw.info["sfreq"] if starts else 0.0
         starts.append((sample, seconds + 86400 * max(math.ceil((due - seconds - 3601) / 86400), 0)))  # past midnight
     exact = any(seconds % 1 for _, seconds in starts)
-    return _pauses_between(starts, raw.info["sfreq"], tolerance=0.25 if exact else 1.0)
+    return pauses_between(starts, raw.info["sfreq"], tolerance=0.25 if exact else 1.0)
 
 
-def _nihon_kohden_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause]:
+def _nihon_kohden_pauses(path: Path, raw: mne.io.BaseRaw) -> list[Pause]:
     """Each block of samples begins with its date, to the second. Blocks with none are taken to follow each other."""
     starts, sample = [], 0
     with path.open("rb") as stream:
@@ -250,15 +217,29 @@ def _nihon_kohden_pauses(path: Path, raw: mne.io.BaseRaw) -> list[_Pause]:
             starts.append((sample, _seconds(date.hex(), "%y%m%d%H%M%S")))
             sample += tenths * (rate & 0x3FFF) // 10
     if all(math.isnan(seconds) for _, seconds in starts):
-        return [_Pause(sample, 0.0) for sample, _ in starts]
-    return _pauses_between(starts, raw.info["sfreq"], tolerance=1.0)
+        return [Pause(sample, 0.0) for sample, _ in starts]
+    return pauses_between(starts, raw.info["sfreq"], tolerance=1.0)
 
 
-_PAUSES: dict[str, Callable[[Path, mne.io.BaseRaw], list[_Pause] | None]] = {
+def _neuroscan_pauses(path: Path, raw: mne.io.BaseRaw) -> list[Pause]:
+    """An event whose accept code is 14, as EEGLAB's `pop_loadcnt` reads it. MNE drops that code. No length is kept."""
+    channels = int.from_bytes(_bytes_at(path, 370, 2), "little")
+    first, table = 900 + 75 * channels, int.from_bytes(_bytes_at(path, 886, 4), "little")
+    if len(head := _bytes_at(path, table, 9)) < 9 or head[0] not in (1, 2, 3):
+        return []
+    size, frame = 8 if head[0] == 1 else 19, channels * (4 if table - first >= 4 * channels * raw.n_times else 2)
+    events = _bytes_at(path, table + 9, min(int.from_bytes(head[1:5], "little"), path.stat().st_size))
+    fields = (struct.unpack_from("<3xBI", events, at) for at in range(0, len(events) - size + 1, size))
+    places = (place for code, place in fields if code >> 4 == 14)
+    return [Pause(place if head[0] == 3 else (place - first) // frame, math.nan) for place in places]
+
+
+_PAUSES: dict[str, Callable[[Path, mne.io.BaseRaw], list[Pause] | None]] = {
     ".vhdr": _brainvision_pauses,
     ".ahdr": _brainvision_pauses,
     ".set": _eeglab_pauses,
     ".lay": _persyst_pauses,
+    ".cnt": _neuroscan_pauses,
     ".eeg": _nihon_kohden_pauses,
 }
 

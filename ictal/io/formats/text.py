@@ -229,9 +229,26 @@ def _timed(times: SpooledColumn, columns: Columns, stated: float | None, notes: 
         unit = next(iter(is_unix or [unit for unit in _TIME_UNITS if per_unit / unit >= 20]), 1.0)  # No EEG is slower.
         if unit != 1 and not (stated or is_unix):
             notes.append(f"the times have no unit: assuming {_TIME_UNITS[unit]}, which makes {per_unit / unit:.5g} Hz")
+    if columns.time_unit is None and _counts_like_a_clock(times, unit):
+        raise InputError(
+            "its times leap at each 60, as times of day without separators do; write them as 23:59:55.1, or if they "
+            "do count on, put their unit in the heading, as in time (s)"
+        )
     stamps = fine if unit == 1 else SpooledColumn.of(block * unit for block in fine.blocks())
     is_right = stated and (stated == columns.rate or math.isclose(stated, per_unit / unit, rel_tol=0.02))
     return stamps, stated if stated and is_right else nominal_rate(per_unit / unit)
+
+
+def _counts_like_a_clock(times: SpooledColumn, unit: float) -> bool:
+    """Such as 235959.9 and then 000000.0. One leap from the first minute to 100 s is taken for a gap."""
+    leaps, last = 0, np.empty(0)
+    for block in times.blocks():
+        seconds = np.r_[last, block[np.isfinite(block)] * unit]
+        if np.any((seconds % 100 >= 60) | (seconds % 10_000 >= 6000) | (seconds >= 240_000) | (seconds < 0)):
+            return False
+        leaps += int(np.sum((seconds[:-1] % 100 >= 59) & (seconds[1:] % 100 < 1)))
+        last = seconds[-1:]
+    return leaps > (times[:1][0] * unit < 100)
 
 
 def _bridged(times: Floats) -> Floats:

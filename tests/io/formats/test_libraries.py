@@ -1,6 +1,7 @@
 """The formats that MNE and wfdb read for us."""
 
 import os
+import shutil
 import struct
 import time
 from datetime import UTC, datetime
@@ -231,11 +232,26 @@ def test_the_start_of_neuroscan_and_nedf_is_right_in_any_zone(tmp_path):
     assert started == [datetime(2026, 3, 2, 22), datetime(2026, 3, 2, 22, tzinfo=UTC)]
 
 
-def test_the_unread_pauses_between_ants_segments_are_noted(tmp_path):
+def test_the_pauses_between_ants_segments_are_gaps(tmp_path, monkeypatch):
+    """antio writes no date. 46083.5 is noon of 2 March 2026."""
+    monkeypatch.setattr("ictal.io.formats.ant.read_meas_date", lambda cnt: datetime(2026, 3, 2, 11, 59, tzinfo=UTC))
     write_ant(tmp_path / "a.cnt", ["C3", "C4", "Cz"], SAMPLES, 128)
-    assert not any(".seg" in note for note in read(tmp_path / "a.cnt")[0].notes)
-    (tmp_path / "a.seg").write_text("NumberSegments=\t2\n")
-    assert any("segments are joined" in note for note in read(tmp_path / "a.cnt")[0].notes)
+    (tmp_path / "a.seg").write_text("NumberSegments=\t3\r\n46083.5\t0.5\t256\r\n46083.5006944444\t0\t128\r\n")
+    shutil.make_archive(tmp_path.parent / tmp_path.name, "zip", tmp_path)
+    for path in (tmp_path / "a.cnt", tmp_path.with_suffix(".zip")):
+        assert stretches(read(path)[0]) == [(0, 896), (60.5, 256), (120, 128)]
+    (tmp_path / "a.seg").write_text("NumberSegments=\t2\n46083.5\t0\t9999\n")
+    with pytest.raises(InputError, match=r"a\.seg does not fit"):
+        read(tmp_path / "a.cnt")
+
+
+@pytest.mark.parametrize("dtype", ["<i2", "<i4"])
+def test_a_pause_in_neuroscan_is_a_gap(tmp_path, dtype):
+    write_neuroscan(path := tmp_path / "a.cnt", ["C3", "C4", "Cz"], SAMPLES, 128, dtype)
+    at = [900 + 3 * 75 + 3 * sample * int(dtype[-1]) for sample in (256, 640)]
+    events = struct.pack("<HBBl11x", 7, 0, 0, at[0]) + struct.pack("<HBBl11x", 0, 0, 0xE0, at[1])
+    path.write_bytes(path.read_bytes()[:-9] + struct.pack("<Bll", 2, len(events), 0) + events)
+    assert stretches(read(path)[0]) == [(0, 640), (5.125, 624)]
 
 
 def test_an_ant_amplifier_that_was_disconnected_leaves_a_gap(tmp_path, monkeypatch):

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ictal.channels.montage import not_watched
 from ictal.errors import InputError
+from ictal.replay.simulator import Simulation
 from tests.io.builders import labels, noise, read, roles
 
 SAMPLES = np.round([noise(1, 250, seed) for seed in range(3)], 2)
@@ -428,10 +430,25 @@ def test_dates_without_separators_do_not_pass_for_seconds(tmp_path, header):
     assert (recording.duration, labels(recording)) == (2.5, ["Cz"])
 
 
+@pytest.mark.parametrize(("form", "cut"), [("%H%M%S.%f", 99), ("%H%M%S%f", 9)])
+@pytest.mark.parametrize("hour", [9, 23])
+def test_times_of_day_without_separators_do_not_pass_for_seconds(tmp_path, form, cut, hour):
+    start = datetime(2026, 3, 2, hour, 59, 59)
+    times = [f"{start + timedelta(seconds=n / 100):{form}}"[:cut] for n in range(250)]
+    with pytest.raises(InputError, match="times of day without separators"):
+        read(save(tmp_path / "a.csv", ["time,Cz", *rows(times, SAMPLES[0])]))
+
+
+def test_seconds_with_a_gap_of_forty_are_seconds(tmp_path):
+    times = np.r_[58.75:60:0.01, 100:101.25:0.01][:250].round(2)
+    assert read(save(tmp_path / "a.csv", ["time,Cz", *rows(times, SAMPLES[0])]))[0].duration == pytest.approx(42.5)
+
+
 @pytest.mark.parametrize("name", ["Jane Doe", "DOE_JANE", "Jane Doe EEG"])
 def test_a_name_among_real_headings_is_no_label(tmp_path, name):
     path = save(tmp_path / "a.csv", [f"time,Cz,{name} (uV)", *rows(np.arange(250) / 250, *SAMPLES[:2])])
     recording, _ = read(path)
-    assert (labels(recording), roles(recording)) == (["Cz", "2"], ["eeg", "eeg"])
+    assert (labels(recording), roles(recording)) == (["Cz", "Unnamed 3"], ["eeg", "eeg"])
+    assert not not_watched([*Simulation(ecg=False).layout.channels, recording.layout.channels[1]])
     assert "column 3 may name a person" in recording.notes[0] and "doe" not in str(recording.notes).lower()
     assert labels(read(path, eeg=(name,))[0]) == ["Cz", name]
