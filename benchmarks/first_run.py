@@ -3,12 +3,16 @@
     python -m benchmarks.first_run [PYTHON ...]
 
 Each PYTHON is another environment's interpreter, such as one that has ictal 0.1.0.
+
+pip writes Python's bytecode as it installs, and uv leaves that to the first run. The row with no bytecode is an upper
+bound for uv, since it lacks the standard library's too.
 """
 
 import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,20 +20,33 @@ from benchmarks.common import hardware, print_table
 from benchmarks.replay_speed import real_eeg, write
 
 
+def seconds(python: str, recording: Path, cache: Path, **variables: str) -> float:
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)} | variables
+    command = [python, "-m", "ictal", "replay", str(recording)]
+    start = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True, cwd=recording.parent, env=environment)
+    return time.perf_counter() - start
+
+
 def main() -> None:
-    rows = []
+    columns = []
     for python in (sys.executable, *sys.argv[1:]):
-        with TemporaryDirectory() as folder:
-            command = [python, "-m", "ictal", "replay", write(Path(folder, "minute.edf"), real_eeg(), 1, 19)]
-            seconds = []
-            for _ in ("first", "second"):
-                start = time.perf_counter()
-                environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-                subprocess.run(command, check=True, capture_output=True, cwd=folder, env=environment)
-                seconds.append(time.perf_counter() - start)
-        rows.append([python, *seconds, seconds[0] / rows[0][1] if rows else 1])
+        with TemporaryDirectory() as name:
+            folder = Path(name)
+            run = partial(seconds, python, write(folder / "minute.edf", real_eeg(), 1, 19))
+            columns.append(
+                {
+                    "First run": run(folder / "first"),
+                    "First run, on one thread": run(folder / "alone", OMP_NUM_THREADS="1"),
+                    "First run, with no bytecode": run(folder / "bare", PYTHONPYCACHEPREFIX=str(folder / "bytecode")),
+                    "Second run": run(folder / "first"),
+                }
+            )
+    ours, *others = columns
+    header = ["Run", "Seconds", *(title for python in sys.argv[1:] for title in (python, "Times as fast"))]
+    rows = [[run, own, *(n for other in others for n in (other[run], other[run] / own))] for run, own in ours.items()]
     print(hardware(), end="\n\n")
-    print_table(["Interpreter", "First run, s", "Second run, s", "First run against this one's"], rows)
+    print_table(header, rows)
 
 
 if __name__ == "__main__":

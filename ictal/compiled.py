@@ -3,6 +3,7 @@
 All that ictal uses of numba's private names is in this file, and tests/test_compiled.py lists it.
 """
 
+import gc
 import hashlib
 import multiprocessing
 import operator
@@ -50,6 +51,8 @@ _rehearsals: dict["_DiskCache", Rehearsal] = {}
 
 def kernel(*, allocates: bool = True, **options: Any) -> Callable[[Function], Function]:
     """`numba.njit`, cached on disk and free of the GIL. Use as `@kernel()` or `@kernel(fastmath=True)`.
+
+    Write it as plain loops, with no comprehension, inner function or `with`.
 
     One that never `allocates` an array is spared numba's reference counting, and compiles sooner. So does one that
     writes `x * x` for `x**2`, and two comparisons for `in`: numba compiles a function of its own for each of those.
@@ -103,7 +106,13 @@ class _Compiler(Compiler):
             codegen = self.state.targetctx.codegen()
             self.state.library = _Unfinished(codegen, func.__name__)  # type: ignore[no-untyped-call]
         rebound = FunctionType(func.__code__, _BUILTINS | func.__globals__, argdefs=func.__defaults__)
-        return super().compile_extra(rebound)  # type: ignore[no-untyped-call]
+        collecting = gc.isenabled()
+        gc.disable()  # Compiling makes millions of objects that all live until it ends.
+        try:
+            return super().compile_extra(rebound)  # type: ignore[no-untyped-call]
+        finally:
+            if collecting:
+                gc.enable()
 
     def define_pipelines(self) -> Any:
         (pipeline,) = super().define_pipelines()  # type: ignore[no-untyped-call]
@@ -170,7 +179,7 @@ class _DiskCache(NullCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)  # Numba would load its whole compiler here, which takes longer than the rest.
-        if found := self._read(sig, target_context):
+        if (found := self._read(sig, target_context)) is not None:
             return found
         _announce()
         codegen = target_context.codegen()

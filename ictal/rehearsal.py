@@ -27,14 +27,11 @@ _shared: dict[int, dict[Rehearsal, Future[None]]] = {}  # by process, since a fo
 
 
 def share_out(rehearsals: Iterable[Rehearsal]) -> None:
-    """Have a helper go through these in order. Only a process's first call counts."""
-    if os.getpid() in _shared:
-        return
-    jobs = _shared[os.getpid()] = {}
-    if not (wanted := list(rehearsals)) or not (helper := _start_helper()):
+    """Have a helper go through these in order. A process has one helper at most."""
+    if os.getpid() in _shared or not (wanted := list(rehearsals)) or not (helper := _start_helper()):
         return
     worker = Worker("rehearsals")
-    jobs |= {rehearsal: worker.submit(_ask, helper, rehearsal) for rehearsal in wanted}
+    _shared[os.getpid()] = {rehearsal: worker.submit(_ask, helper, rehearsal) for rehearsal in wanted}
     worker.submit(helper.communicate, b"\n")
     worker.shutdown(wait=False)
 

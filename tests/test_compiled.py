@@ -1,5 +1,8 @@
 """Each test installs ictal's compiler beside two small kernels, and starts Python on them."""
 
+import gc
+import itertools
+import math
 import os
 import pkgutil
 import re
@@ -11,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import ictal
+from ictal.compiled import kernel, subroutine
 
 INNER = (
     "from ictal.compiled import kernel\nfrom ictal.plain import ADDED\n@kernel()\ndef scale(x): return {} * x + ADDED\n"
@@ -84,6 +88,44 @@ def test_processes_that_compile_at_once_each_leave_their_signature(package):
     assert run(package, "10, 0.25") == ("21 1.5\n", "")
 
 
+AHEAD = """
+import time
+from pathlib import Path
+import ictal.rehearsal
+from ictal.compiled import kernel, rehearses
+ictal.rehearsal.thread_count = lambda: 2
+@kernel()
+def early(x): return x + 1
+@kernel()
+def late(x): return 2 * x
+@rehearses(late)
+def rehearse(): late(0)
+def outer(x):
+    x = early(x)
+    for _ in range(20_000):
+        if any(Path("ictal").glob("__pycache__/late.*")): break
+        time.sleep(0.01)
+    return late(x), len(late.stats.cache_misses)
+"""
+
+
+def test_a_kernel_that_is_needed_later_is_compiled_by_a_helper(package):
+    (package / "outer.py").write_text(AHEAD)
+    assert run(package) == ("(22, 0)\n", COMPILING)
+
+
+@subroutine
+def _extremes(a, b):
+    return min(a, b), max(a, b), min(1, a, b), max(a, 0, b), int(b) if abs(b) < 10 else 0
+
+
+def test_min_max_and_int_mean_what_they_do_in_python():
+    compiled = kernel(allocates=False)(_extremes)
+    for pair in itertools.product([-2.7, -0.0, 0.5, 3.9, math.inf, math.nan], repeat=2):
+        assert compiled(*pair) == pytest.approx(_extremes(*pair), nan_ok=True)
+    assert gc.isenabled()
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -91,10 +133,17 @@ def test_processes_that_compile_at_once_each_leave_their_signature(package):
         "numba.core.caching:NullCache.save_overload",
         "numba.core.codegen:CPUCodegen.magic_tuple",
         "numba.core.codegen:CPUCodeLibrary.has_dynamic_globals",
+        "numba.core.codegen:JITCodeLibrary._finalize_final_module",
+        "numba.core.codegen:JITCodeLibrary._optimize_final_module",
+        "numba.core.codegen:JITCodeLibrary.get_pointer_to_function",
+        "numba.core.codegen:JITCPUCodegen.set_env",
+        "numba.core.compiler:Compiler.compile_extra",
+        "numba.core.compiler:Compiler.define_pipelines",
         "numba.core.compiler:CompileResult._rebuild",
         "numba.core.compiler:CompileResult._reduce",
         "numba.core.cpu:CPUTargetOptions._nrt",
         "numba.core.cpu:CPUTargetOptions.no_cfunc_wrapper",
+        "numba.core.cpu:CPUTargetOptions.no_cpython_wrapper",
         "numba.core.runtime.nrt:rtsys.initialize",
         "numba.core.serialize:dumps",
     ],
