@@ -24,10 +24,10 @@ def results_of(jobs: Iterable[Any], prefer: Backend = "processes") -> Generator[
 
 def _prepare_worker(parent: int) -> None:
     log_if_debugging()
-    start(partial(_exit_after, parent))
+    start(partial(exit_after, parent))
 
 
-def _exit_after(parent: int) -> None:
+def exit_after(parent: int) -> None:
     """A parent that is killed cannot end its workers, which would go on working and then idle for minutes."""
     if os.name == "nt" and (process := multiprocessing.parent_process()):
         process.join()

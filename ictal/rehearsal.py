@@ -14,9 +14,11 @@ import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from ictal.threads import Worker, thread_count
+from ictal.processes import exit_after
+from ictal.threads import Worker, start, thread_count
 
 Rehearsal = Callable[[], object]
 """A function at the top of a module, which does all its work on the thread that calls it."""
@@ -77,10 +79,8 @@ def _ask(helper: subprocess.Popen[bytes], rehearsal: Rehearsal) -> None:
 
 
 def serve() -> None:
-    """The helper: call the function that each line names, and answer with a line.
-
-    It ends at an empty line or the end of its input, so it outlives a parent that is killed by one rehearsal at most.
-    """
+    """The helper: call the function that each line names, and answer with a line, until one is empty."""
+    start(partial(exit_after, os.getppid()))  # On Windows the parent never changes, and the end of input stops it.
     gc.disable()
     while name := sys.stdin.readline().strip():
         pkgutil.resolve_name(name)()

@@ -29,7 +29,7 @@ COMPILING = "Compiling for this machine. Later runs start from the cache.\n"
 def package(tmp_path):
     folder = tmp_path / "ictal"
     folder.mkdir()
-    for name in ("compiled.py", "disk.py", "errors.py", "rehearsal.py", "threads.py"):
+    for name in ("compiled.py", "disk.py", "errors.py", "console.py", "processes.py", "rehearsal.py", "threads.py"):
         shutil.copy(Path(ictal.__file__).with_name(name), folder)
     for name, text in [
         ("__init__.py", ""),
