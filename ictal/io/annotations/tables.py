@@ -224,7 +224,8 @@ def _require_one_opinion(
         for row, own in zip(rows, cells, strict=True):
             meaning = meaning_of(row.label)
             if meaning is not Meaning.UNRELATED and not tables.is_missing(own[column]):
-                said = marked.setdefault(own[column].casefold(), set())
+                rater = re.sub(r"\W", "", unicodedata.normalize("NFKC", own[column]).casefold())
+                said = marked.setdefault(rater, set())
                 if meaning is not Meaning.BACKGROUND:
                     said.add(tuple(own[time] for time in times.values()))
         if len(set(map(frozenset, marked.values()))) > 1:

@@ -60,6 +60,7 @@ def seizures(folder, table=None, name="night_events.csv", annotations=None, told
         ("night.csv", "onset (h),duration (s)\n0.025,30.5\n"),
         ("night.csv", "onset,duration,comment\n5,10,eyes closed\n90,30.5,focal seizure\n"),
         ("night.csv", "onset,duration,label,notes\n5,9,artefact,lead off\n90,30.5,sz,fell out of bed\n"),
+        ("night.csv", "onset,duration,label,rater\n90,20,sz,A.É.\n100,20.5,sz,aE\u0301\n"),
         ("night.csv", "onset,duration,label,rater\n90,30.5,sz,AB\n90,30.5,sz,CD\n5,9,artefact,EF\n"),
         ("night.csv", "onset,duration,trial_type,sample\n5,9,go,320\n90,30.5,sz,5760\n"),
         ("night.csv", "start (samples),end_sample\n5760,7712\n"),
