@@ -10,6 +10,7 @@ from ictal.console import printable
 from ictal.errors import InputError
 from ictal.events import Note
 from ictal.session.options import WatchOptions
+from ictal.stream.notify.delivery import Failure
 from ictal.stream.notify.messages import compose
 from ictal.stream.notify.targets import alarm_routes, heartbeat_route
 
@@ -34,8 +35,8 @@ def send_test_alarm(options: WatchOptions, heartbeat: str | None) -> int:
         results["publish"] = True, _publish(event, options.label)
     wait(attempts, max((route.patience for route in routes), default=0))
     for route, attempt in zip(routes, attempts, strict=True):
-        failure = attempt.result() if attempt.done() else route.overdue
-        results[route.kind] = not failure, failure or f"{route.name} works"
+        failure = attempt.result() if attempt.done() else Failure(route.overdue)
+        results[route.kind] = not failure, failure.text if failure else f"{route.name} works"
     if not results:
         raise InputError("no alarm would reach anyone: give --notify, --on-alarm or --publish, or run in a terminal")
     for kind, (works, message) in results.items():

@@ -248,7 +248,7 @@ def _counts_like_a_clock(times: SpooledColumn, unit: float) -> bool:
             return False
         leaps += int(np.sum((seconds[:-1] % 100 >= 59) & (seconds[1:] % 100 < 1)))
         last = seconds[-1:]
-    return leaps > (times[:1][0] * unit < 100)
+    return leaps > int(times[:1][0] * unit < 100)
 
 
 def _bridged(times: Floats) -> Floats:
