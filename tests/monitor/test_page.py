@@ -144,7 +144,9 @@ def test_whoever_takes_a_dead_detectors_port_gets_nothing_that_opens_the_next_ru
         Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
         expect(page.locator("#state")).to_have_text("DETECTOR LOST")
         page.click("#acknowledge")
-        wait_for(lambda: any("acknowledge" in path for path in asked) and any("proof" in path for path in asked))
+        tries = len(asked)
+        wait_for(lambda: len(asked) > tries + 1)
+        assert all(path.startswith("/api/proof?challenge=") for path in asked[tries:])
         page.reload()
         mock.shutdown()
         token, sent = parse_qs(urlsplit(again.url).query)["token"][0], [urlsplit(path).query for path in asked]

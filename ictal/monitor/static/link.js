@@ -1,6 +1,6 @@
 // The connection over which a server pushes its status four times a second.
 
-import { address, greet, showToken } from "./server.js";
+import { address, doubt, greet, showToken } from "./server.js";
 
 /** Longer than this without a status is a lost server. */
 const PATIENCE_MS = 1800;
@@ -19,6 +19,7 @@ export function listen(path, onStatus, onSilence) {
   const open = () => {
     const socket = new WebSocket(address(`api/${path}`).href.replace(/^http/, "ws"));
     const retry = () => {
+      doubt();
       clearTimeout(deadline);
       socket.onmessage = socket.onclose = null;
       socket.close(); // On a dead line, this would not finish for minutes.

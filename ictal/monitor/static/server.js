@@ -10,6 +10,10 @@ const sign = (...words) => sha256.hmac(token, words.join(" "));
 /** Where the server of this page listens. One that passes our challenge on to ictal at another port is a stranger. */
 let place = null;
 let pass = "";
+let proven = false;
+
+/** The connection has failed. The run may be going on, as behind a tunnel, so its pass waits for a new proof too. */
+export const doubt = () => (proven = false);
 
 /** Throws unless the server knows the token. */
 export async function greet(patience = CALL_MS) {
@@ -19,6 +23,7 @@ export async function greet(patience = CALL_MS) {
   if (said.proof !== sign("proof", place ?? said.place, said.salt, challenge)) throw new Error("Another program answers at this address.");
   place ??= said.place;
   pass = sign("pass", place, said.salt);
+  proven = true;
 }
 
 /** With the parameters of this page, and the pass for its token. One that is null is left out. */
@@ -40,7 +45,7 @@ export function showToken(shown) {
 
 async function request(path, query, options, patience = CALL_MS) {
   const send = () => fetch(address(`api/${path}`, query), { ...options, signal: AbortSignal.timeout(patience) });
-  let response = pass && (await send());
+  let response = proven && (await send().catch((error) => (doubt(), Promise.reject(error))));
   if (!response || response.status === 403) response = await greet().then(send); // It may have been started again.
   if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return response;
