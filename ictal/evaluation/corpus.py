@@ -198,7 +198,7 @@ def _annotated(
 
 
 def grouped_notes(notes: list[tuple[str, str]]) -> Iterator[str]:
-    """One line for all the recordings whose notes differ only in a measured number."""
+    """One line for all the recordings whose notes differ only in a measured amplitude."""
     groups = defaultdict(list)
     for name, note in notes:
         groups[gist(note)].append((name, note))

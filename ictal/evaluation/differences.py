@@ -11,6 +11,7 @@ from ictal.evaluation.metrics import (
     false_alarm_ratio,
     grouped,
     of_whole_recordings,
+    widened_by_person,
 )
 from ictal.evaluation.scoring import DAY_S, Tally, Trace, match_trace, score_trace
 from ictal.model.recipe import AlarmRule
@@ -39,6 +40,11 @@ def segment_difference(model: Side, against: Side) -> Difference:
     def alarms(among: Sequence[tuple[Trace, Trace]]) -> tuple[int, int]:
         return sum(bool(a.raised) for a, _ in among), sum(bool(b.raised) for _, b in among)
 
+    def gain(among: Sequence[tuple[Trace, Trace]], sign: int) -> Estimate | None:
+        steps = [sign * (bool(a.raised) - bool(b.raised)) for a, b in among]
+        estimate = intervals.paired_shares(steps.count(1), steps.count(-1), len(steps))
+        return widened_by_person(estimate, [a for a, _ in among], steps, [1] * len(steps))
+
     gained, lost = alone(seizures, 0), alone(seizures, 1)
     return Difference(
         model=model.name,
@@ -48,8 +54,8 @@ def segment_difference(model: Side, against: Side) -> Difference:
         false_alarms=alarms(others),
         only_model=gained,
         only_against=lost,
-        sensitivity=intervals.paired_shares(len(gained), len(lost), len(seizures)),
-        specificity=intervals.paired_shares(len(alone(others, 1)), len(alone(others, 0)), len(others)),
+        sensitivity=gain(seizures, 1),
+        specificity=gain(others, -1),
         false_alarms_per_day=None,
         latency_s=None,
     )

@@ -8,11 +8,20 @@ from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import asdict
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ictal.evaluation import intervals
 from ictal.evaluation.corpus import Annotated, people_known
-from ictal.evaluation.figures import AlarmResult, Confusion, Figures, Mistake, OperatingPoint, SegmentResult, SetCount
+from ictal.evaluation.figures import (
+    AlarmResult,
+    Confusion,
+    Estimate,
+    Figures,
+    Mistake,
+    OperatingPoint,
+    SegmentResult,
+    SetCount,
+)
 from ictal.evaluation.scoring import DAY_S, TOLERANCE_S, Tally, Trace, match_trace, score_trace
 from ictal.evaluation.szcore import szcore_figures
 from ictal.model.recipe import AlarmRule, Model
@@ -35,10 +44,15 @@ def assess_segments(traces: Sequence[Trace]) -> SegmentResult:
     roc: tuple[tuple[float, float], ...] = ()
     if 0 < seizures.sum() < len(counted) and any(len(trace.scores) for trace in counted):
         roc = _roc(seizures, np.array([trace.scores.max(initial=0) for trace in counted]))
+
+    def share(among: NDArray[np.bool_]) -> Estimate | None:
+        right = among & (alarms == seizures)
+        return widened_by_person(intervals.share(int(right.sum()), int(among.sum())), counted, right, among)
+
     return SegmentResult(
-        sensitivity=intervals.share(caught, caught + missed),
-        specificity=intervals.share(quiet, quiet + false),
-        accuracy=intervals.share(caught + quiet, len(counted)),
+        sensitivity=share(seizures),
+        specificity=share(~seizures),
+        accuracy=share(np.ones(len(counted), bool)),
         confusion=Confusion(caught, missed, false, quiet),
         sets={
             name: SetCount(len(own), sum(bool(trace.raised) for trace in own))
@@ -46,6 +60,19 @@ def assess_segments(traces: Sequence[Trace]) -> SegmentResult:
         },
         auc=sum((x1 - x0) * (y0 + y1) / 2 for (x0, y0), (x1, y1) in pairwise(roc)) if roc else None,
         roc=roc,
+    )
+
+
+def widened_by_person(
+    estimate: Estimate | None, segments: Sequence[Trace], counts: ArrayLike, totals: ArrayLike
+) -> Estimate | None:
+    """A ratio of sums over segments. One person's resemble each other, which can be allowed for if people are known."""
+    recordings = [trace.recording for trace in segments]
+    if not recordings or not people_known(recordings):
+        return estimate
+    whose = np.unique([recording.person for recording in recordings], return_inverse=True)[1]
+    return intervals.ratio_by_person(
+        estimate, (np.bincount(whose, counts).tolist(), np.bincount(whose, totals).tolist())
     )
 
 

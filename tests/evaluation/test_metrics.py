@@ -38,6 +38,16 @@ def test_figures_for_files_match_scikit_learns():
     assert result.sets["Z"].alarms + result.sets["N"].alarms == false
 
 
+def test_many_segments_of_few_people_are_no_surer_than_those_people():
+    traces = segments("S" * 200, [0.1] * 50 + [0.9] * 150)
+
+    def lowest(known):
+        people = [replace(t.recording, person=str(n // 50), person_known=known) for n, t in enumerate(traces)]
+        return assess_segments([replace(t, recording=p) for t, p in zip(traces, people, strict=True)]).sensitivity.low
+
+    assert (lowest(True), lowest(False)) == (0.25, pytest.approx(0.684, abs=0.001))
+
+
 def test_files_of_one_class_have_no_sensitivity_and_no_curve():
     result = assess_segments(segments("ZZ", [0.1, 0.9]))
     assert (result.sensitivity, result.auc, result.roc, result.specificity.value) == (None, None, (), 0.5)
