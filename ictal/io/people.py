@@ -75,15 +75,20 @@ def _named_person(path: PurePath) -> str | None:
     return person_in(path.name) or (later and later[1]) or next(filter(None, in_folders), None)
 
 
-def _patient_code(file: RecordingFile) -> bytes | None:
-    if not re.search(r"(?i)\.[eb]df$", file.plain_name.name):
-        return None
+def patient_field(file: RecordingFile) -> bytes:
+    """Whatever an EDF or BDF says of its patient. It is only compared, and is kept nowhere."""
+    if file.plain_name.suffix.lower() not in (".edf", ".bdf"):
+        return b""
     try:
         with named_errors(file.name):
-            match = _EDF_PATIENT.match(file.head(88)[8:])
+            return file.head(88)[8:]
     except InputError:  # Whoever opens the recording reports this.
         logger.debug("%s has no header to name its patient", file.name, exc_info=True)
-        return None
+        return b""
+
+
+def _patient_code(file: RecordingFile) -> bytes | None:
+    match = _EDF_PATIENT.match(patient_field(file))
     return match and match[1]
 
 

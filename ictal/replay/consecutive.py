@@ -1,6 +1,5 @@
 """Files that follow each other on the clock: finding them, and playing them as one recording."""
 
-import logging
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -8,7 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from ictal.errors import InputError
-from ictal.io.recording import Recording, RecordingFile, named_errors
+from ictal.io.people import patient_field
+from ictal.io.recording import Recording, RecordingFile
 from ictal.runs.receipt import RecordingHeader
 from ictal.signals import Chunk, Layout
 
@@ -16,8 +16,6 @@ SEAMLESS_S = 1.0
 """An EDF's clock counts whole seconds, so files that seem this far apart, either way, have no sample between them."""
 LONGEST_PAUSE_S = 60.0
 """Some recorders lose seconds in closing one file and opening the next. That becomes a gap."""
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ def nights(
     groups: dict[Hashable, list[tuple[float, RecordingFile]]] = defaultdict(list)
     for file, header in headers.items():
         if started := header.started:
-            whose = people[file] or (file.path.parent, _patient_field(file))
+            whose = people[file] or (file.path.parent, patient_field(file).strip())
             groups[whose, header.channels, started.tzinfo is None].append((_seconds(started), file))
 
     following: dict[RecordingFile, tuple[RecordingFile, float]] = {}
@@ -106,18 +104,6 @@ class Joined:
 
 def _whose(file: RecordingFile, people: Mapping[RecordingFile, str | None]) -> Hashable:
     return people[file] or file.path.parent
-
-
-def _patient_field(file: RecordingFile) -> bytes:
-    """Whatever an EDF or BDF says of its patient. It is only compared, and is kept nowhere."""
-    if file.plain_name.suffix.lower() not in (".edf", ".bdf"):
-        return b""
-    try:
-        with named_errors(file.name):
-            return file.head(88)[8:].strip()
-    except InputError:  # Whoever opens the recording reports this.
-        logger.debug("cannot read the header of %s", file.name, exc_info=True)
-        return b""
 
 
 def _seconds(moment: datetime) -> float:

@@ -118,7 +118,7 @@ class _Readiness(Sink):
 
     def _explain_delay(self) -> None:
         if not self._ready.wait(_SLOW_START_S) and not self._closed:
-            say("Compiling the detector, which only the first run does. No seizure is detected until it is done.")
+            say("Still getting ready, which takes longest on the first run. No seizure is detected until then.")
 
 
 class _Forwarder(Sink):

@@ -239,7 +239,7 @@ def _compile() -> None:
 
     compiling = start(lambda: warm_up(load_model("scalp")))
     if wait([compiling], 10).not_done:
-        say("Compiling the detector, which only the first run does. No bed is watched until it is done.")
+        say("Still getting ready, which takes longest on the first run. No bed is watched until then.")
     while wait([compiling], _TICK_S).not_done:  # In short waits, since Windows hears Ctrl-C only between them.
         pass
 

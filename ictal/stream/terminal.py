@@ -146,8 +146,8 @@ def show(event: Event, *, as_json: bool, label: str = "") -> None:
 
 
 def gist(note: str) -> str:
-    """The same for notes that differ only in a measured number."""
-    return re.sub(r"(?<=[a-z] )\d[\d.e+-]*", "", note)
+    """The same for notes that differ only in a measured amplitude."""
+    return re.sub(r"(?<=amplitude of )\d[\d.e+-]*", "", note)
 
 
 def write(text: str) -> None:
