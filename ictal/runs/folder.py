@@ -204,7 +204,7 @@ def best_clip(clips: Iterable[Clip], start: float, end: float) -> Clip | None:
 def _make(path: Path) -> bool:
     """Make a private folder, and return whether it is new. A full disk is left for the journal to report."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)  # Its runs are named after their labels.
         path.mkdir(PRIVATE_FOLDER)
     except OSError as error:
         if isinstance(error, FileExistsError) and path.is_dir():

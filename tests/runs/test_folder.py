@@ -47,6 +47,7 @@ def test_each_run_has_a_new_folder_that_only_its_owner_can_read(tmp_path):
     keep(folders[0])
     assert len(set(folders)) == 3
     assert not any(path.stat().st_mode & 0o077 for path in (tmp_path / "runs").rglob("*"))
+    assert not (tmp_path / "runs").stat().st_mode & 0o077
 
 
 def test_a_full_disk_is_a_fault_and_the_journal_catches_up_afterwards(tmp_path):
