@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ictal.compiled import kernel, subroutine
+from ictal.compiled import kernel, subroutine, subroutine_with
 from ictal.signals import Floats
 
 RATE_HZ = 128
@@ -54,7 +54,7 @@ def _taper(length: int, rise: int, fall: int) -> Floats:
 _SPECTRUM_TAPER, _LAG_TAPER = _taper(SAMPLES // 2, 100, 50), _taper(_HALVED, 75, 37)
 
 
-@kernel(allocates=False, fastmath=True)
+@subroutine_with(fastmath=True)
 def _sizes(x: Floats) -> tuple[Any, ...]:
     """The mean absolute value of the last second, and of the weakest half second of four and of two seconds; how much
     the half seconds vary; the kurtosis; and the size of the skewness."""
@@ -77,12 +77,12 @@ def _sizes(x: Floats) -> tuple[Any, ...]:
         weakest / _PART,
         weakest_lately / _PART,
         math.sqrt(max(squares * (_HALVED / _PART) / (total * np.float64(total) + 1e-9) - 1, 0.0)),
-        fourth / _HALVED / variance**2,
+        fourth / _HALVED / (variance * variance),
         abs(third) / _HALVED / (variance * math.sqrt(variance)),
     )
 
 
-@kernel(allocates=False, fastmath=True)
+@subroutine_with(fastmath=True)
 def _autocorrelate(padded: Floats, correlation: Floats) -> None:
     for lag in range(len(correlation)):
         total, later = np.float32(0), padded[lag:]
@@ -94,7 +94,7 @@ def _autocorrelate(padded: Floats, correlation: Floats) -> None:
 @subroutine
 def _repeats(correlation: Floats, emphasis: float) -> tuple[float, float]:
     """The highest autocorrelation after it first turns negative, and the frequency of that, with this emphasis."""
-    own = 1 + emphasis**2
+    own = 1 + emphasis * emphasis
     highest, best_lag, turned = 0.0, 2, False
     for lag in range(1, _LAGS - 1):
         value = own * correlation[lag] - emphasis * (correlation[lag - 1] + correlation[lag + 1])
@@ -124,16 +124,15 @@ def _spectrum(power: Floats, result: Floats) -> None:
     result[-2], result[-1] = min(most / total, 1.0), _LOG_HZ[peak - 1]
 
 
-@kernel()
-def _describe(recent: Floats, spectra: Floats, taper: Floats, result: Floats) -> None:
+@kernel(allocates=False)
+def _describe(recent: Floats, spectra: Floats, taper: Floats, zeros: Floats, result: Floats) -> None:
     """Fill `result`, leaving the logarithms to the caller, whose vector code takes them faster."""
-    halved, slope = np.zeros(_HALVED, np.float32), np.zeros(_HALVED, np.float32)
-    padded, correlation = np.zeros(_HALVED + _LAGS, np.float32), np.empty(_LAGS, np.float32)
-    power, half = np.empty(_EDGES[-1], np.float32), np.float32(0.5)
+    halved, slope, padded, correlation = zeros[0], zeros[1], zeros[2], zeros[3][:_LAGS]
+    power, half = zeros[4][: _EDGES[-1]], np.float32(0.5)
     for row in range(len(recent)):
         x, spectrum, out = recent[row], spectra[row], result[row]
         for i in range(len(power)):
-            power[i] = spectrum[2 * i] ** 2 + spectrum[2 * i + 1] ** 2
+            power[i] = spectrum[2 * i] * spectrum[2 * i] + spectrum[2 * i + 1] * spectrum[2 * i + 1]
         _spectrum(power, out)
         for i in range(_HALVED):
             halved[i] = half * (x[2 * i] + x[2 * i + 1])
@@ -161,5 +160,5 @@ def measure(recent: Floats) -> Floats:
 
     result = np.empty((len(recent), len(NAMES)), np.float32)
     spectra = rfft(recent[:, SAMPLES // 2 :] * _SPECTRUM_TAPER)
-    _describe(recent, spectra.view(np.float32), _LAG_TAPER, result)
+    _describe(recent, spectra.view(np.float32), _LAG_TAPER, np.zeros((5, _HALVED + _LAGS), np.float32), result)
     return np.where(_LOGGED, np.log(np.abs(result) + np.float32(_FLOOR_UV)), result)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ictal.channels.sites import position, sites_in
-from ictal.compiled import kernel, subroutine
+from ictal.compiled import kernel, rehearses, subroutine, subroutine_with
 from ictal.features import seconds
 from ictal.features.emd.features import extract_features, feature_names
 from ictal.features.input_set import InputSet, Windows, WindowSettings
@@ -186,7 +186,7 @@ def _look_back(past: Floats, hop: int, views: Floats) -> None:
         jitter[i] = before[i] = 0
     count, earlier = 1, 0
     for age in range(1, _PAST_HOPS):
-        if age in (3, 8):
+        if age == 3 or age == 8:
             mean, share = views[_3S if age == 3 else _8S], np.float32(1 / count)
             for i in range(_MEASURES):
                 mean[i] = share * total[i]
@@ -267,7 +267,7 @@ def _value(views: Floats, table: Integers, column: int, side: int) -> float:
     return float(largest if table[column, side, 4] else total / np.float32(stop - first))
 
 
-@kernel(allocates=False, fastmath={"reassoc", "contract"})
+@subroutine_with(fastmath={"reassoc", "contract"})
 def _weighted_mean(values: Floats, weights: Floats, usable: Floats) -> float:
     total = weight = np.float32(0)
     for i in range(len(values)):
@@ -306,7 +306,7 @@ def _pool(inputs: Floats, table: Integers, first: int, weights: Floats, scratch:
         elif kind <= _FOCUS:
             shared = _weighted_mean(values, focus if kind == _FOCUS else usable, usable)
         for row in range(len(inputs)):
-            if kind in (_NEAR, _SIDE):
+            if _NEAR <= kind <= _SIDE:
                 shared = _weighted_mean(values, weights[kind - _NEAR, row], usable)
             if usable[row]:
                 inputs[row, first + number] = values[row] - shared if kind == _SIDE else shared
@@ -383,6 +383,11 @@ class _Context:
         _advance(*given, self._hop, self._memory, _OWN_TABLE, _POOLED_TABLE, self._weights, scratch, inputs)
         self._hop += hops
         return inputs
+
+
+@rehearses(_advance)
+def _rehearse() -> None:
+    _Context(["C3"]).push(np.zeros((1, 1, _MEASURES + len(_TEN))), np.zeros(1, bool))
 
 
 _SIZES = "top_least mid_8s fast_8s size_3s slope_3s sustained_size_3s sustained_slope_3s head_mid_8s"
