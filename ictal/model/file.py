@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ictal.disk import replacing
+from ictal.disk import PRIVATE_FILE, replacing
 from ictal.errors import InputError
 from ictal.features.input_set import input_sets
 from ictal.model.recipe import FORMAT_VERSION, Model, Part, Recipe
@@ -110,7 +110,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     ----------
     model : Model
     path : str or path
-        A file that is already there stays whole until the new one is.
+        A file that is already there stays whole until the new one is. A model that was fitted to a patient holds
+        patterns of their EEG, so only its owner can read it.
 
     Examples
     --------
@@ -121,6 +122,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """
     try:
         with replacing(Path(path)) as draft:
+            if model.patient:
+                draft.touch(PRIVATE_FILE)
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(model), indent=1) + b"\n")
     except OSError as error:
         cause = "the disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.strerror

@@ -1,11 +1,14 @@
 import json
+import os
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from ictal.errors import InputError
 from ictal.model.file import MAX_BYTES, SHIPPED, input_names, load_model, save_model
+from ictal.model.patient import Patient
 
 TEXT = (SHIPPED / "bonn.json").read_text(encoding="utf-8")
 ABSENT = object()
@@ -138,3 +141,10 @@ def test_any_damage_gives_a_model_or_one_line(path, at, removed, inserted):
 def test_a_place_that_cannot_be_written_is_named(tmp_path):
     with pytest.raises(InputError, match="can be written"):
         save_model(load_model("bonn"), tmp_path / "missing" / "model.json")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_a_patients_model_is_private(tmp_path):
+    patient = Patient(derivations=("F7-T3",), seizures=(), false_alarms=())
+    save_model(replace(load_model("scalp"), patient=patient), tmp_path / "patient.json")
+    assert (tmp_path / "patient.json").stat().st_mode & 0o777 == 0o600
