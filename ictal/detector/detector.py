@@ -108,11 +108,12 @@ class Detector:
         return self._setup.derivations
 
     @property
-    def inputs(self) -> list[Floats]:
-        """What the exported classifier takes for each of `verdicts`: `(derivations, inputs)`, NaN if not judged."""
-        if self.model.patient:
-            return [np.column_stack([scored.inputs, scored.correction]) for scored in self._judge.scored]
-        return [scored.inputs for scored in self._judge.scored]
+    def inputs(self) -> dict[float, Floats]:
+        """By time, what the exported classifier takes for the last `push`: `(derivations, inputs)`, NaN if unjudged."""
+        return {
+            time: np.column_stack([scored.inputs, scored.correction]) if self.model.patient else scored.inputs
+            for time, scored in self._judge.scored.items()
+        }
 
     def reconfigure(self, sampling_rate: float, channels: Sequence[str | Channel]) -> None:
         """Go on with another amplifier's signal. A standing alarm and the totals are kept.

@@ -25,11 +25,11 @@ class Judge:
 
     def __init__(self, model: Model, threshold: float, source: str, setup: Setup) -> None:
         self.model, self.threshold, self.source = model, threshold, source
-        self.scored: list[Scored] = []
-        """What lay behind each verdict of the last `hand_over`."""
+        self.scored: dict[float, Scored] = {}
+        """By time, what lay behind the verdicts of the last `hand_over`, and the hops between them that had none."""
         self._events: list[Event] = []
         self._verdicts: list[Verdict] = []
-        self._scored: list[Scored] = []
+        self._scored: dict[float, Scored] = {}
         self._faults = Faults(source, lambda event: self._events.append(event))
         self._signal = SignalWatch(model.recipe, setup, self._faults)
         self._setup, self._scorer = setup, Scorer(model, setup.derivations)
@@ -37,7 +37,7 @@ class Judge:
         self._standing: StandingAlarm | None = None
         self._second_look: SecondLook | None = None
         self._history: deque[timing.Moment] = deque(maxlen=_REMEMBERED_HOPS)
-        self._alarms = self._seizures = 0
+        self._alarms = self._seizures = self._judged_hops = 0
         self._raised_at = self._last_offset = 0.0
         self._check_montage(setup)
 
@@ -65,7 +65,9 @@ class Judge:
             self._decide(time, scored, step, hop)
             if scores:
                 self._verdicts.append(Verdict(time, scored.score, self.threshold, bool(self._standing), scores))
-                self._scored.append(scored)
+                self._judged_hops += 1
+            if self._judged_hops:
+                self._scored[time] = scored
 
     def end_alarm(self, time: float) -> None:
         """A person has ended the alarm, so what the EEG shows may be taken as usual."""
@@ -83,6 +85,10 @@ class Judge:
     def finish(self, duration: float) -> None:
         self._close(duration, "source_ended")
         not_monitored = self._signal.finish(duration)
+        if not self._alarms and 0 < self._judged_hops <= 2 * (self.model.alarm.smoothing - 1):
+            message = "the recording ended before this model's score had time to rise, so a seizure may be missed"
+            message += "; give longer recordings, or train a model on segments of this length"
+            self._events.append(events.Note(source=self.source, time=duration, message=message))
         summary = events.Summary(
             source=self.source,
             time=duration,
@@ -99,7 +105,7 @@ class Judge:
     def hand_over(self) -> tuple[list[Event], list[Verdict]]:
         """What has been decided since the last call."""
         decided = self._events, self._verdicts
-        self._events, self._verdicts, self._scored, self.scored = [], [], [], self._scored
+        self._events, self._verdicts, self._scored, self.scored = [], [], {}, self._scored
         return decided
 
     def _check_montage(self, setup: Setup) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ictal.detector.detector import Detector
-from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
+from ictal.detector.options import DetectorOptions
 from ictal.evaluation.corpus import Annotated
 from ictal.evaluation.scoring import Trace
 from ictal.events import Event, SeizureEnd, SeizureStart, Summary, Verdict
@@ -48,10 +48,6 @@ class TraceBuilder:
             tuple(self._reported),
             tuple(self._raised),
         )
-
-
-def trace_recording(annotated: Annotated, model: Model, detection: DetectorOptions = DEFAULT_DETECTION) -> Trace:
-    return trace_models(annotated, annotated.open(), [model], detection)[0]
 
 
 def trace_models(

@@ -21,7 +21,7 @@ from ictal.model.file import load_model
 from ictal.model.recipe import Model
 from ictal.progress import Progress, progress_bars
 from ictal.replay.player import play
-from ictal.signals import Chunk
+from ictal.signals import Chunk, Floats
 from ictal.stream.pipeline import Item, run
 
 if TYPE_CHECKING:
@@ -151,8 +151,8 @@ def model_inputs(
     Returns
     -------
     pandas.DataFrame
-        A column for each input, in the classifier's order, and a row for each `time` of a verdict and each
-        `derivation`. The row of a derivation that was left out is NaN.
+        A column for each input, in the classifier's order, and a row for each `time` from the first verdict on and
+        each `derivation`. The row of a derivation that could not be judged is NaN.
 
     Examples
     --------
@@ -175,13 +175,15 @@ def model_inputs(
         montage=montage,
     )
     names = chosen.whole_classifier.inputs
-    times, rows = [], [np.empty((0, len(names)), np.float32)]
+    times: list[float] = []
+    rows: list[Floats] = [np.empty((0, len(names)), np.float32)]
     with progress_bars(log=False) as progress:
         for item in _with_progress(recording, progress):
             if isinstance(item, Chunk):
                 detector.push(item.samples, item.start)
-                times += [verdict.time for verdict in detector.verdicts]
-                rows += detector.inputs
+                inputs = detector.inputs
+                times += inputs
+                rows += inputs.values()
     index = pd.MultiIndex.from_product([times, detector.derivations], names=["time", "derivation"])
     return pd.DataFrame(np.concatenate(rows, dtype=np.float64), index, names, copy=False)
 

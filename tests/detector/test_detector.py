@@ -93,6 +93,12 @@ def test_less_than_a_window_is_not_monitored(samples):
     assert watched.summary.monitored == 0
 
 
+@pytest.mark.parametrize(("seconds", "notes"), [(5, 1), (12, 0)])
+def test_a_recording_too_brief_for_the_score_to_rise_says_so(seconds, notes):
+    watched = watch(Eeg(calm(channels=1, rate=200).samples[:, : seconds * 200], 200, [""]), "scalp")
+    assert sum(event.event == "note" and "time to rise" in event.message for event in watched.events) == notes
+
+
 class TestFaults:
     def test_no_window_spans_a_long_gap(self):
         watched = watch(calm(), "bonn", gaps=[(40, 50)])

@@ -35,12 +35,15 @@ MODELS = {
 
 @pytest.fixture(scope="module", params=MODELS)
 def case(request):
-    """A model, its inputs as `(verdicts, derivations, inputs)`, and its scores. One electrode is flat for a time."""
+    """A model, its inputs as `(verdicts, derivations, inputs)`, and its scores. One electrode goes flat, then all."""
     model, samples = MODELS[request.param](), SIMULATION.samples()
     samples[0, 30 * 128 : 40 * 128] = 0
+    samples[:, 70 * 128 : 72 * 128] = 0
     source = {"source": samples, "model": model, "sampling_rate": 128, "channels": SIMULATION.labels}
     inputs, scores = ictal.model_inputs(**source), ictal.analyze(**source).scores
-    assert inputs.index.unique("time").equals(scores.index) and scores.isna().any(axis=None)
+    assert scores.index.isin(inputs.index.unique("time")).all() and scores.isna().any(axis=None)
+    scores = scores.reindex(inputs.index.unique("time"))
+    assert scores.score.isna().any() or not model.recipe.input_set.shortest_s
     assert list(inputs.index.unique("derivation")) == list(scores)[1:]
     if model.patient:
         assert inputs.patient.max() > 1

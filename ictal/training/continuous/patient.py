@@ -5,6 +5,7 @@ lowers it only where the EEG is like that false alarm, and more like it than any
 """
 
 import dataclasses
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -74,9 +75,8 @@ def observe(recording: Annotated, base: Model, setup: Setup, duration: float, st
         assert isinstance(step, Hops | Gap)
         judge.take(step)
         builder.add(*judge.hand_over())
-        changes.append(
-            np.array([scored.changes for scored in judge.scored], np.float32).reshape(-1, changes[0].shape[1])
-        )
+        judged = [scored.changes for scored in judge.scored.values() if not math.isnan(scored.score)]
+        changes.append(np.array(judged, np.float32).reshape(-1, changes[0].shape[1]))
     judge.finish(duration)
     builder.add(*judge.hand_over())
     trace = builder.trace(recording, judge.threshold)

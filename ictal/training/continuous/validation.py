@@ -50,7 +50,7 @@ def assign_folds(corpus: Sequence[Annotated], folds: int, seed: int) -> Folds | 
 
 
 def traces_from_cache(annotated: Annotated, models: Sequence[Model]) -> list[Trace]:
-    """What `evaluation.trace_recording` gives for each of these models of one recipe, without measuring again."""
+    """What `evaluation.tracing.trace_models` gives for these models of one recipe, without measuring again."""
     steps = original_steps(annotated, models[0].recipe)
     original = next(steps)
     assert isinstance(original, TrainingExcerpt)

@@ -8,15 +8,20 @@ import pytest
 from msgspec import structs
 
 import ictal
+from ictal.detector.options import DetectorOptions
 from ictal.evaluation.corpus import load_corpus
 from ictal.evaluation.scoring import score_traces
-from ictal.evaluation.tracing import trace_recording
+from ictal.evaluation.tracing import trace_models
 from ictal.model.recipe import SCALP_RECIPE, Thresholds
 from ictal.training.continuous import cache
 from ictal.training.continuous.examples import batches, sample_examples
 from ictal.training.continuous.trainer import train_continuous
 from ictal.training.continuous.validation import assign_folds, at_other_threshold, traces_from_cache
 from tests.training.made import eeg, write_recording
+
+
+def trace_recording(annotated, model):
+    return trace_models(annotated, annotated.open(), [model], DetectorOptions())[0]
 
 
 @pytest.fixture(scope="module")
