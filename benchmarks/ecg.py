@@ -173,10 +173,11 @@ def beats() -> None:
                 for each in results
             ]
             true = clean[0, ectopic]
-            sizes = [(true * result[ectopic]).sum(axis=1) / (true**2).sum(axis=1) for result in results[1:]]
+            sizes = [(true * result[ectopic]).sum(axis=1) / (true**2).sum(axis=1) for result in results]
             size = [f"{each.min():.2f} ({(each < 0.7).sum()})" if len(each) else "" for each in sizes]
             rows.append([record, kind, *(len(each.FP) + len(each.FN) for each in found), *size])
-    print_table(["Record", "Noise", "Errors, noisy", "Band-pass", "Cleaned", "Least size, band-pass", "Cleaned"], rows)
+    titles = ["Least size, noisy", "Band-pass", "Cleaned"]
+    print_table(["Record", "Noise", "Errors, noisy", "Band-pass", "Cleaned", *titles], rows)
 
 
 def rhythms() -> None:

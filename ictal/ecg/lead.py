@@ -10,7 +10,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from ictal.ecg.frames import TINY, Frame, Spectrum, median, ramp
 from ictal.ecg.gate import NoiseGate
 from ictal.ecg.sinus import SinusCheck
-from ictal.ecg.templates import Beat, Rhythm, TemplateBank
+from ictal.ecg.templates import MatchedBeat, Rhythm, TemplateBank
 from ictal.signals import Floats
 
 
@@ -59,9 +59,29 @@ class LeadFilter:
         if not self.gate.opening:
             return 0.0
         count = statistics.fmean(beat.template.count for beat in shares) if shares else 1.0
-        return self.gate.opening * (lead - self._filter(parts, spectrum - parts.sum(axis=0), qrs, count))
+        clean = self._filter(parts, spectrum - parts.sum(axis=0), qrs, count)
+        return self.gate.opening * (lead - clean - self._ventricular_loss(spectrum, clean, list(shares)))
 
-    def _predict(self, shares: dict[Beat, Floats]) -> tuple[Floats, Floats, Floats]:
+    def _ventricular_loss(self, spectrum: Spectrum, clean: Floats, beats: list[MatchedBeat]) -> Floats | float:
+        """What the ventricular beats of `clean` lack of their size, which noise or a wrong template can take away.
+
+        One that was recognised keeps the size of its QRS complex. Any other keeps what the lead shows, and no more.
+        """
+        frame, shape = self._frame, self._bank.ventricular()
+        if not shape:
+            return 0.0
+        shown, kept = shape.sizes_in(spectrum), shape.sizes_in(frame.spectrum(clean))
+        wanted = {beat.position: min(1.0, beat.size) for beat in beats if beat.template is shape}
+        reach = frame.samples(0.3)
+        for place in np.flatnonzero((shown == maximum_filter1d(shown, 2 * reach + 1)) & (shown > 0.7)).tolist():
+            if all(abs(place - other) > reach for other in wanted):
+                wanted[place] = shown[place]
+        losses = np.zeros(frame.length)
+        for place, size in wanted.items():
+            losses[place] = max(0.0, size - kept[place])
+        return frame.signal(np.fft.rfft(losses) * shape.whole())
+
+    def _predict(self, shares: dict[MatchedBeat, Floats]) -> tuple[Floats, Floats, Floats]:
         """The lead as the templates have it, how far they cover each sample, and where the QRS complexes are."""
         rhythm = self._rhythm
         rows = np.zeros((3, self._frame.length + len(rhythm.offsets)))
@@ -89,7 +109,9 @@ class LeadFilter:
         noise = min(6 * statistics.median(self._noise_peaks), 60 * median(surprise))
         usual = statistics.median_low(heart[positions])
         threshold = min(max(noise, 0.5 * usual), 3 * usual) + TINY
-        odd = np.maximum(ramp(surprise, 0.7 * threshold, threshold), self._bank.largest_in(both[0]))
+        odd = ramp(surprise, 0.7 * threshold, threshold)
+        if ventricular := self._bank.ventricular():
+            odd = np.maximum(odd, ramp(ventricular.sizes_in(both[0]), 0.5, 0.6))
         if not odd.any():
             return 0.0
         with_t_wave = maximum_filter1d(odd, frame.samples(0.5), origin=frame.samples(0.13))
@@ -102,7 +124,7 @@ class LeadFilter:
         smooth: Floats = uniform_filter1d(with_t_wave, frame.samples(0.05))
         return smooth
 
-    def _learn(self, lead: Floats, beats: list[Beat], shares: dict[Beat, Floats]) -> None:
+    def _learn(self, lead: Floats, beats: list[MatchedBeat], shares: dict[MatchedBeat, Floats]) -> None:
         """Each beat is learnt once, when it is in the block."""
         block = self._frame.block
         due = [beat for beat in beats if beat.position in block]

@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Submission:
     time: float
     layout: Layout
     output: Future[Output]
@@ -56,7 +56,7 @@ class Sidecar(Sink):
         self._time = 0.0
         self._failed_at: float | None = None
         self._hung = False
-        self._jobs: deque[_Job] = deque()
+        self._jobs: deque[_Submission] = deque()
         self._worker, self._cleaner = Worker("ecg"), _Cleaner()
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
@@ -98,7 +98,7 @@ class Sidecar(Sink):
         self._worker.shutdown(wait=False)
 
     def _submit(self, work: Work) -> None:
-        self._jobs.append(_Job(self._time, self._layout, self._worker.submit(self._cleaner.do, work)))
+        self._jobs.append(_Submission(self._time, self._layout, self._worker.submit(self._cleaner.do, work)))
 
     def _await(self, seconds: float) -> None:
         if self._jobs and not self._hung:

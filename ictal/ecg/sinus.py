@@ -12,7 +12,7 @@ from statistics import median
 import numpy as np
 
 from ictal.ecg.frames import BLOCK_S, TINY, Frame
-from ictal.ecg.templates import BEFORE_S, Beat, Template, normal_of
+from ictal.ecg.templates import BEFORE_S, MatchedBeat, Template, normal_of
 from ictal.signals import Floats
 
 
@@ -33,7 +33,7 @@ class SinusCheck:
         self._repetition = np.zeros(frame.length)
         self._p_waves_seen = False
 
-    def learn(self, lead: Floats, beats: list[Beat], residual: Floats) -> None:
+    def learn(self, lead: Floats, beats: list[MatchedBeat], residual: Floats) -> None:
         """Take a frame's trusted beats, before their templates have learnt them, and what the templates leave over."""
         self._frames += 1
         # An electrode's jolts earn templates too: blunter than a normal beat, and smaller than a ventricular one.

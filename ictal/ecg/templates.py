@@ -49,6 +49,20 @@ class Template:
         self.core = np.fft.rfft(centred_on_zero)
         self.sharpness = float((np.abs(self.core[self._frame.frequencies > 15]) ** 2).sum())
 
+    def whole(self) -> Spectrum:
+        """Its QRS complex and T wave, centred on the frame's first sample."""
+        offsets, beat = np.arange(-self._frame.samples(0.12), self._frame.samples(0.4)), np.zeros(self._frame.length)
+        ends = np.minimum(offsets - offsets[0], offsets[-1] - offsets)
+        beat[offsets] = self.mean[self._centre + offsets] * ramp(ends, 0, self._frame.samples(0.04))
+        return np.fft.rfft(beat)
+
+    def sizes_in(self, spectrum: Spectrum) -> Floats:
+        """How many times the whole beat a frame holds at each sample, whatever its baseline does."""
+        whole = self.whole()
+        matched = whole.conj() * ramp(self._frame.frequencies, 0.7, 1.5)
+        sizes: Floats = self._frame.signal(spectrum * matched) / (self._frame.signal(whole * matched)[0] + TINY)
+        return sizes
+
 
 def normal_of(templates: Iterable[Template]) -> Template | None:
     """That of the normal beats: the sharpest, among those averaged over too many beats for noise to make them so."""
@@ -56,7 +70,7 @@ def normal_of(templates: Iterable[Template]) -> Template | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Beat:
+class MatchedBeat:
     position: int
     template: Template
     size: float
@@ -79,7 +93,7 @@ class TemplateBank:
         self._width = 2 * frame.samples(0.75 * CORE_S) + 1
         self._reach = frame.samples(0.22)  # no two beats come closer
 
-    def find(self, spectrum: Spectrum, noise_power: Floats) -> list[Beat]:
+    def find(self, spectrum: Spectrum, noise_power: Floats) -> list[MatchedBeat]:
         """The beats of a frame, in order. Each frequency counts by how free of noise it is."""
         self._power = 0.7 * self._power + self._frame.power(spectrum)
         floor = 1e-3 * (self._power @ self._band) / self._band.sum()
@@ -98,29 +112,22 @@ class TemplateBank:
         if could_be_new.any():
             narrow = self._width // 3 | 1
             peaks = self._peaks(uniform_filter1d(uniform_filter1d(square, narrow), narrow))
-            beats += [Beat(peak, Template(self._frame), 1.0) for peak in peaks if could_be_new[peak]]
+            beats += [MatchedBeat(peak, Template(self._frame), 1.0) for peak in peaks if could_be_new[peak]]
         for template in self._templates:
             template.count *= 0.99  # so that shapes that no longer come make room
         return sorted(beats, key=lambda beat: beat.position)
 
-    def learn(self, beat: Beat, lead: Floats, share: Floats) -> None:
+    def learn(self, beat: MatchedBeat, lead: Floats, share: Floats) -> None:
         if beat.template not in self._templates:
             kept = sorted(self._templates, key=lambda template: -template.count)[:5]  # the rarest of six goes
             self._templates = [*kept, beat.template]
         beat.template.learn(lead, beat.position, share)
 
-    def largest_in(self, residual: Spectrum) -> Floats | float:
-        """1 where a known ventricular shape, with its T wave, is plainly in what the templates have left over."""
+    def ventricular(self) -> Template | None:
+        """The largest trusted shape, if it has twice the energy of a normal beat."""
         known = [template for template in self._templates if template.count >= 2.5]
         largest, normal = max(known, key=lambda template: template.energy, default=None), normal_of(known)
-        if not largest or not normal or largest.energy < 2 * normal.energy:
-            return 0.0
-        frame = self._frame
-        offsets, beat = np.arange(-frame.samples(0.1), frame.samples(0.36)), np.zeros(frame.length)
-        beat[offsets] = largest.mean[frame.samples(BEFORE_S) + offsets]
-        matched = np.fft.rfft(beat) * ramp(frame.frequencies, 0.7, 1.5)
-        sizes = frame.signal(residual * matched.conj()) / (frame.signal(matched) @ beat + TINY)
-        return ramp(sizes, 0.5, 0.6)  # as a share of the shape
+        return largest if largest and normal and largest.energy >= 2 * normal.energy else None
 
     def _noise_around(self, energy: Floats) -> Floats:
         """The energy between beats, or in a burst of noise that on both sides of each sample."""
@@ -129,7 +136,7 @@ class TemplateBank:
         noise[flank:-flank] = np.maximum(noise[0], np.minimum(energy[: -2 * flank], energy[2 * flank :]))
         return noise
 
-    def _match(self, spectrum: Spectrum, whitening: Floats, energy: Floats, noise: Floats) -> list[Beat]:
+    def _match(self, spectrum: Spectrum, whitening: Floats, energy: Floats, noise: Floats) -> list[MatchedBeat]:
         counts = np.array([[template.count] for template in self._templates])
         match, own = self._correlate(spectrum, whitening)
         plain_match, plain_own = self._correlate(spectrum, self._band)
@@ -143,7 +150,7 @@ class TemplateBank:
         beats = []
         for peak in self._peaks(scores.max(axis=0)):
             best = scores[:, peak].argmax()
-            beats.append(Beat(peak, self._templates[best], match[best, peak] / own[best, 0]))
+            beats.append(MatchedBeat(peak, self._templates[best], match[best, peak] / own[best, 0]))
         return beats
 
     def _correlate(self, spectrum: Spectrum, gain: Floats) -> tuple[Floats, Floats]:
@@ -168,7 +175,7 @@ class Rhythm:
         """Seconds from a beat to each sample of its template."""
         self.qrs = ramp(np.abs(self.offsets), 0.09, 0.04)
 
-    def plausible(self, beats: list[Beat]) -> list[Beat]:
+    def plausible(self, beats: list[MatchedBeat]) -> list[MatchedBeat]:
         """The beats of trusted shapes, less the peaks of noise that pass for such.
 
         Those are of a shape that is both rare and small, or lie within the QT interval of a beat of twice their energy.
@@ -187,9 +194,9 @@ class Rhythm:
             if not any(abs(other.position - beat.position) < reach and more > 2 * energy for other, more in trusted)
         ]
 
-    def shares(self, beats: list[Beat]) -> dict[Beat, Floats]:
+    def shares(self, beats: list[MatchedBeat]) -> dict[MatchedBeat, Floats]:
         """How far each sample of each beat's template belongs to that beat, from 0 to 1."""
-        shares: dict[Beat, Floats] = {}
+        shares: dict[MatchedBeat, Floats] = {}
         handover = 0.65  # This share of an interval, to past the T wave, belongs to the earlier beat.
         edge = 0.02  # Neighbours are crossfaded for this many seconds each way.
         start = -BEFORE_S
@@ -208,15 +215,15 @@ class Rhythm:
             shares[beat], start = np.interp(self.offsets, edges, [0, 1, 1, 0]), next_start
         return shares
 
-    def learn(self, beat: Beat, following: Beat) -> None:
+    def learn(self, beat: MatchedBeat, following: MatchedBeat) -> None:
         for intervals in (self._intervals, beat.template.intervals):
             intervals.append(following.position - beat.position)
 
-    def _usual_after(self, beat: Beat) -> float:
+    def _usual_after(self, beat: MatchedBeat) -> float:
         """In seconds. An ectopic beat is usually followed by a longer interval than the others."""
         known = [median(intervals) for intervals in (self._intervals, beat.template.intervals) if intervals]
         return max(known) / self._frame.sampling_rate if known else 0.8
 
-    def _longest_after(self, beat: Beat) -> float:
+    def _longest_after(self, beat: MatchedBeat) -> float:
         """In seconds. A longer interval is a gap: a pause, a blocked P wave, or the place of a beat not recognised."""
         return min(1.8, 1.4 * self._usual_after(beat))

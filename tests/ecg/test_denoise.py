@@ -141,6 +141,14 @@ def test_frequent_ectopic_beats_keep_their_shape(data, kind):
     np.testing.assert_allclose(sizes, 1, atol=0.3)
 
 
+def test_a_jolt_on_its_t_wave_does_not_shrink_a_ventricular_beat():
+    pairs = sinus(40, 1.8)
+    clean = heart(pairs, 40, dict.fromkeys(pairs + 0.55, 1.5))
+    jolt = heart([], 40, {pairs[16] + 0.77: 1.0})
+    assert size(clean, clean + jolt, pairs[16] + 0.55) < 0.75
+    assert size(clean, denoise_ecg(clean + jolt + white(clean, 0), RATE), pairs[16] + 0.55) > 0.85
+
+
 @pytest.mark.parametrize("kind", ["white", "ma", "em"])
 def test_beats_are_detected_no_worse(data, kind):
     clean, rate = record(data, "mitdb/101", 900, 90)
