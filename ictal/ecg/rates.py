@@ -1,5 +1,7 @@
 """Heart rate from beats: as a curve, and around a seizure."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -42,12 +44,12 @@ def rate_at_each_beat(intervals: Floats) -> Floats:
 
 
 def heart_around(
-    seizure: SeizureEnd, beats: Floats, time: float, since: float = 0.0, unended: Span = (0.0, 0.0)
+    seizure: SeizureEnd, beats: Floats, time: float, since: float = 0.0, pauses: Sequence[Span] = ()
 ) -> HeartRate:
     """What the heart did around a seizure, as far as it is known at `time`.
 
-    `since` is the end of an earlier seizure's aftermath. `unended` is a pause that no beat has ended, and that `beats`
-    therefore lack.
+    `since` is the end of an earlier seizure's aftermath. `pauses` are those that were raised: `beats` lack the interval
+    of one that did not both begin and end with a beat.
     """
     onset, offset, until = seizure.onset, seizure.offset, min(time, seizure.offset + AFTER_S)
     times, rates = rate_curve(beats, onset - BEFORE_S, until)
@@ -57,9 +59,9 @@ def heart_around(
 
     ends, intervals = beats[np.isfinite(beats[:, 1])].T
     in_seizure = intervals[(ends > onset) & (ends - intervals < offset)]
-    pause = unended[1] - unended[0] if unended[0] < until and unended[1] > onset else 0.0
-    longest = max(pause, intervals[(ends > onset) & (ends - intervals < until)].max(initial=0))
-    lowest = min(rates[ictal].min(initial=np.inf), 60 / pause if pause and unended[0] < offset else np.inf)
+    lengths = {start: end - start for start, end in pauses if start < until and end > onset}
+    longest = max([intervals[(ends > onset) & (ends - intervals < until)].max(initial=0), *lengths.values()])
+    lowest = min([rates[ictal].min(initial=np.inf), *(60 / lengths[start] for start in lengths if start < offset)])
     return HeartRate(
         source=seizure.source,
         time=time,

@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ictal.ecg.beats import HISTORY_S, MARGIN_S, STEP_S, Beat, LeadReader, QrsFilter
+from ictal.ecg.beats import HISTORY_S, STEP_S, Beat, LeadReader
+from ictal.ecg.peaks import MARGIN_S
 from ictal.ecg.rates import AFTER_S, PAUSE_S, heart_around, rate_at_each_beat
 from ictal.events import (
     ChannelBack,
@@ -25,6 +26,7 @@ from ictal.events import (
     Summary,
 )
 from ictal.signals import MIN_RATE_HZ, Beats, Chunk, Floats, Layout
+from ictal.spans import Span
 
 FAULT = "ecg_lead"
 BRIDGED_S = 2.0
@@ -32,7 +34,7 @@ BRIDGED_S = 2.0
 
 
 class Leads:
-    """The ECG rows of one layout: their samples on an unbroken grid of under 400 Hz, and a reader for each."""
+    """The ECG rows of one layout: their samples on an unbroken grid of under 500 Hz, and a reader for each."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.rows = layout, layout.rows("ecg")
@@ -41,9 +43,8 @@ class Leads:
         self.end = 0.0
         """The time after the last sample."""
         self._source_rate = layout.sampling_rate
-        self._factor = max(1, int(layout.sampling_rate // 200))  # so many samples are averaged into one
+        self._factor = max(1, int(layout.sampling_rate // 250))  # so many samples are averaged into one
         self._rate = layout.sampling_rate / self._factor
-        self._qrs = QrsFilter(self._rate)
         self._step, self._margin = round(STEP_S * self._rate), math.ceil(MARGIN_S * self._rate)
         self._history = round(HISTORY_S * self._rate)
         self._waiting: list[Floats] = []
@@ -74,7 +75,7 @@ class Leads:
     def _begin(self, start: float) -> None:
         self._origin, self._judged, self._received, self._waiting = start, 0, 0, []
         self._grid = self._grid[:, :0]
-        self.readers = self.readers or [LeadReader(self._qrs, start) for _ in self.rows]
+        self.readers = self.readers or [LeadReader(self._rate, start) for _ in self.rows]
         for reader in self.readers:
             reader.resume(start)
 
@@ -92,7 +93,7 @@ class Leads:
         start = self._origin + (self._judged - first) / rate + (self._factor - 1) / 2 / self._source_rate
         lost = self._missing[:, first:stop].reshape(len(self.rows), steps, -1).sum(axis=2) / rate
         flat = np.ptp(self._grid[:, first:stop].reshape(len(self.rows), steps, -1), axis=2) == 0
-        peaks = [deque(self._qrs.peaks(lead, start, first, stop)) for lead in self._grid]
+        peaks = [deque(r.qrs.peaks(lead, start, first, stop)) for r, lead in zip(self.readers, self._grid, strict=True)]
         leads = list(zip(self.readers, self._grid, peaks, lost.tolist(), flat.tolist(), strict=True))
         for step in range(steps):
             self._judged += self._step
@@ -105,7 +106,11 @@ class Leads:
                     reader.doubt(now)
                 while waiting and waiting[0].time < last:
                     reader.take(waiting.popleft())
+                qrs = reader.qrs
                 reader.judge(lead, reached, now)
+                if reader.qrs is not qrs:  # it has gone over to another band
+                    waiting.clear()
+                    waiting.extend(reader.qrs.peaks(lead, start, reached, stop))
             yield now, now + self._margin / rate
         self._grid, self._missing = self._grid[:, stop - first :], self._missing[:, stop - first :]
 
@@ -139,12 +144,15 @@ class HeartWatcher:
         self._events: list[Event] = []
         self._pause: HeartPause | None = None
         self._pause_seen = 0.0
-        self._cut_pause = (0.0, 0.0)  # the last one that no beat ended
+        self._past_pauses: deque[Span] = deque(maxlen=100)
         self._pauses = 0
         self._monitored: float | None = None
         self._fault = False
         self._left_out: set[str] = set()
         self._seizures: deque[tuple[float, SeizureEnd]] = deque()  # with the time at which each is to be summed up
+        self._onsets: deque[tuple[float, float]] = deque(
+            [(-math.inf, math.inf)]
+        )  # from when a seizure is known, or over
         self._settled = -math.inf  # the end of the last seizure's aftermath
 
     def configure(self, layout: Layout) -> None:
@@ -197,6 +205,10 @@ class HeartWatcher:
 
     def _step(self, leads: Leads, now: float, time: float) -> None:
         self._now = now
+        while len(self._onsets) > 1 and self._onsets[1][0] <= time:
+            self._onsets.popleft()
+        for reader in leads.readers:
+            reader.seizure_onset = self._onsets[0][1]
         reader = self._choose(leads.readers)
         if reader.condition == "beating" and reader.last_seen > self._last_beat:
             for beat in [beat for beat in reader.beats if beat.time > max(self._last_beat + 0.15, reader.since)]:
@@ -247,8 +259,7 @@ class HeartWatcher:
         if pause := self._pause:
             self._pause, onset, offset = None, pause.onset, round(offset, 3)
             self._monitored = (self._monitored or 0.0) + offset - onset
-            if reason != "ended":
-                self._cut_pause = (onset, offset)
+            self._past_pauses.append((onset, offset))
             self._events.append(
                 HeartPauseEnd(source=self._source, time=round(time, 6), reason=reason, onset=onset, offset=offset)
             )
@@ -266,15 +277,17 @@ class HeartWatcher:
                 self._fault, self._unbroken = True, False
             return
         if self._fault:
-            if not any(reader.condition == "beating" for reader in leads.readers):
+            if not any(reader.condition in ("beating", "pause") for reader in leads.readers):
                 return
             self._fault = False
-            self._events.append(FaultEnd(source=source, time=time, kind=FAULT, message="the ECG shows beats again"))
+            message = "the ECG can be read again, and shows no beat" if self._pause else "the ECG shows beats again"
+            self._events.append(FaultEnd(source=source, time=time, kind=FAULT, message=message))
         for label in sorted(off.keys() - self._left_out):
             self._events.append(ChannelOut(source=source, time=time, channel=label, reason=off[label]))
-        for label in sorted(self._left_out - off.keys()):
+        beating = {label for label, r in zip(leads.labels, leads.readers, strict=True) if r.condition == "beating"}
+        for label in sorted(self._left_out & beating):
             self._events.append(ChannelBack(source=source, time=time, channel=label))
-        self._left_out = set(off)
+        self._left_out = (self._left_out - beating) | off.keys()
 
     def _interrupt(self, reason: Literal["signal_lost", "source_ended"]) -> None:
         if self._leads:
@@ -284,6 +297,8 @@ class HeartWatcher:
 
     def note(self, events: Iterable[Event]) -> None:
         for event in events:
+            if self._monitored is not None and isinstance(event, SeizureStart | SeizureEnd):
+                self._onsets.append((event.time, event.onset if isinstance(event, SeizureStart) else math.inf))
             if isinstance(event, SeizureEnd) and self._monitored is not None:
                 self._seizures.append((max(event.time, event.offset + AFTER_S), event))
             elif isinstance(event, SeizureStart):  # what follows is no longer the aftermath of the one before
@@ -292,7 +307,7 @@ class HeartWatcher:
     def _sum_up(self, time: float, wait: float = 0.0) -> None:
         while self._seizures and self._seizures[0][0] + wait <= time:
             _, seizure = self._seizures.popleft()
-            unended = (self._pause.onset, self._pause_seen) if self._pause else self._cut_pause
+            pauses = [*self._past_pauses, *([(self._pause.onset, self._pause_seen)] if self._pause else [])]
             beats = np.array(self._beats).reshape(-1, 2)
-            self._events.append(heart_around(seizure, beats, round(time, 6), self._settled, unended))
+            self._events.append(heart_around(seizure, beats, round(time, 6), self._settled, pauses))
             self._settled = seizure.offset + AFTER_S

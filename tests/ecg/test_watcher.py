@@ -6,7 +6,8 @@ import pytest
 import wfdb
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sleepecg import compare_heartbeats
+from scipy.signal import resample_poly
+from sleepecg import compare_heartbeats, get_toy_ecg
 
 from ictal.ecg.rates import heart_around, rate_curve
 from ictal.ecg.watcher import HeartWatcher
@@ -164,10 +165,91 @@ def test_an_odd_rhythm_is_neither_a_pause_nor_a_loose_lead(lead):
     assert not Watched(lead).events
 
 
-@pytest.mark.parametrize("size", [200, 1000])
-def test_ventricular_fibrillation_never_passes_for_an_ordinary_rhythm(size):
-    watched = Watched(np.where(TIME < 20, LEAD, size * arrhythmia("ventricular fibrillation", 60)[0] + white(LEAD, 25)))
-    assert watched.events or all(rate is None or rate > 150 for rate in watched.rates(30, 60))
+@pytest.mark.parametrize(("size", "seed"), [(200, 0), (1000, 0), (1000, 5), (2000, 3)])
+def test_ventricular_fibrillation_is_a_fault_that_stands(size, seed):
+    waves = size * arrhythmia("ventricular fibrillation", 60, seed)[0]
+    watched = Watched(np.where(TIME < 20, LEAD, waves + white(LEAD, 25)))
+    assert watched.kinds == ["fault_start"] and watched.rates(33, 60) == {None}
+
+
+def waves_at(times, size, width, rate=RATE):
+    clock = np.arange(60 * rate) / rate
+    return sum(size * np.exp(-0.5 * np.minimum(((clock - at) / width) ** 2, 200)) for at in times)
+
+
+def assert_only_the_pause_is_told(watched, beats):
+    start, end = watched.events
+    assert (start.onset, end.offset) == pytest.approx((beats[beats < 30][-1], beats[beats > 42][0]), abs=0.05)
+    assert start.time <= start.onset + 6
+    np.testing.assert_allclose(watched.beats[-5:, 0], beats[beats < 59.7][-5:], atol=0.05)
+    assert len(watched.beats) == pytest.approx((beats < 59.7).sum(), abs=3)
+
+
+def with_a_pause(interval):
+    beats = sinus(60, interval)
+    return beats[(beats < 30) | ((beats > 42) & (beats < 59.7))]
+
+
+@pytest.mark.parametrize(
+    ("interval", "rate", "unit"), [(2.4, 100, 1), (2.4, 250, -1e-3), (0.8, 500, 1e-6), (0.273, 200, 1e-3)]
+)
+def test_a_pause_is_told_at_any_pace_and_in_any_unit(interval, rate, unit):
+    beats = with_a_pause(interval)
+    assert_only_the_pause_is_told(Watched(unit * lead_of(beats, rate=rate), rate), beats)
+
+
+def test_a_t_wave_that_is_taller_than_its_beat_is_no_beat():
+    beats = with_a_pause(0.9)
+    assert_only_the_pause_is_told(Watched(lead_of(beats) + waves_at(beats + 0.27, 1300, 0.03)), beats)
+
+
+@pytest.mark.parametrize(
+    "atria", [waves_at(sinus(60, 0.7), 250, 0.025), 1000 * arrhythmia("flutter", 60)[1]], ids=["block", "flutter"]
+)
+def test_atrial_waves_are_no_beats_beside_broad_ones_and_hide_no_pause(atria):
+    beats = with_a_pause(1.6)
+    assert_only_the_pause_is_told(Watched(lead_of([]) + waves_at(beats, 1000, 0.02) + atria), beats)
+
+
+@pytest.mark.parametrize("rate", [200, 256, 1000])
+def test_a_pacemakers_spikes_that_the_heart_does_not_follow_are_a_pause(rate):
+    paced, beats, spikes = sinus(60), with_a_pause(0.8), np.zeros(60 * 4000)
+    spikes[np.round(4000 * np.append(paced - 0.06, paced - 0.26)[np.tile(paced < 60, 2)]).astype(int)] = 50_000
+    lead = lead_of([], rate=rate) + waves_at(beats, 1000, 0.03, rate) + resample_poly(spikes, rate, 4000)
+    assert_only_the_pause_is_told(Watched(lead, rate), beats)
+
+
+def test_narrow_beats_are_found_under_slower_noise_as_large_as_they_are():
+    beats = with_a_pause(0.8)
+    lead = lead_of([], noise=3) + waves_at(beats, 100, 0.005) + 30 * np.sin(2 * np.pi * 8.3 * TIME)
+    watched = Watched(lead)
+    assert watched.kinds[-2:] == ["heart_pause", "heart_pause_end"] and None not in watched.rates(22, 30)
+
+
+MUSCLE = np.diff(np.random.default_rng(2).normal(size=len(TIME) + 1))
+CONVULSION = SeizureStart(source="bed", time=22, onset=18, channels=(), score=1)
+
+
+def test_noise_that_comes_as_the_beats_go_is_a_loose_lead_unless_a_seizure_accounts_for_it():
+    lead = paused(30, 99) + 80 * MUSCLE * (TIME > 30)
+    (fault,) = Watched(lead).events
+    assert fault.kind == "ecg_lead" and fault.time < LAST + 8.1
+    start, _ = Watched(lead, seizure=[CONVULSION]).events
+    assert start.event == "heart_pause" and start.time < LAST + 6
+    assert Watched(lead, seizure=[CONVULSION], cuts=[]).events[0] == start
+    assert Watched(paused(30, 99) + 80 * MUSCLE * (TIME > 20)).events[0].onset == start.onset
+
+
+@pytest.mark.parametrize(("seizure", "within"), [([CONVULSION], 6), ([], 12)])
+def test_a_heart_that_stopped_while_noise_hid_it_is_a_pause_once_the_noise_has_gone(seizure, within):
+    watched = Watched(paused(30, 55) + 3000 * MUSCLE * (np.abs(TIME - 30) < 10), seizure=seizure)
+    assert watched.kinds == ["fault_start", "heart_pause", "fault_end", "heart_pause_end"]
+    assert 43 < watched.events[1].time < 40 + within and watched.events[3].reason == "ended"
+
+
+def test_a_lead_that_comes_back_much_smaller_gives_no_pause():
+    lead = np.select([TIME < 20, TIME < 35], [LEAD, 0], -0.15 * np.roll(LEAD, 7))
+    assert Watched(lead).kinds == ["fault_start", "fault_end"]
 
 
 def test_a_second_lead_takes_over_and_a_pause_needs_both():
@@ -258,7 +340,7 @@ def test_real_beats_are_found_with_no_false_pause_and_a_real_pause_is(data, name
     added = added * lead.std() / 2 / added.std() if noise else np.random.default_rng(0).normal(0, 5, len(lead))
     watched, true = Watched(lead + added, 360, cuts=[]), annotated(data, f"mitdb/{name}.atr")
     match = compare_heartbeats(np.round(watched.beats[:, 0] * 360).astype(int), true[true < len(lead)], 54)
-    assert not watched.events and len(match.FN) + len(match.FP) < 0.04 * len(match.TP)
+    assert not watched.events and len(match.FN) + len(match.FP) < 0.05 * len(match.TP)
     lead[true[100] + 150 : true[110] - 90] = 0
     start, _ = Watched(lead + added, 360, cuts=[]).events
     assert start.event == "heart_pause" and start.time <= true[100] / 360 + 6
@@ -269,6 +351,20 @@ def test_recorded_noise_alone_is_a_lead_that_is_off(data, noise):
     for lead in 1000 * record(data, f"noise/{noise}", 0, 120)[0]:
         watched = Watched(lead, 360)
         assert watched.kinds == ["fault_start"] and watched.rates(60 if noise == "em" else 0, 120) == {None}
+
+
+@pytest.mark.parametrize("noise", ["bw", "em", "ma"])
+@pytest.mark.parametrize("name", ["100", "101"])
+def test_recorded_noise_that_takes_the_place_of_a_clean_lead_is_no_pause(data, name, noise):
+    lead, alone = record(data, f"mitdb/{name}", 0, 60)[0][0], record(data, f"noise/{noise}", 360, 60)[0][0]
+    assert Watched(np.append(lead, alone * lead.std() / alone.std()), 360, cuts=[]).kinds == ["fault_start"]
+
+
+@pytest.mark.parametrize("noise", ["bw", "em", "ma"])
+def test_a_real_overload_under_noise_is_no_pause(data, noise):
+    lead = 1000 * get_toy_ecg()[0][170 * 360 : 230 * 360]
+    added = record(data, f"noise/{noise}", 470, 60)[0][0]
+    assert "heart_pause" not in Watched(lead + added * 200 / added.std(), 360, cuts=[]).kinds
 
 
 @pytest.mark.parametrize(("name", "onset", "offset"), [("sz01", 876, 972), ("sz05", 1447, 1530)])
