@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from ictal.ecg.floor import Floor, is_flat, is_new_hum, may_overload
 from ictal.ecg.peaks import SHARP_BAND, Peak, QrsFilter
 from ictal.ecg.rates import PAUSE_S
-from ictal.ecg.shapes import ALIKE, LARGEST, SMALLEST, KnownShapes, ShapeMatch
+from ictal.ecg.shapes import ALIKE, EXACT, LARGEST, SMALLEST, KnownShapes, ShapeMatch
 from ictal.signals import Floats
 
 STEP_S = 0.5
@@ -158,7 +158,7 @@ class LeadReader:
             return False
         # A change of posture can shrink the beats tenfold, but P waves must not pass for them.
         if min(match.size, relative) < SMALLEST:
-            least = 0.35 if match.likeness < ALIKE or contrast < 8 else 0.15 if match.likeness < 0.97 else 0.04
+            least = 0.35 if match.likeness < ALIKE or contrast < 8 else 0.15 if match.likeness < EXACT else 0.04
             usual = self._shapes.is_usual(match.shape)
             return usual and min(match.size, relative) > least and match.likeness > 0.85 and contrast > STANDS_OUT
         if self.condition == "beating" and since < 2.5 * self._interval:  # a beat is expected, so less will do
@@ -166,7 +166,7 @@ class LeadReader:
                 return match.likeness > 0.6
             if since > 0.4 and contrast > 3:
                 return match.likeness > 0.8
-        return match.likeness > (0.8 if contrast > STANDS_OUT else 0.97)
+        return match.likeness > (0.8 if contrast > STANDS_OUT else EXACT)
 
     def _learn_new_shape(self, peak: Peak, relative: float, *, broad: bool) -> bool:
         """Take a peak and its recent twins as beats of a new shape, if there are enough of them."""
@@ -177,7 +177,7 @@ class LeadReader:
             return False
         # Small peaks between the beats are P or T waves.
         since = max(peak.time - 2 * PAUSE_S, self.last_seen if small else self._resumed)
-        twins = self._shapes.twins(peak, ALIKE if stands_out else 0.98, since)
+        twins = self._shapes.twins(peak, ALIKE if stands_out else EXACT, since)
         for twin, match in twins:
             if twin is peak or twin.time > self.last_seen + 0.2:
                 if twin.time in self._doubts:
@@ -199,7 +199,9 @@ class LeadReader:
             self.since = self.beats[-4].time
             self._latest.clear()
         self._learn_size(peak)
-        if match.likeness <= ALIKE and not (self._streak >= 3 and shape.fits_well()):
+        expected = self.condition == "unknown" or (shape.proven and 0.7 < match.size < 1.4)
+        plain = match.likeness > (ALIKE if expected else EXACT)
+        if not plain and not (self._streak >= 3 and shape.fits_well()):
             return
         if shape.proven:  # the heart shows, even if noise hides some beats
             self.condition = "beating"

@@ -11,6 +11,8 @@ from ictal.signals import Floats
 
 ALIKE = 0.9
 """The correlation at which two peaks plainly have one shape."""
+EXACT = 0.97
+"""That at which they have, whatever else speaks against it."""
 SMALLEST, LARGEST = 0.55, 1.8
 """Breathing and noise leave a beat within these multiples of its shape."""
 
