@@ -170,6 +170,20 @@ def both_leads() -> None:
     print(f"Both leads of 101: {found} of {len(NOISES) * len(cuts[0][1])} pauses within 6 s\n")
 
 
+def hardest_stretches() -> None:
+    """Whether noise makes a pause of these depends on which stretch of it falls there, so fifty are drawn."""
+    rows, draws = [], np.random.default_rng(1)
+    for name, row, start, what in (("208", 0, 150, "208's overload"), ("mitdb/100", 1, 240, "100 V5's shrunken beats")):
+        whole, rate = read(name)[0][row].astype(float), read(name)[1]
+        lead, counts = whole[round(start * rate) : round((start + 80) * rate)], []
+        for kind in NOISES[1:]:
+            noise = noise_for(np.resize(whole, round(2400 * rate)), rate, kind)
+            runs = (lead + noise[first:][: len(lead)] for first in draws.integers(len(noise) - len(lead), size=50))
+            counts.append(sum(any(isinstance(event, HeartPause) for event in watch(run, rate)[0]) for run in runs))
+        rows.append([what, *counts])
+    print_table(["False pauses in 50 draws", *NOISES[1:]], rows)
+
+
 def loose_leads(draws: int) -> None:
     """A minute of ECG, and then only noise: for four minutes from the start of both, or for one from anywhere."""
     rows, seconds = [], 300 if draws == 1 else 120
@@ -238,5 +252,6 @@ if __name__ == "__main__":
     loose_leads(1)
     loose_leads(10)
     convulsions()
+    hardest_stretches()
     seizures()
     cost()

@@ -77,7 +77,7 @@ class LeadReader:
         self._interval = 1.0
         self._streak = 0  # beats of known shapes in a row, with nothing missed between them
         self._resumed = self._proven_at = start
-        self._last_known = False
+        self._last_known, self._last_nearly = False, -math.inf
 
     def resume(self, time: float) -> None:
         """The samples go on at `time`, after a gap."""
@@ -109,7 +109,10 @@ class LeadReader:
         match = self._shapes.match(peak)
         if match and self._is_beat(match, relative, peak.contrast, since):
             self._add_known(peak, match)
-        elif since < 0.4 and self._latest and peak.height < 0.7 * self._latest[-1].height:
+            return
+        if match and due and match.likeness > 0.8 and 0.35 < match.size < 1:
+            self._last_nearly = peak.time
+        if since < 0.4 and self._latest and peak.height < 0.7 * self._latest[-1].height:
             return  # a T wave
         elif self._learn_new_shape(peak, relative, broad=broad):
             return
@@ -290,8 +293,10 @@ class LeadReader:
         # A heart that beat on would leave a doubt for each beat, so a few doubts are noise.
         if doubts > (0 if self.condition == "off" else min(2, 0.4 * PAUSE_S / self._interval)):
             return False
+        if self._last_nearly > self.last_seen and silence < PAUSE_S + STEP_S:
+            return False  # a beat may have shrunk into the noise, so there is no hurry
         if silence < BLIND_S and self.condition != "pause":
             around_last_beat = past[-round((silence + 3) * self._rate) :]
-            if may_overload(around_last_beat, self._rate, self._largest):
+            if may_overload(around_last_beat, self._rate, self._swing):
                 return False
         return self._floor.is_kept(stretch, excused)

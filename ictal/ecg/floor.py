@@ -112,11 +112,14 @@ def is_new_hum(seconds: Floats, earlier: Floats, sampling_rate: float) -> bool:
 
 
 def may_overload(stretch: Floats, sampling_rate: float, swing: float) -> bool:
-    """Whether the baseline leapt enough to blind an amplifier. `stretch` begins 3 s before the last beat."""
+    """Whether the baseline leapt and glides back, as an overloaded amplifier's does while it is blind.
+
+    `stretch` begins 3 s before the last beat. The leap must exceed both a beat's `swing` and 1.5 mV.
+    """
     step = round(0.2 * sampling_rate)
-    means = stretch[: 30 * step].reshape(30, step).mean(axis=1) / swing
-    for top in range(14, 21):
-        before, leap, soon, later = means[[top - 8, top, top + 2, top + 9]] - means[top - 3]
-        if abs(leap) > 1.1 and max(abs(before), abs(later)) / abs(leap) < 0.5 < soon / leap < 1:
-            return True  # It leapt by more than a beat's swing, and glides back.
-    return bool(np.abs(means[7:21] - means[2:16]).max() > 3.5)  # Wander as steep as this would hide the glide.
+    means = stretch[: 30 * step].reshape(30, step).mean(axis=1)
+    times = np.arange(-5, 10) * 0.2
+    glide = np.exp(np.where(times < 0, times / 0.3, -times / 1.2))
+    glide -= np.polyval(np.polyfit(times, glide, 2), times)  # so that slower wander counts for nothing
+    leaps = np.correlate(means[7:], glide) / (glide @ glide)
+    return bool(np.abs(leaps).max() > 1.1 * max(swing, 1500))
