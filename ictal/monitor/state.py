@@ -87,6 +87,10 @@ class State:
             for name, score in verdict.scores.items():
                 if score >= verdict.threshold:
                     joined.setdefault(name, verdict.time)
+        self._forget_ended_faults()
+
+    def _forget_ended_faults(self) -> None:
+        """Watching has been seen to work, so a fault that comes back is a new one, and sounds."""
         standing = set(map(fault_group, self.history.standing))
         self._faults_raised = {group: at for group, at in self._faults_raised.items() if group in standing}
 
@@ -94,6 +98,8 @@ class State:
         self.heart.add(beats.until, beats.heart_rate)
         if beats.heart_rate and (unseen := self._unseen_pause()):
             self.notices.end("pause", unseen.onset)
+        if beats.heart_rate and self._heart_alone:
+            self._forget_ended_faults()
 
     def _add_event(self, event: Event) -> None:
         self.history.add(event)
@@ -145,6 +151,11 @@ class State:
         return latest if latest and not latest.end else None
 
     @property
+    def _heart_alone(self) -> bool:
+        """Whether the source has no EEG, so that no verdict will ever come."""
+        return bool(self._layout and not self._layout.rows("eeg"))
+
+    @property
     def now(self) -> float:
         """The run's time, which for an amplifier also passes while it sends nothing."""
         if self.history.summary:
@@ -162,7 +173,8 @@ class State:
         return self.clock(at).text(at)
 
     def status(self) -> dict[str, Any]:
-        faults = [fault.start for kind, fault in self.history.standing.items() if not kind.startswith("ecg")]
+        minor = ("ecg",) if self._heart_alone else ("ecg", "ecg_lead")
+        faults = [fault.start for kind, fault in self.history.standing.items() if kind not in minor]
         faults.sort(key=lambda fault: fault.kind not in BLINDING)  # The banner names the first.
         headline = self.notices.unended("pause") or self.notices.unended("seizure")
         state, detail = self._state(faults, headline)
@@ -213,7 +225,8 @@ class State:
                 return "stopped", f"It ended on an error: {error.start.message}"
             return "stopped" if self._live else "finished", f"{describe(summary)}. Nobody is being watched now."
         silence = time.monotonic() - self._heard_at
-        compiling = not self._verdict and STALLED_S < silence < COMPILING_S
+        begun = self._verdict or self._heart_alone
+        compiling = not begun and STALLED_S < silence < COMPILING_S
         if silence > STALLED_S and not compiling:
             waited = duration_text(round(silence))
             return "lost", f"The detector has not responded for {waited}. What this page shows is old."
@@ -224,9 +237,9 @@ class State:
         if faults:
             blind = not self._judging() or any(fault.kind in BLINDING for fault in faults)
             return "fault", f"{problems}. {'Seizures are not being detected.' if blind else 'Detection goes on.'}"
-        if self._verdict and self._stale():
+        if begun and self._stale():
             return "fault", "No signal is coming. Seizures are not being detected."
-        if self._layout and not self._layout.rows("eeg"):
+        if self._heart_alone:
             return "fault", "There is no EEG, so seizures are not detected. Only the heart is watched."
         if not (self._verdict and self._judging()):
             return "warming", "Waiting for the first seconds of EEG. Seizures are not detected yet."

@@ -11,7 +11,7 @@ from ictal.events import FaultEnd, FaultStart, HeartPause, HeartPauseEnd, Seizur
 from ictal.monitor.access import token_for
 from ictal.monitor.notices import Notices
 from ictal.monitor.state import State
-from ictal.signals import Beats
+from ictal.signals import Beats, Channel, Layout
 from ictal.stream.bed import BedMemory, state_folder
 
 MIDNIGHT = datetime(2026, 3, 1).timestamp()
@@ -153,3 +153,27 @@ def test_without_a_folder_for_its_state_a_bed_is_watched_all_the_same(tmp_path, 
     monkeypatch.setenv("ICTAL_STATE", os.fspath(tmp_path / "file" / "state"))
     assert token_for("bed") != token_for("bed") and "this run only" in capsys.readouterr().err
     assert Run("bed").at(40, START)["state"] == "seizure"
+
+
+@pytest.fixture
+def heart_alone():
+    run = Run()
+    run.at(5, Layout("amp", 250, (Channel("ECG", "ecg"),)), beats(5, 70))
+    return run
+
+
+@pytest.mark.parametrize("kind", ["ecg_lead", "no_data"])
+def test_where_only_the_heart_is_watched_each_loss_of_it_sounds(heart_alone, kind):
+    for time in (10, 30):
+        status = heart_alone.at(time, beats(time, None), fault(kind, time))
+        assert (status["fault"], status["unacknowledged"]) == (kind, "fault")
+        assert "heart is watched" not in status["detail"]
+        heart_alone.silence()
+        assert heart_alone.status()["unacknowledged"] is None
+        heart_alone.at(time + 10, fault(kind, time + 10, FaultEnd))
+        assert "Only the heart is watched" in heart_alone.at(time + 11, beats(time + 11, 70))["detail"]
+
+
+def test_a_hung_watcher_of_the_heart_alone_is_lost_and_not_getting_ready(heart_alone, monkeypatch):
+    monkeypatch.setattr("ictal.monitor.state.STALLED_S", -1)
+    assert heart_alone.status()["state"] == "lost"
