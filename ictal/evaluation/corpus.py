@@ -126,7 +126,7 @@ def load_corpus(
 
 
 @dataclass(frozen=True)
-class Part:
+class NightFile:
     """One of consecutive recordings."""
 
     recording: Annotated
@@ -134,19 +134,19 @@ class Part:
     """Where it lies in its night."""
 
 
-def consecutive(corpus: Sequence[Annotated]) -> list[tuple[Part, ...]]:
+def consecutive(corpus: Sequence[Annotated]) -> list[tuple[NightFile, ...]]:
     """The nights of several files among these recordings, as `replay` joins them."""
     by_file = {recording.file: recording for recording in corpus}
     headers = {file: recording.header for file, recording in by_file.items() if recording.header}
     people = {file: by_file[file].person if by_file[file].person_known else None for file in headers}
     return [
-        tuple(Part(by_file[link.file], (link.start, link.start + headers[link.file].duration)) for link in night)
+        tuple(NightFile(by_file[link.file], (link.start, link.start + headers[link.file].duration)) for link in night)
         for night in nights(people, headers)
         if len(night) > 1
     ]
 
 
-def as_one(parts: Sequence[Part]) -> Annotated:
+def as_one(parts: Sequence[NightFile]) -> Annotated:
     """The first recording, with the marks of all in the night's time. A seizure on a cut is one seizure."""
     seizures = across_cuts(parts, [part.recording.seizures for part in parts])
     reviewed = None
@@ -155,7 +155,7 @@ def as_one(parts: Sequence[Part]) -> Annotated:
     return replace(parts[0].recording, seizures=seizures, reviewed=reviewed)
 
 
-def across_cuts(parts: Sequence[Part], spans: Sequence[Sequence[Span]]) -> tuple[Span, ...]:
+def across_cuts(parts: Sequence[NightFile], spans: Sequence[Sequence[Span]]) -> tuple[Span, ...]:
     """Each part's spans in the night's time. One that reaches a file's end goes on in one that begins the next."""
     joined: list[Span] = []
     last_end = np.inf

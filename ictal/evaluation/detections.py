@@ -8,7 +8,7 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from ictal.errors import InputError
-from ictal.evaluation.corpus import Annotated, Part, across_cuts, as_one
+from ictal.evaluation.corpus import Annotated, NightFile, across_cuts, as_one
 from ictal.evaluation.metrics import grouped
 from ictal.evaluation.scoring import Trace
 from ictal.io.recording import named_errors
@@ -59,7 +59,7 @@ def trace_of_table(table: Path | None, recording: Annotated, duration: float, de
     return Trace(recording, empty, empty, 0.5, duration, duration if table else 0.0, derivations, spans, spans)
 
 
-def trace_of_tables(tables: Sequence[Path | None], parts: Sequence[Part], derivations: int) -> Trace:
+def trace_of_tables(tables: Sequence[Path | None], parts: Sequence[NightFile], derivations: int) -> Trace:
     """Likewise for the files of a night."""
     own = [
         trace_of_table(table, part.recording, part.span[1] - part.span[0], derivations)

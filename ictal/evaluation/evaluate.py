@@ -16,7 +16,7 @@ from ictal.console import say
 from ictal.detector.options import DetectorOptions, MontageChoice, Sensitivity
 from ictal.errors import InputError, UsageError
 from ictal.evaluation import metrics
-from ictal.evaluation.corpus import Annotated, Part, as_one, consecutive, fingerprint
+from ictal.evaluation.corpus import Annotated, NightFile, as_one, consecutive, fingerprint
 from ictal.evaluation.data import LabelledData, PathLike, Paths, failure, load_data
 from ictal.evaluation.detections import find_tables, trace_of_table, trace_of_tables
 from ictal.evaluation.differences import Side, alarm_difference, segment_difference
@@ -249,7 +249,10 @@ def _examine(
 
 
 def _examine_night(
-    parts: Sequence[Part], models: Sequence[Model], tables: Sequence[Sequence[Path | None]], detection: DetectorOptions
+    parts: Sequence[NightFile],
+    models: Sequence[Model],
+    tables: Sequence[Sequence[Path | None]],
+    detection: DetectorOptions,
 ) -> list[Outcome]:
     """`tables` has those of each part. If one part cannot be used, each is scored by itself."""
     digests = []

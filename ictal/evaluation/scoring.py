@@ -10,7 +10,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Self
 
 from ictal.detector.alarm import alarm_spans
-from ictal.evaluation.corpus import Annotated, Part
+from ictal.evaluation.corpus import Annotated, NightFile
 from ictal.model.recipe import AlarmRule
 from ictal.runs.night import index_at
 from ictal.signals import Floats
@@ -47,7 +47,7 @@ class Trace:
     """The onset and offset that the detector estimated for each seizure."""
     raised: tuple[Span, ...] | None = None
     """When each of the detector's own alarms was raised and cleared. With None they are replayed from the scores."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[NightFile, ...] = ()
     """The files of a night that has several. `recording` is then the first, with the marks of all."""
 
     def place(self, time: float) -> tuple[str, float]:
@@ -60,7 +60,7 @@ class Trace:
     def by_file(self) -> list["Trace"]:
         """Each file's share, in its own time. It is for showing and for SzCORE: alarms are counted over the night."""
 
-        def share(part: Part) -> Trace:
+        def share(part: NightFile) -> Trace:
             (start, end), own = part.span, within(self.times, [part.span])
             return replace(
                 self,

@@ -18,7 +18,7 @@ from ictal.reports.printed_eeg import FILTERS, PAGE_S, printed_pages
 from ictal.reports.rendering import render_to
 from ictal.reports.trend import Trend, trend
 from ictal.reports.wording import REVIEWS, alarm_text, meaning, score_text
-from ictal.runs.alarms import Pause, pauses
+from ictal.runs.alarms import PauseAlarm, pauses
 from ictal.runs.clip import Clip
 from ictal.runs.findings import Finding
 from ictal.runs.folder import RunFolder, best_clip
@@ -193,7 +193,7 @@ class _Figures:
         heart = self._heart(entry.span, "seizure" if entry.finding.is_seizure else "false", entry.clock)
         return Drawn(*self._pages(moments, entry.clock, two=place < _IN_FULL), heart=heart)
 
-    def of_pause(self, pause: Pause, number: int) -> Drawn:
+    def of_pause(self, pause: PauseAlarm, number: int) -> Drawn:
         if number > _IN_FULL:
             return Drawn(left_out=True)
         span = pause.span(self._part.duration)

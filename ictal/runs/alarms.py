@@ -40,7 +40,7 @@ class Alarms(dict[float, Alarm]):
 
 
 @dataclass(frozen=True)
-class Pause:
+class PauseAlarm:
     start: HeartPause
     end: HeartPauseEnd | None
 
@@ -49,7 +49,7 @@ class Pause:
         return self.start.onset, self.end.offset if self.end else now
 
 
-def pauses(events: Iterable[Event]) -> list[Pause]:
+def pauses(events: Iterable[Event]) -> list[PauseAlarm]:
     events = list(events)
     ends = {event.onset: event for event in events if isinstance(event, HeartPauseEnd)}
-    return [Pause(event, ends.get(event.onset)) for event in events if isinstance(event, HeartPause)]
+    return [PauseAlarm(event, ends.get(event.onset)) for event in events if isinstance(event, HeartPause)]
