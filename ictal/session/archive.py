@@ -54,6 +54,8 @@ class Tables:
             f"{self.recordings['hours_monitored'].sum():.1f} h monitored",
             f"{(reviews != 'false').sum()} seizures ({(reviews == 'unreviewed').sum()} not reviewed)",
         ]
+        if pauses := self.recordings["heart_pauses"].sum():
+            parts.append(f"{pauses:.0f} heart pauses")
         return f"<Tables | {', '.join(parts)}>"
 
 

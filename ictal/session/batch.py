@@ -59,7 +59,7 @@ class BatchSummary:
         return not (self.unusable or self.incomplete)
 
     def __str__(self) -> str:
-        quiet = [summary for summary in self.summaries if not summary.seizures]
+        quiet = [summary for summary in self.summaries if not (summary.seizures or summary.heart_pauses)]
         counts = {
             "with an alarm": len(self.summaries) - len(quiet),
             "with none": sum(1 for summary in quiet if summary.monitored),

@@ -18,11 +18,13 @@ from epilepsy2bids.annotations import Annotations
 import ictal
 from ictal.cli import main
 from ictal.errors import InputError
+from ictal.events import Summary
 from ictal.io.recording import Recording
 from ictal.runs.folder import RunFolder
 from ictal.runs.marks import Mark, change_marks, read_marks
 from ictal.runs.night import Night
 from ictal.runs.reviewed import reviewed_signal
+from ictal.session.batch import BatchSummary
 from tests.detector.loud import LOUD, patient
 from tests.io.builders import save_loud_model
 from tests.reports.reading import Report
@@ -301,3 +303,11 @@ def test_files_whose_headers_name_two_patients_are_not_one_night(replay, tmp_pat
         write_eeg(tmp_path / f"eeg/{index}.edf", background(30), started=started, patient=edfio.Patient(name=name))
     replay("eeg", "--out", "out")
     assert [Path(name).name for (name,) in table(tmp_path / "out/recordings.csv", "continues")] == ["", "", "1.edf"]
+
+
+def test_an_archives_one_line_does_not_pass_over_a_pause_of_the_heart():
+    quiet = {"source": "night", "time": 60, "duration": 60, "monitored": 58, "seizures": 0, "channels": ("Cz",)}
+    tally = BatchSummary([Summary(**quiet), Summary(**quiet, heart_monitored=59, heart_pauses=2)])
+    assert str(tally) == "2 recordings: 1 with an alarm, 1 with none"
+    recordings = pd.DataFrame({"status": "ok", "hours_monitored": 1, "heart_pauses": [np.nan, 2]})
+    assert "2 heart pauses" in repr(ictal.Tables(pd.DataFrame(columns=["review"]), recordings, pd.DataFrame()))
