@@ -1,1 +1,1 @@
-"""SIIO, ICA and the ECG sidecar."""
+"""The heart: beats and pauses on the raw lead, and cleaning with SIIO-ICA and beat templates."""

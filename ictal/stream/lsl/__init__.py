@@ -1,1 +1,1 @@
-"""Lab Streaming Layer: amplifiers in, alarms out. `clock`, `description` and `intake` do no I/O and need no liblsl."""
+"""Lab Streaming Layer: amplifiers in, alarms out. `intake` does no I/O and needs no liblsl."""
