@@ -132,7 +132,11 @@ class Intake:
 
     def connected(self, description: Description, now: float, date: datetime) -> None:
         """Samples now come from this stream. Raises InputError if it cannot be watched."""
-        self.probe = UnitProbe(description, self._options)
+        probe = UnitProbe(description, self._options)
+        if self.begun and self.probe and "eeg" in self.probe.roles and "eeg" not in probe.roles:
+            labels = ", ".join(description.labels)
+            raise InputError(f"{description.name!r} is back with no EEG channel among {labels}; check its montage")
+        self.probe = probe
         self.name, self._clock, self._rate = description.name, None, None
         self._started = self._started if self.begun else date
         self._caught_up = self._listening_since = now

@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from ictal.channels.options import SourceOptions
+from ictal.errors import InputError
 from ictal.events import FaultStart, Note
 from ictal.model.file import load_model
 from ictal.replay.simulator import Simulation
@@ -114,3 +115,12 @@ def test_a_unit_that_eeg_has_borne_out_stays_when_the_cap_comes_off(later, size)
 def test_the_users_rate_replaces_the_declared_one():
     assert "--rate" in receive(EEG, "uV", delivered=1000)[0][0]
     assert receive(EEG, "uV", delivered=1000, rate=1000)[0] == []
+
+
+def test_an_amplifier_that_comes_back_with_ecg_alone_is_refused_before_it_can_stop_the_detector():
+    intake, date = Intake(SourceOptions(), 0.0), datetime.now(UTC)
+    intake.connected(description(["C3", "ECG"], 250), 0.0, date)
+    list(intake.receive(Delivery(EEG[:, :500], np.arange(500) / 250, 2.0), 2.0))
+    with pytest.raises(InputError, match="back with no EEG channel among ECG"):
+        intake.connected(description(["ECG"], 250), 3.0, date)
+    intake.connected(description(["C4"], 250), 4.0, date)
