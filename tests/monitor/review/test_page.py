@@ -42,12 +42,19 @@ def test_the_whole_job_by_keyboard(page, tmp_path):
         expect(page.locator("#verdict")).to_have_text("added")
         page.fill("#times [name=onset]", "00:01:40")
         page.fill("#times [name=end]", "0:02:20,5")
+        with page.expect_request(lambda request: "near-misses" in request.url):  # The page has taken in the news.
+            server.send("looked", night=1, start=0, end=10)  # News from elsewhere leaves both fields as typed.
         page.keyboard.press("Enter")
         expect(page.locator("#title")).to_contain_text("Seizure of 41 s")
         page.keyboard.press("n")
         expect(page.locator("#title")).to_contain_text("High score of 0.10")
     assert read_marks(bo) == [Mark("false", 50, 80)]
-    assert read_marks(ann) == [Mark("unsure", 100, 130, "fur coat"), Mark("real", 296, 302), Mark("missed", 400, 440.5)]
+    assert read_marks(ann) == [
+        Mark("clear", 0, 10),
+        Mark("unsure", 100, 130, "fur coat"),
+        Mark("real", 296, 302),
+        Mark("missed", 400, 440.5),
+    ]
     assert table(tmp_path / "out/seizures.csv", "review") == [("false",), ("unsure",), ("real",), ("missed",)]
 
 

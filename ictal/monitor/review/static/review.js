@@ -290,8 +290,11 @@ function showCard() {
   $("#unmark").disabled = !item || isOpen(item);
   // What is being typed stays, unless the card has moved on to another item.
   const values = item ? { onset: timeText(night, item.onset), end: timeText(night, item.end), note: item.note } : {};
+  const typing = document.activeElement.matches("#times input") && $("#times").dataset.item === keyOf(item);
   for (const [name, value] of Object.entries(values)) {
-    if (document.activeElement !== times[name] || $("#times").dataset.item !== keyOf(item)) times[name].value = value;
+    const field = times[name];
+    if (!typing || (document.activeElement !== field && field.dataset.saved !== value)) field.value = value;
+    field.dataset.saved = value;
   }
   $("#times").dataset.item = keyOf(item);
   showDetails();
