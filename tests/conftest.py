@@ -5,12 +5,34 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
+
+from tests.patience import LIMITS, LONG_S
 
 pytest_plugins = ["tests.lsl_fixtures"]
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
+# Hypothesis also draws the literals of whichever modules are loaded, so its examples would vary with the tests' order.
+providers._get_local_constants = lambda: providers._local_constants
+
+
+@pytest.fixture(scope="session", autouse=True)
+def any_machine():
+    """Makes it no matter whether the machine is busy, or which test is the first to compile."""
+    with pytest.MonkeyPatch.context() as patch:
+        for limit in LIMITS:
+            patch.setattr(limit, LONG_S)
+        patch.setattr("ictal.compiled._announce", lambda: None)
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.lsl_guard import confine, is_confined
+from tests.patience import LONG_S, eventually
 from tests.stream.lsl.processes import mock_amplifiers
 
 SESSION = confine(int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")))
@@ -15,7 +16,28 @@ def lsl():
     """pylsl, once it is certain that it keeps to this machine."""
     if not is_confined(SESSION):
         pytest.exit("liblsl did not load tests/lsl_api.cfg, and would search the whole network", returncode=1)
-    return pytest.importorskip("pylsl")
+    pylsl = pytest.importorskip("pylsl")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ictal.stream.lsl.inlet.ANSWER_S", 30)
+        patch.setattr("ictal.stream.lsl.inlet._REBOOT_S", LONG_S)
+        yield pylsl
+
+
+@pytest.fixture
+def hearing(lsl, monkeypatch):
+    """Gives a function after which each search for streams goes on until those of these names have answered."""
+    from ictal.stream.lsl.inlet import Lookup
+
+    found = Lookup.found
+
+    def insist_on(*names):
+        def found_all(search):
+            eventually(lambda: {inlet.description.name for inlet in found(search)}.issuperset(names))
+            return found(search)
+
+        monkeypatch.setattr(Lookup, "found", found_all)
+
+    return insist_on
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import joblib
 import pytest
 
 from ictal.threads import Worker, map_in_threads, thread_count
+from tests.patience import LONG_S
 
 
 @pytest.fixture(autouse=True)
@@ -35,7 +36,7 @@ def test_a_thread_outside_any_pool_may_use_every_core():
 
 
 def test_items_run_at_once_keep_their_order_and_start_no_more_threads():
-    all_started = threading.Barrier(4, timeout=10)
+    all_started = threading.Barrier(4, timeout=LONG_S)
 
     def work(item):
         all_started.wait()

@@ -6,11 +6,16 @@ from pathlib import Path
 
 import ictal.cli
 from ictal.events import Note
+from ictal.session import session
 from ictal.session.options import WatchOptions
 from ictal.session.session import watch
 from ictal.signals import Tick
 from ictal.sink import Sink
 from tests.detector.loud import LOUD, patient
+from tests.patience import LONG_S, SIGNAL_STEPS
+
+GIVEN_UP = {"stuck source": ["SUMMARY_BY"], "stuck route": ["SINKS_BY"], "unread": ["SINKS_BY", "LAST_WORD_BY"]}
+"""The steps of its end that can never finish in each state. The others get all the time that they need."""
 
 
 def amplifier(state):
@@ -32,6 +37,7 @@ class StuckRoute(Sink):
 
 def overnight(argv):
     out, state = Path(argv[0]), argv[1]
+    vars(session).update(dict.fromkeys(SIGNAL_STEPS, LONG_S) | dict.fromkeys(GIVEN_UP.get(state, ()), 0.05))
     sinks = [StuckRoute()] if state == "stuck route" else []
     watch(
         amplifier(state), WatchOptions(out=out, json=True), name="bed", model=LOUD, live=True, record=True, sinks=sinks

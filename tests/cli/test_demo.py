@@ -2,7 +2,6 @@ import json
 import shlex
 import signal
 import sys
-import time
 import webbrowser
 from pathlib import Path
 from threading import Event as Flag
@@ -14,7 +13,7 @@ from ictal.cli import main
 from ictal.replay.simulator import Simulation
 from ictal.runs.folder import RunFolder
 from tests.monitor.bedside import Client
-from tests.stream.notify.hooks import eventually
+from tests.patience import LONG_S, eventually
 
 
 def test_the_demo_catches_its_seizure_once_and_keeps_everything(tmp_path, capsys):
@@ -37,31 +36,31 @@ def test_the_demo_catches_its_seizure_once_and_keeps_everything(tmp_path, capsys
 
 def test_without_a_terminal_the_demo_writes_and_opens_nothing(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    assert main(["demo", "--speed", "300", "--model", "paper"]) == 0
+    assert main(["demo", "--speed", "1000", "--model", "paper"]) == 0
     out, err = capsys.readouterr()
     assert "SEIZURE" in out and "monitor is at" not in err and not list(tmp_path.iterdir())
 
 
 def test_in_a_terminal_the_demo_opens_the_page_and_keeps_it_up_until_ctrl_c(tmp_path, monkeypatch, capsys):
-    pages, opened = [], Flag()
+    pages, said, opened = [], [], Flag()
 
     def browse(url):
         try:
-            with urlopen(url, timeout=20) as page:
+            with urlopen(url, timeout=LONG_S) as page:
                 pages.append(page.read())
             assert "token" not in url and "token" in page.url
-            eventually(lambda: Client(page.url).json("status")["state"] == "finished")
-            time.sleep(0.5)
+            eventually(lambda: any("stays up for review" in line for line in said))
             pages.append(Client(page.url).json("status"))
         finally:
             opened.set()
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(webbrowser, "open", browse)
+    monkeypatch.setattr("ictal.session.session.say", said.append)
     monkeypatch.setenv("BROWSER", "any")
     monkeypatch.setattr("ictal.session.stopping._signalled", Flag())
     for stream in (sys.stdout, sys.stderr):
         monkeypatch.setattr(stream, "isatty", lambda: True)
-    assert main(["demo", "--speed", "100", "--model", "paper", "--out", str(tmp_path)]) == 0
-    assert opened.wait(20) and b"<html" in pages[0]
+    assert main(["demo", "--speed", "1000", "--model", "paper", "--out", str(tmp_path)]) == 0
+    assert opened.wait(LONG_S) and b"<html" in pages[0] and pages[1]["state"] == "finished"
     assert RunFolder.holds_run(Path(shlex.split(pages[1]["review"])[-1]))

@@ -1,7 +1,8 @@
 import json
 import signal
 import subprocess
-import sys
+from itertools import chain
+from types import SimpleNamespace
 
 import pytest
 from edfio import Edf, EdfSignal
@@ -12,9 +13,11 @@ from ictal.model.file import save_model
 from ictal.replay.player import play
 from ictal.replay.simulator import Simulation
 from ictal.stream.lsl.amplifier import serve
+from ictal.stream.lsl.inlet import Inlet
 from tests.detector.loud import LOUD
+from tests.patience import LONG_S, PATIENT_ICTAL, eventually
 from tests.stream.lsl.processes import subscribe
-from tests.stream.notify.hooks import eventually, web_hook
+from tests.stream.notify.hooks import web_hook
 
 pytestmark = pytest.mark.usefixtures("lsl", "home")
 
@@ -23,28 +26,29 @@ def events(text, *names):
     return [event for event in map(json.loads, text.splitlines()) if event["event"] in names]
 
 
-def test_a_played_seizure_reaches_every_route_and_its_record_replays_to_the_same_alarm(lsl, home, capsys):
+def test_a_played_seizure_reaches_every_route_and_its_record_replays_to_the_same_alarm(lsl, home, capsys, monkeypatch):
+    monkeypatch.setattr("ictal.stream.lsl.amplifier.LINGER_S", 0)
     simulation = Simulation(channels=4, duration=100, seizures=((30, 60),))
     rows = zip(simulation.samples().astype(float), simulation.layout.channels, strict=True)
     Edf([EdfSignal(row, 256, label=channel.label, physical_dimension="uV") for row, channel in rows]).write("night.edf")
     save_model(LOUD, home / "loud.json")
-    ictal = [sys.executable, "-m", "ictal"]
+    command = [*PATIENT_ICTAL, "live", "bed.toml", "--json"]
     with web_hook() as hook:
         settings = f'label = "Bed 3"\npublish = true\nrecord = true\nnotify = ["json://{hook.address}/hunter2"]\n'
         (home / "bed.toml").write_text(settings + 'on-alarm = "cat >> alarms"\nout = "runs"\nmodel = "loud.json"')
-        live = subprocess.Popen([*ictal, "live", "bed.toml", "--json"], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        live = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         try:
             markers, marks = subscribe(lsl, "ictal-markers-Bed 3"), []
-            serve(play(open_recording("night.edf"), 50), "night", wait=120)  # however long `live` takes to start
 
             def has_seen_the_end():
                 marks.extend(json.loads(text) for (text,) in markers.pull_chunk()[0])
                 return any(mark.get("kind") == "no_data" and mark["time"] > 99 for mark in marks)
 
-            eventually(has_seen_the_end, 120)
+            held_open = iter(lambda: eventually(has_seen_the_end), True)
+            serve(chain(play(open_recording("night.edf"), 50), held_open), "night", wait=LONG_S)
             eventually(lambda: len(hook.requests) >= 2 and (home / "alarms").exists())
             live.send_signal(signal.SIGTERM)
-            out, err = (text.decode() for text in live.communicate(timeout=30))
+            out, err = (text.decode() for text in live.communicate(timeout=LONG_S))
         finally:
             live.kill()
 
@@ -79,8 +83,20 @@ def test_with_no_amplifier_it_waits_under_a_fault_and_exits_1(capsys):
     assert "ictal: no samples came from any amplifier" in err
 
 
-def test_streams_shows_how_each_would_be_read(amplifiers, capsys, monkeypatch):
+def test_streams_shows_how_each_would_be_read(amplifiers, hearing, capsys, monkeypatch):
+    pull, counts = Inlet.pull, []
+
+    def counted(inlet, timeout):
+        if batch := pull(inlet, timeout):
+            counts.append(len(batch.stamps))
+        return batch
+
+    # It listens for 125 samples in two batches or more, however long those take.
+    clock = SimpleNamespace(sleep=lambda _: None, monotonic=lambda: min(sum(counts) / 125, len(counts) / 2))
+    monkeypatch.setattr(Inlet, "pull", counted)
+    monkeypatch.setattr("ictal.stream.lsl.survey.time", clock)
     monkeypatch.setattr("ictal.stream.lsl.survey.LISTEN_S", 1.0)
+    hearing("cap", "slow")
     channels = [{"label": label, "unit": "uV"} for label in ("Fp1", "F7", "T3", "T5", "[red]X\x9b", "Trig")]
     amplifiers({"name": "cap", "scale": 1e-6, "delivered": 0.5, "channels": channels}, {"name": "slow", "rate": 10})
     assert main(["streams", "--ecg", "5"]) == 0

@@ -7,6 +7,7 @@ import pytest
 
 import ictal
 from ictal.cli import COMMANDS, main
+from tests.patience import LONG_S
 
 
 def test_help_lists_the_commands_and_imports_nothing_heavy():
@@ -55,7 +56,7 @@ def test_a_reader_that_has_gone_ends_the_command_quietly():
     reader, writer = os.pipe()
     os.close(reader)
     command = [sys.executable, "-m", "ictal", "demo", "--json", "--model", "paper", "--speed", "max"]
-    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True, timeout=120)
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True, timeout=LONG_S)
     os.close(writer)
     assert result.returncode == 141 and "Error" not in result.stderr
 

@@ -15,6 +15,7 @@ from ictal.replay import cluster
 from ictal.replay.parallel import workers
 from ictal.session import batch
 from tests.io.builders import noise, patch, save_loud_model, seizing, write_edf
+from tests.patience import LONG_S
 
 
 @pytest.fixture
@@ -127,6 +128,7 @@ def test_a_cluster_gives_the_same_results_also_when_a_worker_is_killed(replay, a
             os.kill(os.getpid(), signal.SIGKILL)
         return values.sum(), os.getpid()
 
+    monkeypatch.setattr(cluster, "CONNECT_S", LONG_S)
     expected = replay(archive)[:2]
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **settings) as local:
@@ -135,6 +137,7 @@ def test_a_cluster_gives_the_same_results_also_when_a_worker_is_killed(replay, a
             results = joblib.Parallel()(joblib.delayed(total_or_die)(np.full(5000, n)) for n in range(8))
         assert [total for total, _ in results] == [5000 * n for n in range(8)]
         assert (tmp_path / "killed").exists() and os.getpid() not in {pid for _, pid in results}
+        local.wait_for_workers(2)  # Closing it while the dead one's successor starts could hang.
         assert replay(archive, "--cluster", address)[:2] == expected
 
     monkeypatch.setattr(cluster, "CONNECT_S", 0.2)

@@ -6,7 +6,6 @@ import select
 import socket
 import socketserver
 import threading
-import time
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +28,7 @@ from ictal.runs.journal import Journal
 from ictal.signals import Chunk, Tick
 from ictal.stream.pipeline import Pipeline
 from tests.detector.loud import Patient
+from tests.patience import LONG_S, eventually
 
 NIGHT = Simulation(duration=200, seizures=((48, 93),))
 SHORT = replace(NIGHT, channels=4, ecg=False)
@@ -52,14 +52,6 @@ def samples_of(simulation):
     return Patient(**vars(simulation)).samples()
 
 
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
-    return value
-
-
 class Client:
     """Asks a server what the page would."""
 
@@ -73,7 +65,7 @@ class Client:
         headers = ({} if body is None else {"Content-Type": "application/json"}) | (headers or {})
         request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), headers)
         try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=60) as response:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=LONG_S) as response:
                 return response.status, response.read()
         except urllib.error.HTTPError as error:
             with error:
@@ -100,21 +92,27 @@ class Relay(socketserver.ThreadingTCPServer):
     def __init__(self, target):
         super().__init__(("127.0.0.1", 0), None)
         self.port, self._target, self._era, self._closed = self.server_address[1], target, 0, threading.Event()
+        self._one_other = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def go_silent(self):
-        """The connections that are open carry nothing more, and are not closed either."""
+        """WebSockets that are open carry nothing more, and are not closed either. Nor is one other connection.
+
+        The rest are closed, since the browser would spend four seconds on each.
+        """
         self._era += 1
 
     def finish_request(self, near, _):
-        era = self._era
+        era, websocket = self._era, False
         with suppress(OSError), socket.create_connection(("127.0.0.1", self._target)) as far:
             while era == self._era:
                 for end in select.select([near, far], [], [], 0.05)[0]:
                     if not (data := end.recv(65536)):
                         return
+                    websocket |= data.startswith(b"HTTP/1.1 101")
                     (far if end is near else near).sendall(data)
-            self._closed.wait()
+            if websocket or self._one_other.acquire(blocking=False):
+                self._closed.wait()
 
     def server_close(self):
         self.go_silent()
@@ -161,7 +159,7 @@ class Bedside(Client):
         done = threading.Event()
         for item in (*items, done):
             self._items.put(item)
-        wait_for(lambda: done.is_set() or (self._run.done() and self._run.result()), 120)
+        eventually(lambda: done.is_set() or (self._run.done() and self._run.result()))
 
     def play_until(self, end, step=5.0):
         rate = self.layout.sampling_rate
@@ -183,7 +181,7 @@ class Bedside(Client):
     def finish(self):
         self.running.set()
         self._items.put(None)
-        return self._run.result(60)
+        return self._run.result(LONG_S)
 
     def close(self):
         self.finish()

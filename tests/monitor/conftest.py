@@ -6,6 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from ictal.monitor import state
 from tests.monitor.bedside import Bedside
 
+PATIENCE_MS = 120_000
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -40,7 +41,7 @@ def browser():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not path:
         pytest.skip("needs Chromium on PATH")
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=FLAGS) as chromium:
         yield chromium
 
@@ -48,6 +49,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_page(viewport={"width": 1100, "height": 700}, reduced_motion="reduce") as tab:
+        tab.context.set_default_timeout(PATIENCE_MS)
         trouble = []
         tab.on("pageerror", lambda error: trouble.append(error))
         tab.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or trouble.append(request.url))

@@ -19,7 +19,8 @@ from ictal.monitor.server import Server
 from ictal.monitor.ward import BedLink, WardSite
 from ictal.runs.marks import read_marks
 from ictal.stream.bed import BedMemory
-from tests.monitor.bedside import MARKUP, NIGHT, SHORT, Bedside, Client, Relay, wait_for
+from tests.monitor.bedside import MARKUP, NIGHT, SHORT, Bedside, Client, Relay
+from tests.patience import eventually
 
 ASK_THE_MONITOR = """([url, token]) => Promise.all([
   fetch(`${url}api/events?${token}`),
@@ -39,9 +40,22 @@ HIGHEST_AND_LOWEST_INK = """() => {
 }"""
 
 
-def look(page):
-    """The banner's colour, the tune that it calls for, and how many are playing."""
-    return tuple(page.evaluate("[banner.dataset.look, document.body.dataset.alarm, tunes]"))
+def looks(page, *expected):
+    """Waits for the banner's colour, the tune that it calls for, and how many are playing."""
+    now = "[banner.dataset.look, document.body.dataset.alarm, tunes]"
+    return eventually(lambda: tuple(page.evaluate(now)) == expected)
+
+
+def sounds(page, *expected):
+    """Waits for the tune, and how many are playing."""
+    return eventually(lambda: tuple(page.evaluate("[document.body.dataset.alarm, tunes]")) == expected)
+
+
+def acknowledge(page, bed):
+    """A click counts only for what the page has shown, so the page must have caught up, and the server then too."""
+    expect(page.locator("#detail")).to_have_text(bed.json("status")["detail"])
+    page.click("#acknowledge")
+    eventually(lambda: not bed.json("status")["unacknowledged"])
 
 
 def port_of(bed):
@@ -67,8 +81,8 @@ def test_a_night_with_an_alarm_a_fault_and_their_review(bed, page):
     expect(page.locator("#eeg .alarm", has_text="T3-T5")).to_be_visible()
     bed.play_until(130)
     expect(state).to_have_text("Watching")
-    assert look(page) == ("alarm", "seizure", 1)
-    page.click("#acknowledge")
+    assert looks(page, "alarm", "seizure", 1)
+    acknowledge(page, bed)
     expect(page.locator("#acknowledge")).to_be_hidden()
     expect(page.locator("#sound")).to_be_hidden()
 
@@ -79,7 +93,7 @@ def test_a_night_with_an_alarm_a_fault_and_their_review(bed, page):
     page.click("#why summary")
     expect(page.locator("#drivers li").first).to_contain_text("higher than usual")
     expect(page.locator("#drivers li").first).to_contain_text("amplitude")
-    assert page.evaluate("tunes") == 0
+    assert sounds(page, "", 0)
     page.click("text=Real seizure")
     expect(page.locator("#events .alarm b")).to_have_text("real")
 
@@ -98,7 +112,7 @@ def test_a_night_with_an_alarm_a_fault_and_their_review(bed, page):
     bed.spoil(130, 140)
     bed.play_until(140)
     expect(state).to_have_text("FAULT: bad signal")
-    assert page.evaluate("tunes") == 1
+    assert sounds(page, "fault", 1)
 
 
 @pytest.mark.parametrize("token", [None, "the same for all"])
@@ -116,7 +130,7 @@ def test_a_page_that_loses_its_detector_never_shows_another_bed(tmp_path, page, 
         other.play_until(30)
         for _ in range(2):  # The second try begins only after the first was refused.
             page.wait_for_event("request", lambda request: "proof" in request.url)
-        assert (state.inner_text(), *look(page)) == ("DETECTOR LOST", "lost", "lost", 1)
+        assert state.inner_text() == "DETECTOR LOST" and looks(page, "lost", "lost", 1)
         assert page.reload().status in (403, 409)
 
 
@@ -135,17 +149,17 @@ def test_whoever_takes_a_dead_detectors_port_gets_nothing_that_opens_the_next_ru
     with Bedside(tmp_path, SHORT, live=True) as bed:
         page.goto(bed.url)
         expect(page.locator("#state")).to_have_text("Warming up")
-        assert page.url.startswith(bed.url)
+        expect(page).to_have_url(re.compile(f"^{re.escape(bed.url)}"))
         bed.kill()
     with (
+        ThreadingHTTPServer(("127.0.0.1", port_of(bed)), Stranger) as mock,  # first, or the next run may get that port
         Bedside(tmp_path, SHORT, live=True) as again,
-        ThreadingHTTPServer(("127.0.0.1", port_of(bed)), Stranger) as mock,
     ):
         Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
         expect(page.locator("#state")).to_have_text("DETECTOR LOST")
         page.click("#acknowledge")
         tries = len(asked)
-        wait_for(lambda: len(asked) > tries + 1)
+        eventually(lambda: len(asked) > tries + 1)
         assert all(path.startswith("/api/proof?challenge=") for path in asked[tries:])
         page.reload()
         mock.shutdown()
@@ -162,17 +176,18 @@ def test_a_seizure_and_an_outage_outlive_the_detector_until_they_are_acknowledge
         expect(state).to_have_text("SEIZURE")
         bed.kill()
     expect(state).to_have_text("DETECTOR LOST")
-    assert look(page) == ("lost", "seizure", 1)
+    assert looks(page, "lost", "seizure", 1)
 
     with Bedside(tmp_path, SHORT, live=True, memory=BedMemory("bed"), port=None) as again:
         assert again.url == bed.url
         again.play_until(30)
         expect(page.locator("#detail")).to_contain_text("NOT SEEN TO END")
         expect(page.locator("#standing .outage")).to_contain_text("nobody was watched")
-        assert (state.inner_text(), *look(page)) == ("SEIZURE", "alarm", "seizure", 1)
+        expect(state).to_have_text("SEIZURE")
+        assert looks(page, "alarm", "seizure", 1)
         page.click("#acknowledge")
         expect(state).to_have_text("Watching")
-        assert look(page) == ("well", "", 0)
+        assert looks(page, "well", "", 0)
         page.click("#events .seizure")
         expect(page.locator("#review-text")).to_contain_text(bed.folder.path.name)
 
@@ -182,12 +197,12 @@ def test_an_alarm_whose_evidence_is_lost_stands_until_a_person_ends_it(tmp_path,
         bed.spoil(80, 200)
         bed.play_until(78)
         page.goto(bed.url)
-        page.click("#acknowledge")
-        wait_for(lambda: not bed.json("status")["unacknowledged"])
+        acknowledge(page, bed)
         bed.play_until(130)
+        expect(page.locator("#detail")).to_contain_text("FAULT")
         expect(page.locator("#acknowledge")).to_be_visible()
         expect(page.locator("#end-alarm")).to_be_hidden()
-        page.click("#acknowledge")
+        acknowledge(page, bed)
         expect(page.locator("#state")).to_have_text("SEIZURE")
         page.click("#end-alarm")
         expect(page.locator("#state")).to_have_text("FAULT: bad signal")
@@ -201,7 +216,7 @@ def test_a_pause_of_the_heart_sounds_and_a_dead_amplifier_has_no_rate_and_no_liv
     page.goto(bed.url)
     expect(page.locator("#state")).to_have_text("HEART PAUSE")
     expect(page.locator("#events .pause")).to_be_visible()
-    assert (page.inner_text("#heart-rate"), *look(page)) == ("–", "alarm", "pause", 1)
+    assert page.inner_text("#heart-rate") == "–" and looks(page, "alarm", "pause", 1)
     bed.play_until(47)
     expect(page.locator("#heart-rate")).to_have_text(re.compile(r"\d\d"))
     page.click("text=Acknowledge earlier HEART PAUSE")
@@ -225,7 +240,7 @@ def test_once_ictal_has_exited_a_seizure_never_shows_other_eeg(tmp_path, page):
     with Bedside(tmp_path, SHORT) as bed:
         bed.play_until(130)
         page.goto(bed.url)
-        page.click("#acknowledge")
+        acknowledge(page, bed)
         expect(page.locator("#eeg canvas")).to_be_visible()
     expect(page.locator("#detail")).to_contain_text(f"ictal review {bed.folder.path}")
     assert (page.inner_text("#state"), page.evaluate("tunes")) == ("Run ended", 0)
@@ -274,20 +289,22 @@ def test_the_ward_sounds_for_any_bed_and_opens_each(tmp_path, page):
         with closing(Server(WardSite(links), port=0)) as ward:
             page.goto(ward.url)
             expect(page.locator(".tile .state")).to_have_text(["Watching", "SEIZURE"])
-            assert page.evaluate("[document.body.dataset.alarm, tunes]") == ["seizure", 1]
+            assert sounds(page, "seizure", 1)
+            well_at = links[0].well_at
+            assert eventually(lambda: links[0].well_at > well_at), "or the ward would take it for hung"
             assert page.locator("img").count() == 0
 
             with page.expect_popup() as opening:
                 page.click(".tile:nth-child(2) .label")
             expect(opening.value.locator("#label")).to_have_text(MARKUP)
             expect(opening.value.locator("#eeg .alarm").first).to_be_visible()
-            opening.value.click("#acknowledge")
+            acknowledge(opening.value, two)
             opening.value.close()
             page.wait_for_function("() => tunes === 0")
 
             one.kill()
             expect(page.locator(".tile .state")).to_have_text(["DETECTOR LOST", "SEIZURE"])
-            assert page.evaluate("[document.body.dataset.alarm, tunes]") == ["lost", 1]
+            assert sounds(page, "lost", 1)
 
 
 def test_a_page_from_another_port_can_neither_read_nor_mark(bed, page):

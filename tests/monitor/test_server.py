@@ -14,7 +14,8 @@ from ictal.replay.simulator import Simulation
 from ictal.runs import recent
 from ictal.runs.reviewed import reviewed_signal
 from ictal.stream.bed import BedMemory
-from tests.monitor.bedside import SHORT, Bedside, Client, wait_for
+from tests.monitor.bedside import SHORT, Bedside, Client
+from tests.patience import eventually
 
 
 def status(bed, *fields):
@@ -67,19 +68,19 @@ def test_a_bridged_dropout_neither_rings_nor_is_drawn_over(bed):
 def test_a_frozen_detector_is_lost_though_its_server_answers(bed, monkeypatch):
     monkeypatch.setattr(state, "STALLED_S", 0.3)
     bed.running.clear()
-    assert wait_for(lambda: "Getting ready" in bed.json("status")["detail"])  # as while compiling
+    assert eventually(lambda: "Getting ready" in bed.json("status")["detail"])  # as while compiling
     bed.running.set()
     bed.play_until(30)
     bed.running.clear()
-    assert wait_for(lambda: status(bed, "state") == ("lost",))
+    assert eventually(lambda: status(bed, "state") == ("lost",))
     bed.running.set()
-    assert wait_for(lambda: status(bed, "state") == ("watching",))
+    assert eventually(lambda: status(bed, "state") == ("watching",))
 
 
 def test_a_pause_that_no_fault_tells_of_is_not_called_watching(bed, monkeypatch):
     bed.play_until(30)
     monkeypatch.setattr(state, "NO_SIGNAL_S", 0.1)
-    assert wait_for(lambda: status(bed, "state", "fault") == ("fault", "no_data"))
+    assert eventually(lambda: status(bed, "state", "fault") == ("fault", "no_data"))
 
 
 @pytest.mark.parametrize("live, ending", [(True, "stopped"), (False, "finished")])
@@ -95,7 +96,7 @@ def test_an_old_alarm_is_shown_from_its_clip(tmp_path, monkeypatch):
         bed.play_until(100)
         _, from_memory = bed.signals(end=70)
         bed.play_until(400)
-        wait_for(lambda: bed.folder.clips() and bed.folder.clips()[0].offset)
+        eventually(lambda: bed.folder.clips() and bed.folder.clips()[0].offset)
         header, from_disk = bed.signals(end=70)
         assert bed.clips.excerpt(60, 70) is None
         assert bed.signals(end=200) is None

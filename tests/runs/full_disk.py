@@ -1,4 +1,5 @@
 from contextlib import contextmanager
+from unittest import mock
 
 import pytest
 
@@ -10,6 +11,7 @@ def files_limited_to(size):
     earlier = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, earlier[1]))
     try:
-        yield
+        with mock.patch("sys.dont_write_bytecode", True):  # An import would leave half a .pyc, which none can load.
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, earlier)

@@ -1,4 +1,3 @@
-import time
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -15,6 +14,7 @@ from ictal.runs.clips import Clips
 from ictal.runs.folder import RunFolder
 from ictal.signals import Channel, Chunk, CleanEcg
 from tests.detector.loud import patient
+from tests.patience import eventually
 from tests.runs.full_disk import files_limited_to
 from tests.test_disk import hold_open
 
@@ -52,14 +52,6 @@ class Night:
     def close(self):
         self.clips.close()
         return self.folder.clips()
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 20
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return result
 
 
 @pytest.mark.parametrize("rate", [128, 173.61, 500.6])

@@ -264,7 +264,10 @@ def test_the_real_seizure_that_was_cut_in_two_is_one(data, tmp_path):
         part = edf.signals[0].data[None, start * 64 : (start + 400) * 64]
         write_eeg(tmp_path / f"eeg/{number}.edf", part, ["F8"], 64, STARTED + timedelta(seconds=start))
     seizures = ictal.replay_all(tmp_path / "eeg", tmp_path / "out").seizures
-    assert (seizures.onset[0], seizures.duration[0]) == (pytest.approx(373, abs=10), pytest.approx(70, abs=20))
+    uncut = write_eeg(tmp_path / "uncut.edf", edf.signals[0].data[None, 770 * 64 : 1570 * 64], ["F8"], 64)
+    expected = ictal.analyze(uncut).seizures[["onset", "duration"]]
+    assert seizures[["onset", "duration"]].to_numpy() == pytest.approx(expected.to_numpy(), abs=1.1)
+    assert any((seizures.onset < 400) & (seizures.onset + seizures.duration > 400))
 
 
 def test_marks_stay_when_other_channels_are_chosen_but_not_on_other_eeg(replay, tmp_path):

@@ -20,8 +20,8 @@ from ictal.signals import Channel, Layout
 from ictal.sink import Sink
 from ictal.stream.pipeline import Collector, run
 from tests.detector.loud import LOUD, kinds, patient
+from tests.patience import LONG_S, eventually
 from tests.runs.full_disk import files_limited_to
-from tests.runs.test_clips import eventually
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
@@ -54,7 +54,7 @@ def overnight(tmp_path):
 def test_a_signal_ends_a_live_run_in_any_state_with_its_summary(overnight, state, number):
     process, folder = overnight(state)
     process.send_signal(getattr(signal, number))
-    assert process.wait(20) == 0
+    assert process.wait(LONG_S / 2) == 0
     end, summary = folder.events()[-2:]
     assert end.reason == "source_ended"
     assert (summary.event, summary.seizures, summary.duration) == ("summary", 1, 95)
@@ -64,6 +64,7 @@ def test_a_signal_ends_a_live_run_in_any_state_with_its_summary(overnight, state
 def test_after_kill_9_everything_opens(overnight):
     process, folder = overnight("watching")
     eventually(lambda: folder.recording().exists() and b"ready" in folder.recording().read_bytes())
+    eventually(lambda: len(folder.scores()) > 70)
     process.kill()
     process.wait()
     assert kinds(folder.events()) == ["seizure_start", "note"] and len(folder.scores()) > 70
@@ -75,12 +76,13 @@ def test_a_signal_while_the_detector_compiles_still_gives_a_summary_and_a_report
     compiled = Flag()
 
     def compiling(*_):
-        os.kill(os.getpid(), signal.SIGTERM)
-        compiled.wait(20)
+        if not compiled.is_set():  # Once the run is over, a signal would end pytest.
+            os.kill(os.getpid(), signal.SIGTERM)
+            compiled.wait(LONG_S)
         raise SystemExit
 
     monkeypatch.setattr(Detector, "judge", compiling)
-    monkeypatch.setattr("ictal.session.session.SINKS_BY", 20)
+    monkeypatch.setattr("ictal.session.session.SUMMARY_BY", 0.05)
     with pytest.raises(KeyboardInterrupt):
         watch(play(patient()), WatchOptions(out=tmp_path), name="bed", model=LOUD)
     compiled.set()
@@ -89,14 +91,21 @@ def test_a_signal_while_the_detector_compiles_still_gives_a_summary_and_a_report
 
 
 def test_a_signal_that_leaves_no_time_to_draw_the_eeg_still_gives_a_report(tmp_path, monkeypatch):
-    drawn, route = Flag(), Sink()
+    drawing, drawn, route = Flag(), Flag(), Sink()
     route.on_event = lambda event: event.event == "seizure_start" and os.kill(os.getpid(), signal.SIGINT)
-    monkeypatch.setattr("ictal.reports.run_report.printed_pages", lambda *_: drawn.wait(20) and sys.exit())
-    monkeypatch.setattr("ictal.session.session.SUMMARY_BY", 20)
+
+    def draw(*_):
+        drawing.set()
+        drawn.wait(LONG_S)
+        raise SystemExit
+
+    monkeypatch.setattr("ictal.reports.run_report.printed_pages", draw)
+    monkeypatch.setattr("ictal.session.session.SINKS_BY", 0.05)
     with pytest.raises(KeyboardInterrupt):
         watch(play(patient()), WatchOptions(out=tmp_path), name="bed", model=LOUD, sinks=[route])
+    assert drawing.wait(LONG_S)
+    report = next(tmp_path.glob("*/report.html")).read_text()
     drawn.set()
-    report = eventually(lambda: next(tmp_path.glob("*/report.html"), None)).read_text()
     assert "Alarm with onset" in report and "ictal review" in report
 
 
@@ -138,10 +147,11 @@ def test_a_signal_while_starting_up_still_gives_a_summary(monkeypatch, capsys):
 
     def loading(_):
         os.kill(os.getpid(), signal.SIGINT)
-        loaded.wait(20)
+        loaded.wait(LONG_S)
         raise SystemExit
 
     monkeypatch.setattr(WatchOptions, "load_model", loading)
+    monkeypatch.setattr("ictal.session.session.SUMMARY_BY", 0.05)
     assert watch([], WatchOptions(), name="bed", live=True).monitored == 0
     loaded.set()
     assert "NOT MONITORED" in capsys.readouterr().out

@@ -18,16 +18,22 @@ from ictal.session.options import WatchOptions
 from ictal.threads import Worker
 from tests.detector.loud import LOUD
 from tests.monitor.bedside import Client
-from tests.stream.notify.hooks import eventually, has_ended, web_hook
+from tests.patience import eventually
+from tests.stream.notify.hooks import has_ended, web_hook
 
 pytestmark = pytest.mark.usefixtures("home")
 
-# A hang is found in half the usual time, and the default model, which these beds do not use, is not compiled.
+# A frozen bed is given a second, and a slow one any time. The default model, which no bed uses, is not compiled.
 QUICK_WARD = """
-import sys
+import sys, psutil
 from ictal.cli import main
 from ictal.session import ward
-ward.HUNG_S, ward.RESTART_PAUSES_S, ward._compile = 5, (0, 600), list
+def tend(bed, now, tend=ward.Bed.tend):
+    frozen = bed._process and psutil.Process(bed._process.pid).status() == psutil.STATUS_STOPPED
+    ward.HUNG_S = 1 if frozen else 600
+    tend(bed, now)
+    ward.HUNG_S = 600
+ward.Bed.tend, ward.RESTART_PAUSES_S, ward._compile = tend, (0, 600), list
 sys.exit(main())
 """
 
@@ -54,7 +60,7 @@ def test_a_bed_that_dies_or_hangs_is_restarted_and_no_other_notices(amplifiers, 
             def process_of(file):
                 return next(p for p in psutil.Process(ward.pid).children() if str(home / file) in p.cmdline())
 
-            eventually(lambda: bed("Bed 1").get("signal_end") and bed("b").get("signal_end"), 120)
+            eventually(lambda: bed("Bed 1").get("signal_end") and bed("b").get("signal_end"))
             assert "missing.json" in eventually(lambda: bed("c")["state"] == "lost" and bed("c"))["detail"]
             for label, rows in (("Bed 1", ["1", "2"]), ("b", ["3", "4"])):
                 assert [row["name"] for row in page.signals(bed=bed(label)["bed"])[0]["eeg"]] == rows
@@ -95,7 +101,7 @@ def test_a_bed_that_dies_or_hangs_is_restarted_and_no_other_notices(amplifiers, 
 def idle_bed(home, monkeypatch):
     """Makes a bed whose process only sleeps, so that the test can speak for it."""
     popen, beds = subprocess.Popen, []
-    monkeypatch.setattr(subprocess, "Popen", lambda _, **how: popen(["sleep", "60"], **how))
+    monkeypatch.setattr(subprocess, "Popen", lambda _, **how: popen(["sleep", "600"], **how))
     monkeypatch.setattr(wards, "RESTART_PAUSES_S", (0,))
     with Worker("printer") as printer:
 
@@ -138,7 +144,7 @@ def test_an_alarm_that_a_ward_could_not_deliver_is_sent_by_the_next(idle_bed, mo
         first._dispatcher.close()
         hook.down = False
         idle_bed(hook)
-        assert eventually(lambda: hook.requests, 20)[0]["title"] == "SEIZURE, not seen to end: Bed 1"
+        assert eventually(lambda: hook.requests)[0]["title"] == "SEIZURE, not seen to end: Bed 1"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`ictal.watch`, and what `live` says while it gets ready."""
 
 from contextlib import closing
+from itertools import chain
 from threading import Event as Flag
 
 import pytest
@@ -11,18 +12,21 @@ from ictal.session.live import _Readiness, watch
 from ictal.stream.lsl.amplifier import serve
 from ictal.threads import start
 from tests.detector.loud import LOUD, patient
-from tests.stream.notify.hooks import eventually
+from tests.patience import LONG_S, eventually
 
 pytestmark = pytest.mark.usefixtures("lsl", "home")
 
 
 def test_it_yields_an_amplifiers_events_and_leaves_nothing_behind(home, capsys):
-    serving = start(lambda: serve(play(patient(duration=100), 50), "python", wait=120))
-    with closing(watch("python", model=LOUD, duration=120)) as events:
+    done = Flag()
+    held_open = iter(done.wait, True)
+    serving = start(lambda: serve(chain(play(patient(duration=100), 200), held_open), "python", wait=LONG_S))
+    with closing(watch("python", model=LOUD, duration=LONG_S)) as events:
         alarm = next(event for event in events if event.event == "seizure_start")
+    done.set()
     assert alarm.source == "python" and 70 < alarm.time < 100 and alarm.utc
     assert capsys.readouterr() == ("", "") and not list(home.iterdir())
-    serving.result(60)
+    serving.result(LONG_S)
 
 
 def test_a_run_with_no_amplifier_ends_with_its_summary_and_then_raises(home):
@@ -37,12 +41,13 @@ def test_a_wrong_argument_is_refused_at_the_call():
         watch(threshold=2)
 
 
-def test_watching_is_not_said_while_the_detector_compiles(capsys):
-    ready = Flag()
+def test_watching_is_not_said_while_the_detector_compiles(monkeypatch):
+    ready, said = Flag(), []
+    monkeypatch.setattr("ictal.session.live.say", said.append)
     with closing(_Readiness(ready)) as sink:
         sink.on_layout(patient().layout, ("F7-T3",))
         sink.poll()
-        assert not Flag().wait(0.1) and capsys.readouterr().err == ""
+        assert not Flag().wait(0.1) and not said
         ready.set()
         sink.poll()
-        assert eventually(lambda: capsys.readouterr().err).startswith("Watching")
+        assert eventually(lambda: said)[0].startswith("Watching")

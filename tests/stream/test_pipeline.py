@@ -14,6 +14,7 @@ from ictal.sink import Sink
 from ictal.stream import heart
 from ictal.stream.pipeline import Collector, Pipeline, run
 from tests.detector.loud import LOUD, kinds, patient
+from tests.patience import LONG_S
 
 
 def source(simulation=None, seconds=10, **layout):
@@ -72,11 +73,12 @@ def test_a_sink_that_fails_now_and_then_does_not_flap_and_its_fault_ends():
 
 
 def test_a_source_that_never_sent_a_layout_gets_a_summary():
+    before = datetime.now(UTC) - timedelta(seconds=1)
     fault, summary = watched(
         [FaultStart(source="bed", time=0, kind="no_data", message="waiting"), Tick(7.5)], live=True
     )
     assert (summary.source, summary.duration, summary.monitored, summary.channels) == ("bed", 7.5, 0, ())
-    assert abs(datetime.fromisoformat(fault.utc) - datetime.now(UTC)) < timedelta(minutes=1)
+    assert before < datetime.fromisoformat(fault.utc) <= datetime.now(UTC)
 
 
 def test_time_after_the_last_sample_counts_as_not_monitored():
@@ -171,7 +173,7 @@ def test_no_alarm_waits_for_the_sidecar_to_load_and_the_sidecar_misses_nothing(m
     sidecar.on_chunk = lambda chunk: starts.append(chunk.start)
     route.on_event = lambda event: event.event == "seizure_start" and alarmed.set()
     route.on_clean_ecg = lambda block: None
-    monkeypatch.setattr(heart, "load_sidecar", lambda realtime: alarmed.wait(20) and sidecar)
+    monkeypatch.setattr(heart, "load_sidecar", lambda realtime: alarmed.wait(LONG_S) and sidecar)
     events = watched(source(patient(duration=150, ecg=True)), route, realtime=True)
     assert kinds(events) == ["seizure_start", "seizure_end", "heart_rate", "summary"]
     assert starts == list(range(0, 150, 10))

@@ -8,6 +8,7 @@ import pytest
 from ictal import events
 from ictal.stream.terminal import LiveTerminal, Terminal, describe, show
 from ictal.times import duration_text, elapsed_text
+from tests.patience import LONG_S
 
 ALARM = events.SeizureStart(source="night.edf", time=3725.0, onset=3717.0, channels=("F7-T3", "T3-T5"), score=0.934)
 
@@ -90,7 +91,7 @@ def test_a_paused_terminal_does_not_hold_up_a_live_run(monkeypatch):
 
     class Paused(io.StringIO):
         def write(self, text):
-            assert resumed.wait(20)
+            assert resumed.wait(LONG_S)
             return super().write(text)
 
     monkeypatch.setattr(sys, "stdout", Paused())

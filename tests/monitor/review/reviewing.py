@@ -8,7 +8,8 @@ import numpy as np
 
 from ictal.monitor.review.site import ReviewSite
 from ictal.monitor.server import Server
-from tests.monitor.bedside import MARKUP, Client, wait_for
+from tests.monitor.bedside import MARKUP, Client
+from tests.patience import eventually
 from tests.runs.made import background, made_run, write_eeg
 
 
@@ -30,7 +31,7 @@ class Reader(Client):
     def overview(self, start, end, columns, night=0):
         """Each side's decibels, `(columns, values)`, once all are there."""
         asked = {"night": night, "start": start, "end": end, "columns": columns}
-        wait_for(lambda: self.get("overview", **asked)["done"] == 1)
+        eventually(lambda: self.get("overview", **asked)["done"] == 1)
         sides = self.get("overview", **asked)["sides"]
         codes = {side: np.frombuffer(base64.b64decode(text), np.uint8).reshape(-1, 50) for side, text in sides.items()}
         return {side: np.where(code > 1, (code - 2.0) / 2 - 20, np.nan) for side, code in codes.items()}

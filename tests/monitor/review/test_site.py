@@ -21,8 +21,8 @@ from ictal.runs.reviewed import reviewed_signal
 from ictal.session.run_writer import RunWriter
 from ictal.stream.pipeline import run
 from tests.detector.loud import LOUD, patient
-from tests.monitor.bedside import wait_for
 from tests.monitor.review.reviewing import Reader, reviewing, study
+from tests.patience import eventually
 from tests.runs.made import STARTED, background, made_run, table, write_eeg
 
 RELEASED = Path(__file__).parents[2] / "released"
@@ -167,7 +167,7 @@ def test_a_mark_made_while_its_recording_is_replayed_again_goes_to_the_new_alarm
             page.send("mark", night=ANN, start=100, end=130, verdict="false")
             made_run(tmp_path / "eeg/ann.edf", tmp_path / "out/site/ward", [(96, 140)])
         assert page.items(ANN) == [("false", 96, 140)]
-        wait_for(lambda: not page.get("status", night=ANN)["saving"])
+        eventually(lambda: not page.get("status", night=ANN)["saving"])
     assert table(ann.szcore_table, "eventType") == [("bckg",)]
     assert [piece.reviewed for piece in reviewed_signal(ann)] == [((96, 130),)]
 

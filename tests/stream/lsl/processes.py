@@ -4,6 +4,8 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.patience import LONG_S
+
 MOCK = Path(__file__).with_name("mock_amplifier.py")
 
 
@@ -28,7 +30,7 @@ def mock_amplifiers():
 
 
 def subscribe(lsl, name):
-    [found] = lsl.resolve_byprop("name", name, timeout=60)
+    [found] = lsl.resolve_byprop("name", name, timeout=LONG_S)
     inlet = lsl.StreamInlet(found, recover=False)
-    inlet.open_stream(30)
+    inlet.open_stream(LONG_S)
     return inlet

@@ -7,8 +7,8 @@ import pytest
 from ictal.events import FaultEnd, FaultStart, HeartPause, HeartPauseEnd, SeizureEnd, SeizureStart, Verdict
 from ictal.signals import Beats, Channel, Chunk, CleanEcg, Layout
 from ictal.stream.lsl.outlets import BedState, Publisher
+from tests.patience import LONG_S, eventually
 from tests.stream.lsl.processes import subscribe
-from tests.stream.notify.hooks import eventually
 
 LAYOUT = Layout("amp", 250, (Channel("Cz", "eeg"), Channel("EKG", "ecg")), "live")
 
@@ -27,7 +27,7 @@ def test_mne_lsl_follows_the_state_through_a_fault_in_a_seizure(lsl, monkeypatch
         return eventually(newest)
 
     with closing(Publisher()) as publisher:
-        stream = StreamLSL(2.0, name="ictal-status").connect(acquisition_delay=None, timeout=30)
+        stream = StreamLSL(2.0, name="ictal-status").connect(acquisition_delay=None, timeout=LONG_S)
         assert stream.ch_names == ["state", "score", "threshold", "faults"]
         assert shows(BedState.WARMING_UP, 0, 0, 0)
         publisher.on_verdict(Verdict(24, 0.1, 0.5, False))
@@ -53,12 +53,13 @@ def test_the_clean_ecg_keeps_the_inputs_stamps_and_a_late_reader_hears_the_state
         publisher.on_event(SeizureStart(source="amp", time=40, onset=35, channels=("Cz",), score=0.9))
         publisher.poll()
         ecg, markers = subscribe(lsl, "ictal-clean-ecg-Bed 3"), subscribe(lsl, "ictal-markers-Bed 3")
+        eventually(lambda: publisher._ecg.have_consumers() and publisher._markers.have_consumers())
         publisher.on_clean_ecg(CleanEcg(Chunk(samples, 0, stamps), None))
         publisher.poll()
-        info = ecg.info(30)
+        info = ecg.info(LONG_S)
         assert (info.get_channel_labels(), info.get_channel_units()) == (["EKG"], ["microvolts"])
-        assert ecg.pull_chunk(30, max_samples=50) == (samples.T.tolist(), stamps.tolist())
-        assert json.loads(markers.pull_sample(30)[0][0])["state"] == "seizure"
+        assert ecg.pull_chunk(LONG_S, max_samples=50) == (samples.T.tolist(), stamps.tolist())
+        assert json.loads(markers.pull_sample(LONG_S)[0][0])["state"] == "seizure"
 
 
 def test_a_pause_stands_on_the_heart_stream_until_beats_are_seen(lsl, monkeypatch):
@@ -70,9 +71,10 @@ def test_a_pause_stands_on_the_heart_stream_until_beats_are_seen(lsl, monkeypatc
     with closing(Publisher("Bed 5")) as publisher:
         publisher.on_layout(LAYOUT, ("Cz",))
         heart, markers = subscribe(lsl, "ictal-heart-Bed 5"), subscribe(lsl, "ictal-markers-Bed 5")
+        assert publisher.wait_for_reader(LONG_S)
         publisher.on_beats(Beats(np.empty(0), np.empty(0), 64, None))
         publisher.on_event(HeartPause(source="amp", time=64, onset=60))
-        assert json.loads(markers.pull_sample(30)[0][0])["event"] == "heart_pause"
+        assert json.loads(markers.pull_sample(LONG_S)[0][0])["event"] == "heart_pause"
         publisher.on_event(HeartPauseEnd(source="amp", time=70, onset=60, offset=69, reason="signal_lost"))
         assert shows(0, 1)
         publisher.on_beats(Beats(np.array([80.0]), np.array([1.0]), 81, 60))

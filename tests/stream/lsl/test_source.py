@@ -13,8 +13,10 @@ from ictal.channels.options import SourceOptions
 from ictal.errors import InputError
 from ictal.events import FaultEnd, FaultStart, Note
 from ictal.signals import Chunk, Layout
+from ictal.stream.lsl import finder
 from ictal.stream.lsl.outlets import Publisher
 from ictal.stream.lsl.source import LiveSource
+from tests.patience import LONG_S, eventually
 from tests.stream.lsl.processes import mock_amplifiers
 
 pytestmark = pytest.mark.usefixtures("lsl")
@@ -22,7 +24,12 @@ pytestmark = pytest.mark.usefixtures("lsl")
 
 class Watcher:
     def __init__(self, **options):
-        self._items, self.seen = iter(LiveSource(SourceOptions(**options), duration=60)), []
+        self._source = LiveSource(SourceOptions(**options), duration=LONG_S)
+        self._items, self.seen = iter(self._source), []
+
+    def hear_past(self, moment):
+        """Wait until the source knows that its amplifier was still sending at this time on LSL's clock."""
+        eventually(lambda: self._source._inlet._sent_until > moment)
 
     def until(self, kind, /, **fields):
         for item in self._items:
@@ -138,8 +145,9 @@ def test_a_misspelt_name_is_told_beside_the_streams_that_are_there(amplifiers):
         assert re.match("'cap' on .* --stream asks for 'cpa'", watcher.until(Note).message)
 
 
-def test_what_only_the_user_can_settle_is_asked(amplifiers):
+def test_what_only_the_user_can_settle_is_asked(amplifiers, hearing):
     amplifiers({"name": "one"}, {"name": "two", "scale": 1e-6})
+    hearing("one", "two")
 
     def refusal(**options):
         with pytest.raises(InputError) as caught:
@@ -159,13 +167,14 @@ def test_what_only_the_user_can_settle_is_asked(amplifiers):
     assert "no channel is labelled 'Cz'" in channel
 
 
-def test_it_rejoins_its_own_amplifier_whatever_happened_to_it(amplifiers, brisk):
+def test_it_rejoins_its_own_amplifier_whatever_happened_to_it(lsl, amplifiers, brisk):
     def restarted():
         first = amplifiers({"name": "restarted", "source_id": None})
         with closing(Watcher(stream="restarted")) as watcher:
             watcher.until(Chunk)
             first.kill()
             lost = watcher.until(FaultStart, kind="no_data")
+            time.sleep(finder._REWIRING_S + 0.1)  # Any sooner, other channels would mean another amplifier.
             amplifiers({"name": "restarted", "source_id": None, "rate": 500, "channels": labelled("C3,ECG")})
             layout = watcher.until(Layout)
             assert (layout.sampling_rate, [channel.role for channel in layout.channels]) == (500, ["eeg", "ecg"])
@@ -185,7 +194,7 @@ def test_it_rejoins_its_own_amplifier_whatever_happened_to_it(amplifiers, brisk)
         with closing(Watcher(stream="twin")) as watcher:
             watcher.until(Chunk)
             amplifiers({"name": "twin", "source_id": "theirs", "count": 2})
-            time.sleep(1)
+            watcher.hear_past(lsl.local_clock())
             first.kill()
             watcher.until(FaultStart, kind="no_data")
             assert "'theirs') is not the amplifier" in watcher.until(Note).message
@@ -206,7 +215,7 @@ def test_it_rejoins_its_own_amplifier_whatever_happened_to_it(amplifiers, brisk)
         with closing(Watcher(stream="anonymous")) as watcher:
             watcher.until(Chunk)
             amplifiers({"name": "anonymous", "source_id": ""})
-            time.sleep(2)
+            watcher.hear_past(lsl.local_clock() + finder._RESTART_OVERLAP_S)
             watcher.until(Chunk)
             first.kill()
             watcher.until(FaultStart, kind="no_data")

@@ -1,4 +1,4 @@
-"""A web hook on this machine, and a way to wait for what threads do."""
+"""A web hook on this machine, and a way to tell that a process has ended."""
 
 import json
 import time
@@ -57,11 +57,3 @@ def has_ended(process):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return result

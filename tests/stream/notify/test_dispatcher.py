@@ -27,7 +27,8 @@ from ictal.stream.notify.dispatcher import Dispatcher
 from ictal.stream.notify.messages import compose
 from ictal.stream.pipeline import run
 from tests.detector.loud import LOUD, patient
-from tests.stream.notify.hooks import eventually, has_ended, web_hook
+from tests.patience import LONG_S, eventually
+from tests.stream.notify.hooks import has_ended, web_hook
 
 START = SeizureStart(source="amp", time=40, onset=35, channels=("F7-T7",), score=0.9)
 ONGOING = SeizureOngoing(source="amp", time=335, onset=35)
@@ -120,9 +121,11 @@ def eager(monkeypatch):
 
 def test_however_long_a_route_is_down_a_seizure_arrives_first_and_its_end_after_it(eager):
     with web_hook(*[503] * 25) as hook:
+        hook.down = True
         sink = dispatcher_for(notify=[f"json://{hook.address}/"])
         for event in (replace(FAULT, kind="stopped"), START, ONGOING, replace(ONGOING, time=635), END):
             sink.on_event(event)
+        hook.down = False
         sink.close()
     assert titles(hook)[25:] == ["SEIZURE", "SEIZURE", "Seizure over", "Detector fault"]
     assert "F7-T7" in hook.requests[25]["message"] and "10 min" in hook.requests[26]["message"]
@@ -161,7 +164,7 @@ def test_what_a_run_could_not_deliver_is_sent_by_the_next_run_of_that_bed(eager,
         eventually(first.poll)
         first.close()
         assert "had not delivered this when the run ended: SEIZURE: Bed 3" in capsys.readouterr().err
-        monkeypatch.setattr("ictal.stream.notify.dispatcher.FAREWELL_S", 30)
+        monkeypatch.setattr("ictal.stream.notify.dispatcher.FAREWELL_S", LONG_S)
         hook.down = False
         for bed in ("bed 4", "bed 3", "bed 3"):
             dispatcher_for([url], memory=BedMemory(bed)).close()
@@ -193,7 +196,7 @@ def test_a_seizure_behind_an_all_clear_that_hangs_goes_at_once_and_as_an_alarm(m
     eventually(lambda: got)
     for event in (START, FAULT, MENDED, FAULT):
         courier.post(compose(event, ""))
-    eventually(lambda: any("SEIZURE on F7-T7" in message.body for message in got), 20)
+    eventually(lambda: any("SEIZURE on F7-T7" in message.body for message in got))
     release.set()
     courier.close()
     told = next(message for message in got if "SEIZURE on F7-T7" in message.body)
@@ -211,7 +214,7 @@ def test_tries_that_overran_but_have_ended_do_not_lengthen_the_pause(eager):
     courier = delivery.Courier(Route("it", "it", send, retries=True, deadline=0.002))
     courier.post(compose(START, ""))
     try:
-        assert eventually(lambda: len(got) > 16, 20)  # Pauses that doubled each time would take 20 minutes.
+        assert eventually(lambda: len(got) > 16)  # Pauses that doubled each time would take 20 minutes.
     finally:
         courier.close()
 
@@ -269,7 +272,7 @@ def test_only_an_end_that_was_seen_is_an_all_clear(home):
 
 def test_a_command_that_is_stopped_takes_its_children_even_where_there_are_no_process_groups(home, monkeypatch):
     monkeypatch.delattr("os.killpg")
-    with subprocess.Popen("sleep 60 & echo $! > pid; wait", shell=True, **targets.apart()) as shell:
+    with subprocess.Popen("sleep 600 & echo $! > pid; wait", shell=True, **targets.apart()) as shell:
         child = psutil.Process(int(eventually(lambda: (home / "pid").exists() and (home / "pid").read_text())))
         targets.kill_with_children(shell.pid)
     assert eventually(lambda: has_ended(child))
@@ -313,7 +316,7 @@ def test_a_stuck_route_is_reported_and_holds_up_no_other(monkeypatch):
     dispatcher = Dispatcher([Route("stuck", "it", lambda _: release.wait()), Route("fine", "fine", got.append)])
     dispatcher.on_event(START)
     dispatcher.on_event(ONGOING)
-    eventually(lambda: len(got) == 2)
+    eventually(lambda: len(got) == 2 and not dispatcher._couriers[1].waiting)
     assert [(fault.kind, "slow" in fault.message) for fault in eventually(dispatcher.poll)] == [("stuck", True)]
     release.set()
     assert eventually(dispatcher.poll)[0].event == "fault_end"
@@ -333,7 +336,7 @@ def test_the_command_gets_alarms_on_standard_input_and_no_text_reaches_its_shell
 
 @pytest.mark.parametrize(("command", "report"), [("exit 3", "exit status was 3"), ("sleep 60", "stopped after")])
 def test_a_command_that_fails_or_hangs_is_a_fault(command, report, monkeypatch):
-    monkeypatch.setattr(targets, "COMMAND_S", 0.2 if "sleep" in command else 30)
+    monkeypatch.setattr(targets, "COMMAND_S", 0.2 if "sleep" in command else LONG_S)
     sink = dispatcher_for(on_alarm=command)
     sink.on_event(START)
     assert report in eventually(sink.poll)[0].message

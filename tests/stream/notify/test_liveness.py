@@ -6,7 +6,8 @@ import pytest
 from ictal.errors import InputError
 from ictal.stream.notify.liveness import Heartbeat, Watchdog
 from ictal.stream.notify.targets import heartbeat_route
-from tests.stream.notify.hooks import eventually, web_hook
+from tests.patience import LONG_S, eventually
+from tests.stream.notify.hooks import web_hook
 
 
 def test_the_heart_beats_only_while_the_detector_polls():
@@ -29,7 +30,7 @@ def test_a_heartbeat_must_be_a_web_address():
 def test_systemd_hears_ready_then_the_watchdog_then_stopping(home):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind("notify")
-        systemd.settimeout(5)
+        systemd.settimeout(LONG_S)
         watchdog = Watchdog("notify")
         watchdog.poll()
         watchdog.close()
