@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 
 from ictal import events, spans
 from ictal.detector import timing
@@ -33,6 +34,7 @@ class Judge:
         self._faults = Faults(source, lambda event: self._events.append(event))
         self._signal = SignalWatch(model.recipe, setup, self._faults)
         self._setup, self._scorer = setup, Scorer(model, setup.derivations)
+        self._scores: Iterator[Scored] = iter(())
         self._trigger = AlarmState(threshold, model.alarm)
         self._standing: StandingAlarm | None = None
         self._second_look: SecondLook | None = None
@@ -59,7 +61,9 @@ class Judge:
         if self._second_look:
             self._second_look.scores = None
         columns = step.times.tolist(), step.ready.tolist(), step.lost.tolist(), step.codes.tolist()
-        for hop, (time, ready, lost, codes, scored) in enumerate(zip(*columns, self._scorer.push(step), strict=True)):
+        self._scores = self._scorer.push(step)
+        for hop, (time, ready, lost, codes) in enumerate(zip(*columns, strict=True)):
+            scored = next(self._scores)
             scores = self._named(scored)
             self._signal.hop(time, ready, lost, codes, len(scores))
             self._decide(time, scored, step, hop)
@@ -128,15 +132,18 @@ class Judge:
             self._open(time, scored, hops, hop)
         if self._standing:
             self._follow(self._standing, time, scored, hops.powers[hop])
-        if not (self._standing or self._trigger.on):
-            self._second_look = None
-        elif self._second_look or (self._is_held_up() and time - self._raised_at >= SECOND_LOOK_S):
+        if self._second_look or (self._is_held_up() and time - self._raised_at >= SECOND_LOOK_S):
             self._look_again(time, hops, hop)
+        if (look := self._second_look) and not (self._standing or self._trigger.on):
+            self._second_look = None
+            # A background that outlasted a dismissal would go on raising alarms against what is left of the old one.
+            if time >= look.ready_at and look.scores and not look.alarm.on:
+                self._scorer, self._trigger, self._scores = look.scorer, look.alarm, look.scores
         self._scorer.frozen = bool(self._standing) and self._trigger.on
 
     def _is_held_up(self) -> bool:
         """Whether the EEG itself keeps the score or the alarm up, so that a further seizure could not raise one."""
-        return self._trigger.on or "evidence_lost" not in self._faults
+        return self._trigger.on or (bool(self._standing) and "evidence_lost" not in self._faults)
 
     def _follow(self, alarm: StandingAlarm, time: float, scored: Scored, powers: Floats) -> None:
         if not alarm.step(time, scored, powers):
@@ -168,7 +175,7 @@ class Judge:
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         channels = (ranked[0], *(name for name in ranked[1:] if scores[name] >= self.threshold))
         rows = [self._setup.derivations.index(name) for name in channels]
-        onset = max(timing.onset(self._history, self.threshold, recipe), self._last_offset)
+        onset = max(timing.onset(self._history, self.threshold, recipe, self._last_offset), self._last_offset)
         contrast = timing.contrast(self._history, onset)
         start = events.SeizureStart(
             source=self.source,
@@ -188,7 +195,9 @@ class Judge:
             return
         recipe = self.model.recipe
         cut_off = reason == "source_ended" and time - alarm.last_seen < 2 * recipe.hop_s
-        found = timing.seizures(self._history, alarm.start.time, self.threshold, recipe, cut_off=cut_off)
+        found = timing.seizures(
+            self._history, alarm.start.time, self.threshold, recipe, self._last_offset, cut_off=cut_off
+        )
         found = [span for span in spans.union(found, recipe.hop_s) if span[1] > alarm.start.onset]
         if not found or (alarm.outlasted_score and alarm.last_seen - found[-1][1] > self.model.alarm.quiet_s):
             found = [(alarm.start.onset, alarm.last_seen)]

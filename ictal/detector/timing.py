@@ -83,7 +83,7 @@ class _Course:
 
     def onset(self, rise: int, earliest: int) -> int:
         """The first hop of the seizure whose score reached the threshold at `rise`."""
-        lag, earliest = self.recipe.lag_s, max(earliest, rise - self.hops(_EARLIEST_S))
+        lag, earliest = self.recipe.lag_s, min(max(earliest, rise - self.hops(_EARLIEST_S)), rise)
         strength = self.strength(np.arange(max(rise - self.hops(lag), earliest), rise + 1))
         gains = strength - _ONSET_STRENGTH + _EARLY_SCORE_WEIGHT * self.sureness(_EARLY_SCORE, lag)
         return rise - int(gains[earliest : rise + 1][::-1].cumsum().argmax())
@@ -93,6 +93,9 @@ class _Course:
         gains = _END_WEIGHT * np.minimum(strength - _END_STRENGTH, _END_MOST)
         gains += self.sureness(_END_SCORE, _END_LAG * self.recipe.lag_s)
         return first + int(gains[first : latest + 1].cumsum().argmax())
+
+    def first_after(self, time: float) -> int:
+        return int(np.searchsorted(self.times, time + self.recipe.hop_s / 2))
 
     def start_of(self, hop: int) -> float:
         return max(round(float(self.times[hop]) - self.recipe.hop_s, 3), 0.0)
@@ -121,16 +124,16 @@ def _median_of(found: Floats) -> Floats:
     return np.asarray(np.take_along_axis(np.sort(found, axis=0), middle[None], axis=0)[0])
 
 
-def onset(history: Sequence[Moment], threshold: float, recipe: Recipe) -> float:
-    """The first estimate, for an alarm that rises with the last moment."""
+def onset(history: Sequence[Moment], threshold: float, recipe: Recipe, after: float) -> float:
+    """The first estimate, for an alarm that rises with the last moment. The seizure before ended at `after`."""
     raised = history[-1].time
     if course := _course(history, raised, threshold, recipe):
-        return course.start_of(course.onset(len(course.times) - 1, 0))
+        return course.start_of(course.onset(len(course.times) - 1, course.first_after(after)))
     return round(max(raised - 2 * recipe.lag_s, history[0].time - recipe.hop_s, 0.0), 3)
 
 
 def seizures(
-    history: Sequence[Moment], raised: float, threshold: float, recipe: Recipe, *, cut_off: bool
+    history: Sequence[Moment], raised: float, threshold: float, recipe: Recipe, after: float, *, cut_off: bool
 ) -> list[Span]:
     """The final estimates, for the alarm that was `raised` then. Empty if the history cannot give any.
 
@@ -141,7 +144,7 @@ def seizures(
         return []
     lag = course.hops(recipe.lag_s)
     strength = course.strength(np.unique(np.maximum([high - lag // 2, high - lag], 0)))
-    found, earliest, settled = [], 0, 0
+    found, earliest, settled = [], course.first_after(after), 0
     for first, last in _stretches(strength, course.hops(_PAUSE_S)):
         own = high[(high >= max(first, settled)) & (high <= last + lag)]
         if own.size:
