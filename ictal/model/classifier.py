@@ -1,7 +1,7 @@
 """A trained classifier: how its inputs are scaled, and the trees whose sum is the log-odds of a seizure."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -31,7 +31,12 @@ class Input(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if not (self.name.isascii() and self.name.isidentifier()):
             raise ValueError(f"the input name {self.name!r} is not made of letters, digits and underscores")
         finite = all(map(math.isfinite, (self.low, self.high, self.centre, self.spread)))
-        if not finite or self.low > self.high or self.spread <= 0 or (self.log and self.low <= 0):
+        if (
+            not finite
+            or self.low > self.high
+            or self.spread <= 0
+            or (self.log and (self.low <= 0 or self.centre > 700))
+        ):
             raise ValueError(f"the scaling of {self.name} is impossible")
 
     @property
@@ -63,24 +68,11 @@ class Classifier(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
 
     @cached_property
     def parsed_trees(self) -> tuple[Tree, ...]:
-        columns = {name: column for column, name in enumerate(self.inputs)}
-        reaches = [entry.reach for entry in self.scaling]
-        trees = []
-        for number, text in enumerate(self.trees, 1):
-            try:
-                trees.append(parse_tree(text, columns))
-                if not trees[-1].reach(reaches) < 1e300:
-                    raise ValueError("its value could overflow")
-            except ValueError as error:
-                raise ValueError(f"tree {number} cannot be read: {error}") from None
-        return tuple(trees)
+        return _parsed(self.scaling, self.bias, self.trees)[0]
 
     @cached_property
     def _program(self) -> Nodes:
-        nodes = [(CONSTANT, 0, self.bias, 0.0)]
-        for tree in self.parsed_trees:
-            nodes += [*tree.postfix(), (ADD, 0, 0.0, 0.0)]
-        return np.array(nodes, NODE)
+        return _parsed(self.scaling, self.bias, self.trees)[1]
 
     @cached_property
     def _table(self) -> Floats:
@@ -121,6 +113,23 @@ class Classifier(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
             for i in strongest
             if effects[i] > 0
         )
+
+
+@lru_cache(32)  # A worker is sent the same few classifiers with each recording.
+def _parsed(scaling: tuple[Input, ...], bias: float, texts: tuple[str, ...]) -> tuple[tuple[Tree, ...], Nodes]:
+    """The trees, and their sum as one program."""
+    columns = {entry.name: column for column, entry in enumerate(scaling)}
+    reaches = [entry.reach for entry in scaling]
+    trees, nodes = [], [(CONSTANT, 0, bias, 0.0)]
+    for number, text in enumerate(texts, 1):
+        try:
+            trees.append(parse_tree(text, columns))
+            if not trees[-1].reach(reaches) < 1e300:
+                raise ValueError("its value could overflow")
+        except ValueError as error:
+            raise ValueError(f"tree {number} cannot be read: {error}") from None
+        nodes += [*trees[-1].postfix(), (ADD, 0, 0.0, 0.0)]
+    return tuple(trees), np.array(nodes, NODE)
 
 
 def logistic(log_odds: Floats) -> NDArray[np.float64]:

@@ -10,7 +10,7 @@ import msgspec
 from ictal.disk import PRIVATE_FILE, replacing
 from ictal.errors import InputError
 from ictal.features.input_set import input_sets
-from ictal.model.recipe import FORMAT_VERSION, Model, Part, Recipe
+from ictal.model.recipe import FORMAT_VERSION, Model, Part
 
 SHIPPED = Path(__file__).with_name("shipped")
 MAX_BYTES = 8_000_000
@@ -19,11 +19,6 @@ MAX_BYTES = 8_000_000
 class _Header(msgspec.Struct):
     format: Literal["ictal-model"]
     version: int
-
-
-def input_names(recipe: Recipe) -> tuple[str, ...]:
-    """The names of the inputs that this recipe hands to the classifier."""
-    return recipe.input_set.names
 
 
 def load_model(name_or_path: str | os.PathLike[str] = "scalp") -> Model:
@@ -73,7 +68,7 @@ def _decode(text: str, name: str) -> Model:
             raise InputError(f"{name}: this ictal has no input set {inputs!a:.40}; upgrade ictal")
     model = msgspec.convert(written, Model)
     _check_complete(model, written)
-    if model.classifier.inputs != input_names(model.recipe):
+    if model.classifier.inputs != model.recipe.input_set.names:
         raise ValueError("its classifier's inputs are not those of its recipe")
     return model
 

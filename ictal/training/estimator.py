@@ -3,12 +3,11 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any, Self, get_args
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -20,7 +19,6 @@ from ictal.errors import InputError
 from ictal.model.classifier import Classifier, logistic
 from ictal.model.export import Format, export
 from ictal.model.export.classes import export_classes
-from ictal.model.trees import format_tree
 from ictal.training.gp.fitting import Fit, fit_classifier
 from ictal.training.gp.problem import LEAST_PER_CLASS, ClassWeight, class_factors
 from ictal.training.gp.settings import Settings
@@ -210,13 +208,6 @@ class HCMGPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if label is not None and label not in own:
             raise InputError(f"label {label!r} has no sum of its own; give one of {list(own)}")
         return export(self.classifiers_[0] if label is None else own[label], format)
-
-    def to_classifier(self, names: Sequence[str]) -> Classifier:
-        """The result for two classes, with these names for the columns of `X`, as a model file holds it."""
-        fitted = self.classifier_
-        scaling = tuple(replace(entry, name=name) for entry, name in zip(fitted.scaling, names, strict=True))
-        trees = tuple(format_tree(tree, names) for tree in fitted.parsed_trees)
-        return Classifier(scaling=scaling, bias=fitted.bias, trees=trees)
 
 
 def _row_weights(

@@ -4,7 +4,6 @@ import math
 from functools import cache
 
 from ictal.model.classifier import Classifier, Input
-from ictal.model.file import input_names
 from ictal.model.recipe import AlarmRule, Model, Recipe
 from ictal.replay.simulator import Simulation
 from ictal.signals import Chunk
@@ -16,7 +15,7 @@ LOUD = Model(
     classifier=Classifier(
         scaling=tuple(
             Input(name=name, low=0.01, high=1e4, log=True, centre=math.log(14), spread=0.1)
-            for name in input_names(_RECIPE)
+            for name in _RECIPE.input_set.names
         ),
         bias=0.0,
         trees=("amplitude3",),

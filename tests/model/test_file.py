@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from ictal.errors import InputError
-from ictal.model.file import MAX_BYTES, SHIPPED, input_names, load_model, save_model
+from ictal.model.file import MAX_BYTES, SHIPPED, load_model, save_model
 from ictal.model.patient import Patient
 
 TEXT = (SHIPPED / "bonn.json").read_text(encoding="utf-8")
@@ -48,7 +48,7 @@ def test_a_shipped_model_survives_a_round_trip(path, name):
     model = load_model(name)
     save_model(model, path)
     assert load_model(path) == load_model(str(path)) == model
-    assert (model.name, model.classifier.inputs) == (name, input_names(model.recipe))
+    assert (model.name, model.classifier.inputs) == (name, model.recipe.input_set.names)
     assert model.thresholds.low >= model.thresholds.normal >= model.thresholds.high
 
 

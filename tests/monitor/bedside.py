@@ -18,7 +18,6 @@ from urllib.parse import parse_qsl, urlencode
 import numpy as np
 
 from ictal.model.classifier import Classifier, Input
-from ictal.model.file import input_names
 from ictal.model.recipe import AlarmRule, Model, Recipe
 from ictal.monitor.live import Monitor
 from ictal.replay.simulator import Simulation
@@ -38,7 +37,9 @@ LOUD = Model(
     name="loud",
     recipe=RECIPE,
     classifier=Classifier(
-        scaling=tuple(Input(name=name, low=0, high=1e4, log=False, centre=0, spread=1) for name in input_names(RECIPE)),
+        scaling=tuple(
+            Input(name=name, low=0, high=1e4, log=False, centre=0, spread=1) for name in RECIPE.input_set.names
+        ),
         bias=-9,
         trees=("0.2 * amplitude1 + 0.2 * amplitude2 + 0.1 * amplitude3",),
     ),

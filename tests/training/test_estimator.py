@@ -84,7 +84,7 @@ def test_the_budget_of_evaluations_ends_a_search_within_a_generation():
 
 def test_a_base_keeps_its_trees_and_scaling_and_learns_from_one_class():
     X, y, _ = examples(3000)
-    base = HCMGPClassifier(**KINDS["boosted"], random_state=0).fit(X, y).to_classifier("abcd")
+    base = HCMGPClassifier(**KINDS["boosted"], random_state=0).fit(X, y).classifier_
     false_alarms = X[y & (X[:, 3] > 1)]
     adapting = HCMGPClassifier(n_trees=10, learning_rate=0.3, base=base, random_state=0)
     adapted = adapting.fit(false_alarms, np.zeros(len(false_alarms))).classifier_
