@@ -13,7 +13,7 @@ from benchmarks.scalp_common import cross_validated_models
 from ictal.evaluation.corpus import load_corpus
 from ictal.evaluation.scoring import score_trace
 from ictal.training.continuous.trainer import train_continuous
-from ictal.training.continuous.validation import traces_from_cache
+from ictal.training.continuous.validation import trace_from_cache
 
 MARKED = 3
 WHOLE_CAPS = ("rest", "children", "awake")
@@ -37,7 +37,7 @@ def main(models=None) -> None:
         others = [r for r in corpus if r.dataset in WHOLE_CAPS and models[r.person].classifier == base.classifier]
         for kind, judged in (("own", recordings[MARKED:]), ("others", others)):
             for recording in judged:
-                before, after = (score_trace(t, base.alarm) for t in traces_from_cache(recording, [base, fitted]))
+                before, after = (score_trace(trace_from_cache(recording, m), base.alarm) for m in (base, fitted))
                 found = {"seizures": before.seizures, "before": before.caught, "after": after.caught}
                 found |= {"lost": int(after.caught < before.caught), f"{kind} hours": before.seizure_free_s / 3600}
                 found |= {f"{kind} before": before.false_alarms, f"{kind} after": after.false_alarms}

@@ -20,10 +20,15 @@ from ictal.training.continuous.examples import sample_examples
 from ictal.training.continuous.excerpts import TrainingExcerpt
 from ictal.training.continuous.fitting import evolve_classifier, fair_to_people
 from ictal.training.continuous.patient import Observation, fit_patient, observe
-from ictal.training.continuous.validation import assign_folds, at_other_threshold, traces_from_cache
+from ictal.training.continuous.validation import (
+    assign_folds,
+    at_other_threshold,
+    trace_from_cache,
+    traces_without_alarms,
+)
 
 FALSE_ALARMS_PER_DAY = 2.5
-_UNCALIBRATED = Thresholds(low=0.85, normal=0.7, high=0.5)
+_UNCALIBRATED = Thresholds(low=0.95, normal=0.9, high=0.8)
 """About what the training's weights lead to on the corpus of `scalp`. They stand where the hours are too few."""
 # Past these, examples are thinned out, so that memory does not grow with the corpus. The seconds are of one
 # derivation, further ones counting for less.
@@ -99,7 +104,7 @@ def _train(
     wanted = [HeldOut(), *(HeldOut({fold}) for fold in outer)]
     judges = [list({judge_of(held, fold): 0 for held in wanted if fold not in held}) for fold in fold_of]
     jobs = [
-        delayed(traces_from_cache)(r, [models[held] for held in own]) for r, own in zip(corpus, judges, strict=True)
+        delayed(traces_without_alarms)(r, [models[held] for held in own]) for r, own in zip(corpus, judges, strict=True)
     ]
     scored = [dict(zip(*pair, strict=True)) for pair in zip(judges, tracked(jobs, "Scoring", progress), strict=True)]
     enough = per_day * seizure_free_days([next(iter(traces.values())) for traces in scored], fitted[0]) >= 1
@@ -147,8 +152,8 @@ def _fit_base(
         for held in set(fold_of)
     }
     judged_by = [models[fold] for fold in fold_of]
-    jobs = [delayed(traces_from_cache)(recording, [model]) for recording, model in zip(corpus, judged_by, strict=False)]
-    traces = [trace for (trace,) in tracked(jobs, "Validating", progress)] if jobs else []
+    jobs = [delayed(trace_from_cache)(*pair) for pair in zip(corpus, judged_by, strict=False)]
+    traces = tracked(jobs, "Validating", progress) if jobs else []
 
     settings = {"seed": seed, "folds": len(models), "false_alarms_per_day": per_day}
     model = replace(fitted(observations), name=f"{base.name}, adapted", trained_on=_provenance(corpus, base, settings))

@@ -1,20 +1,25 @@
 """Splitting a corpus into folds, and judging a held-out recording from the cache."""
 
 import warnings
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ictal.detector.judge import Judge
+from ictal.detector.scorer import Smoother, classify, pool
 from ictal.evaluation.corpus import Annotated, people_known
 from ictal.evaluation.scoring import Trace
 from ictal.evaluation.tracing import TraceBuilder
+from ictal.model.classifier import logistic
 from ictal.model.recipe import Model
-from ictal.training.continuous.cache import original_steps
+from ictal.signals import Floats
+from ictal.training.continuous.cache import describe, original_steps
 from ictal.training.continuous.excerpts import TrainingExcerpt
+
+_NEVER = 1.0
 
 
 class Folds(NamedTuple):
@@ -49,22 +54,45 @@ def assign_folds(corpus: Sequence[Annotated], folds: int, seed: int) -> Folds | 
     return Folds([fold_of[group] for group in groups], "person" if several and people_known(corpus) else "recording")
 
 
-def traces_from_cache(annotated: Annotated, models: Sequence[Model]) -> list[Trace]:
-    """What `evaluation.tracing.trace_models` gives for these models of one recipe, without measuring again."""
-    steps = original_steps(annotated, models[0].recipe)
+def _judged(annotated: Annotated, model: Model, threshold: float, builder: TraceBuilder) -> Iterator[Judge]:
+    """Judge a recording from the cache into `builder`, stopping after each batch of hops."""
+    steps = original_steps(annotated, model.recipe)
     original = next(steps)
     assert isinstance(original, TrainingExcerpt)
-    judges = [Judge(model, model.thresholds.normal, annotated.file.name, original.setup) for model in models]
-    builders = [TraceBuilder() for _ in models]
+    judge = Judge(model, threshold, annotated.file.name, original.setup)
     for step in steps:
         assert not isinstance(step, TrainingExcerpt)
-        for judge, builder in zip(judges, builders, strict=True):
-            judge.take(step)
-            builder.add(*judge.hand_over())
-    for judge, builder in zip(judges, builders, strict=True):
-        judge.finish(original.duration)
+        judge.take(step)
         builder.add(*judge.hand_over())
-    return [builder.trace(annotated, judge.threshold) for judge, builder in zip(judges, builders, strict=True)]
+        yield judge
+    judge.finish(original.duration)
+    builder.add(*judge.hand_over())
+
+
+def trace_from_cache(annotated: Annotated, model: Model) -> Trace:
+    """What `evaluation.tracing.trace_models` gives, without measuring again."""
+    builder = TraceBuilder()
+    deque(_judged(annotated, model, model.thresholds.normal, builder), maxlen=0)
+    return builder.trace(annotated, model.thresholds.normal)
+
+
+def traces_without_alarms(annotated: Annotated, models: Sequence[Model]) -> list[Trace]:
+    """The traces of models of one recipe, and with no patient, at a threshold that is never reached.
+
+    These are the scores to choose a threshold by. An alarm at a guessed one would freeze the baseline, and so keep
+    scores up that the chosen one leaves low. Without alarms, all the models also have the same inputs.
+    """
+    first, *others = models
+    derivations = len(describe(annotated, first.recipe).setup.derivations)
+    smoothers, builder = [Smoother(model.alarm, derivations) for model in others], TraceBuilder()
+    pooled: list[list[Floats]] = [[np.empty(0)] for _ in others]
+    for judge in _judged(annotated, first, _NEVER, builder):
+        if judge.scored and others:
+            inputs = np.array([scored.inputs for scored in judge.scored.values()], np.float64)
+            for model, smoother, found in zip(others, smoothers, pooled, strict=True):
+                found.append(pool(smoother.push(classify(model.classifier, inputs)), model.alarm.dilution))
+    trace = builder.trace(annotated, _NEVER)
+    return [trace, *(replace(trace, scores=logistic(each[~np.isnan(each)])) for each in map(np.concatenate, pooled))]
 
 
 def at_other_threshold(trace: Trace, model: Model) -> Trace:
@@ -75,4 +103,4 @@ def at_other_threshold(trace: Trace, model: Model) -> Trace:
     threshold = model.thresholds.normal
     if trace.threshold == threshold or trace.scores.max(initial=0) < min(trace.threshold, threshold):
         return replace(trace, threshold=threshold)
-    return traces_from_cache(trace.recording, [model])[0]
+    return trace_from_cache(trace.recording, model)

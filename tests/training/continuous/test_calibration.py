@@ -1,5 +1,7 @@
 """Thresholds for a named rate of false alarms."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -31,6 +33,12 @@ def test_the_named_rate_holds_on_other_days(per_day):
     others = [day(seed) for seed in range(6, 16)]
     assert score_traces(others, RULE, found.normal).false_alarms_per_day == pytest.approx(per_day, rel=0.4)
     assert found.high < found.normal < found.low
+
+
+def test_quiet_hours_of_one_channel_do_not_dilute_those_of_a_cap():
+    caps = [replace(day(seed), derivations=18) for seed in range(4)]
+    quiet = [replace(trace({}, duration=86400), derivations=1)] * 20
+    assert thresholds(caps + quiet, 4).normal == pytest.approx(thresholds(caps, 4).normal)
 
 
 def test_an_hour_without_alarms_is_no_reason_to_lower_the_threshold():

@@ -16,7 +16,12 @@ from ictal.model.recipe import SCALP_RECIPE, Thresholds
 from ictal.training.continuous import cache
 from ictal.training.continuous.examples import batches, sample_examples
 from ictal.training.continuous.trainer import train_continuous
-from ictal.training.continuous.validation import assign_folds, at_other_threshold, traces_from_cache
+from ictal.training.continuous.validation import (
+    assign_folds,
+    at_other_threshold,
+    trace_from_cache,
+    traces_without_alarms,
+)
 from tests.training.made import eeg, write_recording
 
 
@@ -51,9 +56,22 @@ def test_the_model_alarms_once_for_someone_new_at_another_rate(trained):
 
 
 def test_the_cache_gives_what_the_detector_gives(corpus, trained):
-    (cached,), direct = traces_from_cache(corpus[0], [trained.model]), trace_recording(corpus[0], trained.model)
+    cached, direct = trace_from_cache(corpus[0], trained.model), trace_recording(corpus[0], trained.model)
     np.testing.assert_array_equal(cached.scores, direct.scores)
     assert (cached.monitored, cached.reported) == (direct.monitored, direct.reported)
+
+
+def test_thresholds_are_chosen_on_the_detectors_own_scores_with_no_alarm(trained, tmp_path):
+    path = write_recording(tmp_path, "d", 200, [(40, 160)], labels=("C3", "C4"))
+    edf = edfio.read_edf(path, lazy_load_data=False)
+    for signal in edf.signals:
+        signal.update_data(np.where(np.arange(len(signal.data)) // 256 == 10, 0, signal.data))
+    edf.write(path)
+    (recording,) = load_corpus([tmp_path])
+    for model, trace in zip(folds := trained.held_out_models, traces_without_alarms(recording, folds), strict=True):
+        direct = trace_recording(recording, structs.replace(model, thresholds=Thresholds(low=1, normal=1)))
+        assert np.diff(direct.times).max() > 1.5 and not trace.raised
+        np.testing.assert_array_equal([trace.times, trace.scores], [direct.times, direct.scores])
 
 
 def test_no_held_out_person_shapes_their_own_model_or_threshold(corpus, trained):
