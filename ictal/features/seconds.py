@@ -24,6 +24,8 @@ NAMES = (
     *LEVELS,
     "brief_size",  # as `sustained_size`, but within the last 2 s
     "brief_slope",
+    "size_burstiness",
+    "unevenness",  # how much the slope changes from one half second to the next, over the last 3.5 s
     "kurtosis",
     "asymmetry",
     "periodicity",
@@ -57,9 +59,9 @@ _SPECTRUM_TAPER, _LAG_TAPER = _taper(SAMPLES // 2, 100, 50), _taper(_HALVED, 75,
 @subroutine_with(fastmath=True)
 def _sizes(x: Floats) -> tuple[Any, ...]:
     """The mean absolute value of the last second, and of the weakest half second of four and of two seconds; how much
-    the half seconds vary; the kurtosis; and the size of the skewness."""
+    the half seconds vary, and each from the one before; the kurtosis; and the size of the skewness."""
     weakest = weakest_lately = np.float32(1e30)
-    size = before = total = squares = second = third = fourth = np.float32(0)
+    size = before = uneven = total = squares = second = third = fourth = np.float32(0)
     for first in range(0, _HALVED, _PART):
         before, size = size, np.float32(0)
         part = x[first : first + _PART]
@@ -70,6 +72,7 @@ def _sizes(x: Floats) -> tuple[Any, ...]:
             third += value * value * value
             fourth += value * value * value * value
         weakest, total, squares = min(weakest, size), total + size, squares + size * size
+        uneven += abs(size - before) / (size + before + np.float32(1)) if first > _PART else np.float32(0)
         weakest_lately = min(weakest_lately, size) if 2 * first >= _HALVED else weakest_lately
     variance = second / _HALVED + 1e-7
     return (
@@ -77,6 +80,7 @@ def _sizes(x: Floats) -> tuple[Any, ...]:
         weakest / _PART,
         weakest_lately / _PART,
         math.sqrt(max(squares * (_HALVED / _PART) / (total * np.float64(total) + 1e-9) - 1, 0.0)),
+        uneven / 3,  # six steps, each about half the logarithm of its ratio
         fourth / _HALVED / (variance * variance),
         abs(third) / _HALVED / (variance * math.sqrt(variance)),
     )
@@ -140,18 +144,18 @@ def _describe(recent: Floats, spectra: Floats, taper: Floats, zeros: Floats, res
             slope[i + 1] = halved[i + 1] - halved[i]
         for i in range(_HALVED - 2):  # smoothed further, so that less muscle folds back
             padded[i + 1] = taper[i + 1] * (x[2 * i + 1] + x[2 * i + 4] + np.float32(6) * halved[i + 1])
-        size, sustained_size, brief_size, _, kurtosis, _ = _sizes(halved)
-        step, sustained_step, brief_step, burstiness, step_kurtosis, asymmetry = _sizes(slope)
+        size, sustained_size, brief_size, size_burstiness, _, kurtosis, _ = _sizes(halved)
+        step, sustained_step, brief_step, burstiness, unevenness, step_kurtosis, asymmetry = _sizes(slope)
         sizes = size, step, sustained_size, sustained_step, burstiness, step_kurtosis, brief_size, brief_step
-        for i, value in enumerate((*sizes, kurtosis, asymmetry)):
+        for i, value in enumerate((*sizes, size_burstiness, unevenness, kurtosis, asymmetry)):
             out[_FIRST_OF_SIZES + i] = value
         _autocorrelate(padded, correlation)
         for i, value in enumerate(_repeats(correlation, 0.0) + _repeats(correlation, _EMPHASIS)):
             out[_FIRST_OF_REPEATS + i] = value
 
 
-_PLAIN = ("burstiness", "asymmetry", "periodicity", "fast_periodicity", "peakedness", "peak")
-_LOGGED = np.array([name not in _PLAIN for name in NAMES])
+_PLAIN = ("burstiness", "unevenness", "asymmetry", "periodicity", "peakedness", "peak")
+_LOGGED = np.array([not name.endswith(_PLAIN) for name in NAMES])
 
 
 def measure(recent: Floats) -> Floats:

@@ -95,7 +95,7 @@ class AlarmRule(Part, frozen=True, kw_only=True):
     """...and stay there for this long."""
 
 
-SCALP_ALARM = AlarmRule(smoothing=4, fading=True, dilution=0.5, release=3.0, quiet_s=15.0)
+SCALP_ALARM = AlarmRule(smoothing=3, fading=True, dilution=0.55, release=4.5, quiet_s=15.0)
 
 
 class Thresholds(Part, frozen=True, kw_only=True):

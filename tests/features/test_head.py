@@ -116,6 +116,18 @@ def test_a_derivation_sees_its_neighbours_the_other_side_and_the_head():
     assert all(np.isnan(values[7]) and np.isfinite(values[:7]).all() for values in last.values())
 
 
+def test_a_derivation_is_alone_whenever_no_other_can_be_judged():
+    measures = made_measures(3, 2)
+    measures[1, 0] = np.nan
+    np.testing.assert_array_equal(inputs_of(measures, CAP[:2])["alone"], [[0, 0], [np.nan, 1], [0, 0]])
+
+
+def test_unevenness_is_the_mean_change_of_the_slope_between_half_seconds():
+    wave = 100 * np.sin(2 * np.pi * 8 * TIME)
+    assert measured(wave)["unevenness"] < 0.02
+    assert measured(wave * np.where(TIME % 1 < 0.5, 1, 1.5))["unevenness"] == pytest.approx(np.log(1.5), rel=0.15)
+
+
 @pytest.mark.parametrize("labels", [["C3"], CAP, [""] * 40, [*CAP[:2], "LH1", "Cz"]])
 def test_the_inputs_do_not_depend_on_how_the_signal_is_cut(labels):
     eeg = noise(len(labels), 200 * 40)

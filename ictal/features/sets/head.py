@@ -24,7 +24,7 @@ _RENEWAL_HOPS = 16
 _MEASURES, _LEVELS = len(seconds.NAMES), len(seconds.LEVELS)
 
 
-class _Measures:
+class _FirstStage:
     """The first stage: the measures of the last seconds, then the ten features as they were last renewed."""
 
     def __init__(self, settings: WindowSettings, derivations: Sequence[str]) -> None:
@@ -99,7 +99,9 @@ _OWN = {
     "slope": "3s jitter rise_now rise_3s beyond_3s range",
     "sustained_size": "3s rise_3s beyond_3s",
     "sustained_slope": "3s rise_now rise_3s beyond_3s record",
-    "burstiness": "now 8s rise_8s",
+    "burstiness": "now 3s 8s 16s rise_8s",
+    "size_burstiness": "now 8s",
+    "unevenness": "now 3s 8s",
     "slope_kurtosis": "3s 8s rise_8s",
     "kurtosis": "3s 8s",
     "asymmetry": "8s",
@@ -113,25 +115,22 @@ _OWN = {
 _CONTRASTS = {
     # Muscle rises most in the top band, and the brain's fast activity below it.
     "beta_over_muscle_3s": ("beta_rise_3s", "35hz_rise_3s"),
-    "beta_over_muscle_8s": ("beta_rise_8s", "35hz_rise_8s"),
     "top_over_muscle_3s": ("top_rise_3s", "35hz_rise_3s"),
-    "top_over_muscle_8s": ("top_rise_8s", "35hz_rise_8s"),
-    "top_over_delta_3s": ("top_rise_3s", "2hz_rise_3s"),
-    "top_over_delta_8s": ("top_rise_8s", "2hz_rise_8s"),
     "fast_over_delta_3s": ("fast_rise_3s", "delta_rise_3s"),
     "brief_size_rise": ("brief_size_now", "sustained_size_usual"),
     "brief_slope_rise": ("brief_slope_now", "sustained_slope_usual"),
-    **{f"share_{band}": (f"{band}_3s", "size_3s") for band in ("2hz", "5hz", "7hz", "12hz", "16hz", "35hz")},
 }
 _SPANS["usual"] = (_MEDIAN, _ZERO)
 
 _HEAD, _FOCUS, _NEAR, _SIDE, _MOST = range(5)
 _TOGETHER = {
     "head": "beta_over_muscle_3s top_over_muscle_3s fast_over_delta_3s top_step fast_step mid_8s mid_rise_3s "
-    "mid_rise_16s rise_3s_2hz sustained_size_rise_3s sustained_slope_rise_3s size_jitter burstiness_8s "
-    "slope_kurtosis_3s kurtosis_8s periodicity_3s fast_periodicity_3s",
-    "focus": "top_rise_3s mid_rise_3s rise_3s_35hz fast_periodicity_3s",
-    "near": "top_rise_8s fast_rise_3s fast_periodicity_3s",
+    "mid_rise_16s rise_3s_2hz sustained_size_rise_3s sustained_slope_rise_3s size_jitter burstiness_3s burstiness_8s "
+    "slope_kurtosis_3s kurtosis_8s periodicity_3s fast_periodicity_3s top_rise_now fast_rise_now brief_slope_rise "
+    "slope_jitter unevenness_now",
+    "focus": "top_rise_3s mid_rise_3s rise_3s_35hz fast_periodicity_3s burstiness_3s burstiness_8s brief_slope_rise "
+    "slope_jitter unevenness_now size_burstiness_now top_beyond_3s",
+    "near": "top_rise_8s fast_rise_3s fast_periodicity_3s burstiness_3s top_beyond_3s",
     "side": "top_rise_3s mid_rise_3s fast_rise_3s",
     "most": "top_rise_3s top_beyond_3s",
 }
@@ -153,7 +152,7 @@ _NO_TERM: tuple[int, ...] = (_ZERO, _ZERO, 0, 1, 0)
 _RECIPES = {_name(m, span): (_term(m, span), _NO_TERM) for m, spans in _OWN.items() for span in spans.split()}
 _RECIPES |= {name: (_TERMS[first], _TERMS[second]) for name, (first, second) in _CONTRASTS.items()}
 _POOLED = [(kind, name) for kind, names in _TOGETHER.items() for name in names.split()]
-NAMES = (*_RECIPES, *(f"{kind}_{name}" for kind, name in _POOLED), *_TEN)
+NAMES = (*_RECIPES, *(f"{kind}_{name}" for kind, name in _POOLED), "alone", *_TEN)
 
 _OWN_TABLE = np.array(list(_RECIPES.values()), np.int64)
 _POOLED_TABLE = np.array([(list(_TOGETHER).index(kind), NAMES.index(name)) for kind, name in _POOLED], np.int64)
@@ -290,7 +289,7 @@ def _lower_quartile(values: Floats, usable: Floats, count: int) -> float:
 
 @subroutine
 def _pool(inputs: Floats, table: Integers, first: int, weights: Floats, scratch: Floats) -> None:
-    """Fill the columns of one hop, from `first` on, that judge derivations together."""
+    """Fill the columns of one hop, from `first` on, that judge derivations together. The last is `alone`."""
     usable, focus, values, count = scratch[0], scratch[1], scratch[2], 0
     for row in range(len(inputs)):
         rise = inputs[row, _FOCUS_COLUMN]
@@ -310,6 +309,8 @@ def _pool(inputs: Floats, table: Integers, first: int, weights: Floats, scratch:
                 shared = _weighted_mean(values, weights[kind - _NEAR, row], usable)
             if usable[row]:
                 inputs[row, first + number] = values[row] - shared if kind == _SIDE else shared
+    for row in range(len(inputs)):
+        inputs[row, first + len(table)] = np.float32(count == 1) if usable[row] else np.float32(np.nan)
 
 
 @kernel(allocates=False)
@@ -338,7 +339,7 @@ def _advance(
             for i in range(len(own)):
                 out[i] = _value(views, own, i, 0) - (_value(views, own, i, 1) if own[i, 1, 0] else 0.0)
             for i in range(len(_TEN)):
-                out[len(own) + len(pooled) + i] = now[_MEASURES + i]
+                out[len(out) - len(_TEN) + i] = now[_MEASURES + i]
         _pool(inputs[at], pooled, len(own), weights, scratch)
 
 
@@ -410,7 +411,7 @@ SETS = (
     InputSet(
         name="head-1",
         names=NAMES,
-        measure=_Measures,
+        measure=_FirstStage,
         context=_Context,
         requires={"sampling_rate": seconds.RATE_HZ, "hop": seconds.RATE_HZ, "window": 3021, "emd": "compiled"},
         shortest_s=2.5,

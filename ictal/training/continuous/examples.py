@@ -21,9 +21,11 @@ _UNSURE_BEFORE_S, _UNSURE_AFTER_S = 3, 30  # around a marked seizure, a window i
 _VISIBLE_AFTER_S = 2
 _TYPICAL_LATENCY_S = 10
 _LEARNT_S = 150  # of a seizure, so that a long one does not drown the others
-_EARLY_S = 20  # a seizure's windows lose weight with this time constant, since the first ones raise the alarm
-_WEIGHTS: dict[Kind, float] = {"faint": 0.2, "few": 0.1, "focal": 1.8, "under_way": 2.3, "artefact": 0.2}
+_EARLY_S = 15  # a seizure's windows lose weight with this time constant, since the first ones raise the alarm
+_WEIGHTS: dict[Kind, float] = {"faint": 0.4, "few": 0.8, "focal": 1.4, "under_way": 1.9, "artefact": 3.0}
 """Of an excerpt, against the original. A faint seizure, or a few of its derivations, may show nothing at all."""
+_ALONE_WEIGHTS = {False: 0.6, True: 0.25}
+"""Of seizure-free and of seizure rows from a single derivation. With no field to judge by, it must look surer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,8 @@ class Batch:
     def examples(self, chosen: NDArray[np.bool_], seizure: bool, weights: Floats | float) -> Examples:
         count, kind = np.count_nonzero(chosen), self.excerpt.kind
         weights = np.broadcast_to(weights, chosen.shape)[chosen] * _WEIGHTS.get(kind, 1.0)
+        if chosen.shape[1] == 1 and kind != "discharge":
+            weights = weights * _ALONE_WEIGHTS[seizure]
         simulated = kind in ("discharge", "artefact")
         return Examples(self.inputs[chosen], np.full(count, seizure), np.full(count, simulated), weights)
 
@@ -96,10 +100,10 @@ def sample_examples(annotated: Annotated, recipe: Recipe, shares: tuple[float, f
     for batch in batches(chain(original_steps(annotated, recipe), augmented_steps(annotated, recipe)), recipe):
         excerpt, change = batch.excerpt, input_set.change(batch.inputs)
         draws = rng.random(change.shape) / (1.0 if excerpt.kind == "original" else 0.6)
-        # Windows that stand out are the instructive ones. They are drawn more often, and keep some of that weight.
+        # Windows that stand out are the instructive ones. They are drawn more often, and weigh that much less.
         share = np.select([change > 0.8, change > 0.4], [1.0, 0.4], 0.06)
         chosen = batch.seizure_free & (draws < share * shares[0] * batch.share_of_head)
-        parts.append(batch.examples(chosen, False, share**-0.5))
+        parts.append(batch.examples(chosen, False, 1 / share))
 
         # A mark names no channel, and a seizure may show on a few, so only the strongest quarter stand for it.
         strength = input_set.size(batch.inputs) if excerpt.kind == "under_way" or excerpt.showing else change

@@ -187,7 +187,7 @@ def _seizure_variations(clip: _Clip, lead_in_judged: bool, rng: np.random.Genera
         background = _looped(lead_in[:, ::-1], during.shape[1])
         if kind == "varied" and rng.random() < 0.3:
             tense = during[:, rng.integers(min(clip.sample(8), during.shape[1] // 2)) :]
-            synthetic.muscle(clip.background(tense.shape[1], rng), tense, largest=3)
+            synthetic.muscle(clip.background(tense.shape[1], rng), tense, largest=rng.choice([3, 16]))
         elif kind == "faint":
             share = rng.uniform(0.45, 0.8)
             during[:] = share * during + math.sqrt(1 - share**2) * background
@@ -229,7 +229,7 @@ def _seizure_free_variations(clip: _Clip, judged: bool, rng: np.random.Generator
         if kind == "discharge":
             simulated = replace(simulated, seizures=((start, start + seconds),), showing=field > 0.6)
             if rng.random() < 0.25:
-                synthetic.muscle(background, ending, largest=2)
+                synthetic.muscle(background, ending, largest=rng.choice([2, 16]))
         if rng.random() < 0.25:
             simulated = simulated.few(np.argsort(-field)[:3], rng)
         yield kind, simulated

@@ -14,24 +14,23 @@ from ictal.training.continuous.examples import Examples
 from ictal.training.gp.fitting import Fit, fit_classifier
 from ictal.training.gp.settings import Settings
 
-SEARCH = Settings(n_trees=250, learning_rate=0.18, population_size=40, generations=3, max_size=17, parsimony=0.5)
-_ROUGH_SEARCH = replace(SEARCH, n_trees=30, learning_rate=0.35)
-_ROWS, _ROUGH_ROWS = 45_000, 20_000
-_SEIZURE_WEIGHT = 0.08  # of all seizure rows together, against all others
-_SIMULATED_WEIGHT = 0.12  # of the simulated discharges together, against the real seizures
-_FALSE_ALARM_WEIGHT = 10.0  # what a seizure-free row gains if the rough classifier is sure that it is a seizure
-_GAIN_SPREAD = 0.8
+SEARCH = Settings(n_trees=900, learning_rate=0.22, population_size=16, generations=2, max_size=5, parsimony=0.5)
+_ROUGH_SEARCH = replace(SEARCH, n_trees=60, learning_rate=0.4)
+_ROWS, _ROUGH_ROWS = 35_000, 20_000
+_SEIZURE_WEIGHT = 0.06  # of all seizure rows together, against all others
+_SIMULATED_WEIGHT = 0.06  # of the simulated discharges together, against the real seizures
+_GAIN_SPREAD = 0.7
 """Each row is given a gain whose logarithm has this deviation. Amplifiers, ages and data sets differ in size, and a
 classifier that could lean on it would learn whose EEG it sees."""
 
 
 def fair_to_people(corpus: Sequence[Annotated], sampled: Sequence[Examples]) -> list[Examples]:
-    """A person's seizures are alike, so together they count as the square root of their number."""
+    """A person's seizures are alike, so each counts for less where there are many."""
     counts: Counter[str] = Counter()
     for recording in corpus:
         counts[recording.person] += len(recording.seizures)
     return [
-        examples.weighted(np.where(examples.seizure & ~examples.simulated, max(counts[recording.person], 1) ** -0.5, 1))
+        examples.weighted(np.where(examples.seizure & ~examples.simulated, max(counts[recording.person], 1) ** -0.3, 1))
         for recording, examples in zip(corpus, sampled, strict=True)
     ]
 
@@ -52,7 +51,8 @@ def evolve_classifier(sampled: Sequence[Examples], names: Sequence[str], method:
     """Evolve a rough classifier, weigh the examples by its scores, and evolve the real one.
 
     A mark covers a whole seizure and names no channel, so many rows under it show nothing, or only muscle. Those that
-    the rough classifier cannot tell from seizure-free EEG lose weight, and its false alarms gain.
+    the rough classifier cannot tell from seizure-free EEG lose weight. The second round draws more of the rows that
+    the first found hard.
     """
     rng = np.random.default_rng(seed)
 
@@ -71,6 +71,5 @@ def evolve_classifier(sampled: Sequence[Examples], names: Sequence[str], method:
     examples = balanced(
         examples.weighted(np.where(seizure, (scores + 1e-3) ** np.where(examples.simulated, 0.3, 1), 1))
     )
-    examples = examples.weighted(np.where(seizure, 1, 1 + _FALSE_ALARM_WEIGHT * scores))
     errors = np.where(seizure, np.maximum(1 - scores, 0.3), np.maximum(scores, 0.015))
     return fit(examples, examples.weights * errors, _ROWS, SEARCH)

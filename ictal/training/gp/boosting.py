@@ -11,8 +11,10 @@ from ictal.training.gp.search import Goal
 from ictal.training.gp.settings import Settings
 
 SAMPLE_ROWS = 4096
-SURVIVORS = 0.5
-"""The share of one stage's population that starts the next."""
+STAGES_PER_SAMPLE = 4
+INPUTS_PER_TREE = 14
+"""Each tree chooses among this many inputs, drawn by lot. The sum then rests on many, and carries over better to new
+data than one that leans on the few that fit best."""
 SEARCH_RIDGE = 1e-3
 STEP_RIDGE = 1.0
 MAX_STEP = 3.0
@@ -22,18 +24,18 @@ LEAST_CURVATURE = 1e-5
 
 def boost(problem: Problem, settings: Settings, rate: float, rng: np.random.Generator) -> Solution:
     population = Population(settings, rng, gated=True)
-    rows = np.ascontiguousarray(problem.columns.T)  # A sample is gathered much faster from this layout.
     log_odds = problem.start.astype(np.float32)
     trees, bias, history = [], 0.0, []
     for stage in range(settings.n_trees):
         p = logistic(log_odds)
         descent = problem.weight * (problem.labels - p)
         curvature = problem.weight * np.maximum(p * (1 - p), LEAST_CURVATURE)
-        chosen, inflation = _sample(np.sqrt(descent**2 + curvature**2), rng)
-        target = descent[chosen] / curvature[chosen]
-        goal = Goal(rows[chosen].T, target, curvature[chosen] * inflation, ridge=SEARCH_RIDGE)
-        population.evolve(goal, survivors=int(SURVIVORS * settings.population_size) if stage else 0)
-        tree, values = population.champion(problem.columns)
+        if stage % STAGES_PER_SAMPLE == 0:
+            chosen, inflation = _sample(np.sqrt(descent**2 + curvature**2), rng)
+        offered = rng.permutation(len(problem.columns))[:INPUTS_PER_TREE]
+        columns, target = problem.columns[offered], descent[chosen] / curvature[chosen]
+        population.evolve(Goal(columns.take(chosen, 1), target, curvature[chosen] * inflation, ridge=SEARCH_RIDGE))
+        tree, values = population.champion(columns, offered)
         scale, offset = (rate * part for part in _newton_step(values, descent, curvature))
         scale = float(f"{scale:.3g}")
         log_odds += scale * values + offset

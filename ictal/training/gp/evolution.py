@@ -1,6 +1,7 @@
 """A population that evolves: the Python face of the compiled engine."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ictal.compiled import kernel, subroutine
 from ictal.features.emd.lanes import aligned_zeros
@@ -64,12 +65,17 @@ class Population:
             evaluations=np.zeros(1, np.int64),
         )
 
-    def champion(self, columns: Floats) -> tuple[Tree, Floats]:
-        """The fittest tree, with its constants rounded for reading, and its values at `columns`."""
+    def champion(self, columns: Floats, inputs: NDArray[np.intp] | None = None) -> tuple[Tree, Floats]:
+        """The fittest tree, with its constants rounded for reading, and its values at `columns`.
+
+        `inputs` says which those are, if they are not all.
+        """
         nodes: Nodes = self.nodes[0, : self.size[0]].copy()
         nodes["a"], nodes["b"] = nodes["a"].round(2), nodes["b"].round(2)
         values = np.empty(columns.shape[1], np.float32)
         run_tree(nodes, columns, self.stack, values)
+        if inputs is not None:
+            nodes["input"] = inputs[nodes["input"]]
         return nest(nodes), values
 
 

@@ -8,7 +8,7 @@ from ictal.compiled import subroutine
 from ictal.model.trees import ADD, CONSTANT, INPUT, MAXIMUM, RAMP, Nodes, arity
 from ictal.training.gp.search import DONOR, Search
 
-MIN_RAMP_WIDTH, MAX_RAMP_WIDTH = 0.15, 2.0
+MIN_RAMP_WIDTH, MAX_RAMP_WIDTH = 0.02, 0.25
 """In standard deviations of the input."""
 
 
