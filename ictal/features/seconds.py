@@ -32,6 +32,7 @@ NAMES = (
     "beat",
     "fast_periodicity",
     "fast_beat",
+    "spike_wave",  # the periodicity, where it is that of sharp waves at about 2 to 5 Hz
     "peakedness",
     "peak",
 )
@@ -152,9 +153,12 @@ def _describe(recent: Floats, spectra: Floats, taper: Floats, zeros: Floats, res
         _autocorrelate(padded, correlation)
         for i, value in enumerate(_repeats(correlation, 0.0) + _repeats(correlation, _EMPHASIS)):
             out[_FIRST_OF_REPEATS + i] = value
+        sharpness = min(max((step_kurtosis - 2.5) / 2, 0.0), 1.0)
+        periodicity, beat = out[_FIRST_OF_REPEATS], out[_FIRST_OF_REPEATS + 1]
+        out[_FIRST_OF_REPEATS + 4] = periodicity * sharpness if 1.9 < beat < 5 else 0.0
 
 
-_PLAIN = ("burstiness", "unevenness", "asymmetry", "periodicity", "peakedness", "peak")
+_PLAIN = ("burstiness", "unevenness", "asymmetry", "periodicity", "spike_wave", "peakedness", "peak")
 _LOGGED = np.array([not name.endswith(_PLAIN) for name in NAMES])
 
 

@@ -122,6 +122,15 @@ def test_a_derivation_is_alone_whenever_no_other_can_be_judged():
     np.testing.assert_array_equal(inputs_of(measures, CAP[:2])["alone"], [[0, 0], [np.nan, 1], [0, 0]])
 
 
+@pytest.mark.parametrize(
+    ("hertz", "spikes", "expected"), [(3, 1, True), (3, 0, False), (1.2, 1, False), (10, 1, False)]
+)
+def test_only_sharp_waves_at_a_few_hertz_are_like_spike_and_wave(hertz, spikes, expected):
+    phase = np.pi * hertz * TIME
+    signal = 100 * np.sin(2 * phase) + 200 * spikes * np.sin(phase) ** 40
+    assert measured(signal)["spike_wave"] == (pytest.approx(0.9, abs=0.1) if expected else pytest.approx(0, abs=0.5))
+
+
 def test_unevenness_is_the_mean_change_of_the_slope_between_half_seconds():
     wave = 100 * np.sin(2 * np.pi * 8 * TIME)
     assert measured(wave)["unevenness"] < 0.02

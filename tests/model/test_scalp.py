@@ -36,8 +36,8 @@ def test_a_focal_seizure_raises_one_prompt_alarm_at_any_gain(channels, gain):
     assert 50 < alarm.time < 62
 
 
-@pytest.mark.parametrize("onset", [1, 3, 50])
-def test_generalised_spike_wave_needs_only_a_second_of_lead_in(onset):
+@pytest.mark.parametrize("onset", [0, 1, 3, 50])
+def test_generalised_spike_wave_needs_no_lead_in(onset):
     eeg, labels = simulated()
     eeg += np.random.default_rng(0).uniform(80, 300, (19, 1)) * spike_wave(eeg.shape[1], onset, onset + 15)
     (alarm,) = alarms(eeg, labels)

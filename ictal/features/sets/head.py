@@ -109,6 +109,7 @@ _OWN = {
     "beat": "8s",
     "fast_periodicity": "now 3s 8s 16s",
     "fast_beat": "now 8s",
+    "spike_wave": "8s least",
     "peakedness": "3s",
     "peak": "8s jitter",
 }
@@ -130,7 +131,7 @@ _TOGETHER = {
     "slope_jitter unevenness_now",
     "focus": "top_rise_3s mid_rise_3s rise_3s_35hz fast_periodicity_3s burstiness_3s burstiness_8s brief_slope_rise "
     "slope_jitter unevenness_now size_burstiness_now top_beyond_3s",
-    "near": "top_rise_8s fast_rise_3s fast_periodicity_3s burstiness_3s top_beyond_3s",
+    "near": "top_rise_8s fast_rise_3s fast_periodicity_3s burstiness_3s top_beyond_3s spike_wave_least",
     "side": "top_rise_3s mid_rise_3s fast_rise_3s",
     "most": "top_rise_3s top_beyond_3s",
 }

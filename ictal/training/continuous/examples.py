@@ -15,7 +15,7 @@ from ictal.model.recipe import Recipe
 from ictal.signals import Floats
 from ictal.spans import within
 from ictal.training.continuous.cache import augmented_steps, original_steps
-from ictal.training.continuous.excerpts import Kind, Step, TrainingExcerpt
+from ictal.training.continuous.excerpts import SIMULATED, Kind, Step, TrainingExcerpt
 
 _UNSURE_BEFORE_S, _UNSURE_AFTER_S = 3, 30  # around a marked seizure, a window is an example of neither class
 _VISIBLE_AFTER_S = 2
@@ -33,13 +33,14 @@ class Examples:
     inputs: Floats
     seizure: NDArray[np.bool_]
     simulated: NDArray[np.bool_]
+    absence: NDArray[np.bool_]
     weights: Floats
     """A seizure-free row has about 1. The rows of one excerpt of a seizure have about 1 together."""
 
     @classmethod
     def none(cls, recipe: Recipe) -> Self:
         inputs = np.empty((0, len(recipe.input_set.names)), np.float32)
-        return cls(inputs, np.empty(0, bool), np.empty(0, bool), np.empty(0))
+        return cls(inputs, np.empty(0, bool), np.empty(0, bool), np.empty(0, bool), np.empty(0))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -77,8 +78,8 @@ class Batch:
         weights = np.broadcast_to(weights, chosen.shape)[chosen] * _WEIGHTS.get(kind, 1.0)
         if chosen.shape[1] == 1 and kind != "discharge":
             weights = weights * _ALONE_WEIGHTS[seizure]
-        simulated = kind in ("discharge", "artefact")
-        return Examples(self.inputs[chosen], np.full(count, seizure), np.full(count, simulated), weights)
+        simulated, absence = np.full(count, kind in SIMULATED), np.full(count, kind == "absence")
+        return Examples(self.inputs[chosen], np.full(count, seizure), simulated, absence, weights)
 
 
 def batches(steps: Iterable[Step], recipe: Recipe) -> Iterator[Batch]:

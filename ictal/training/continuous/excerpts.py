@@ -21,11 +21,12 @@ from ictal.signals import Floats
 from ictal.spans import Span, clipped, total, without
 from ictal.training.continuous import synthetic
 
-Kind = Literal["original", "varied", "faint", "focal", "few", "under_way", "discharge", "artefact"]
+Kind = Literal["original", "varied", "faint", "focal", "few", "under_way", "discharge", "artefact", "absence"]
+SIMULATED = ("discharge", "artefact", "absence")
 _Use = Literal["seizure", "seizure_free", "unmarked"]
 
 _LEAD_IN_S = _SEIZURE_S = 70  # the most that an excerpt holds of each
-_SHORTEST_S = 20
+_SHORTEST_S, _ABSENCE_S = 20, 14
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ def measure_augmented(annotated: Annotated, recipe: Recipe, rng: np.random.Gener
     if annotated.reviewed is not None:  # A discharge is a seizure whatever lies under it, so any background will do.
         plan += [("unmarked", span) for span in _stretches(without([(0, recording.duration)], aftermaths), rng)]
 
+    (own_rng,), absences = rng.spawn(1), []
     for use, start, clip in _read(recording, plan):
         if use == "seizure":
             onset, end = next(span for span in annotated.seizures if span[0] >= start - 1 / clip.rate)
@@ -81,8 +83,11 @@ def measure_augmented(annotated: Annotated, recipe: Recipe, rng: np.random.Gener
             made = _seizure_variations(marked, bool(clipped(judged, (start, onset - 1))), rng)
         else:
             made = _seizure_free_variations(clip, use == "seizure_free", rng)
+            absences.append(_absence(clip, own_rng))
         for kind, varied in made:
             yield from _measure(kind, varied, recipe, rng)
+    for absence in absences:
+        yield from _measure("absence", absence, recipe, own_rng)
 
 
 @dataclass(frozen=True, eq=False)
@@ -238,9 +243,18 @@ def _seizure_free_variations(clip: _Clip, judged: bool, rng: np.random.Generator
             yield kind, simulated.after(start - rng.uniform(-2, 4))
 
 
+def _absence(clip: _Clip, rng: np.random.Generator) -> _Clip:
+    """Spike-and-wave from the first seconds on, which becomes its own baseline."""
+    start = max(rng.uniform(-2, 2), 0)
+    eeg = _looped(clip.eeg, clip.sample(start + _ABSENCE_S))
+    ending = eeg[:, clip.sample(start) :]
+    field = synthetic.rhythmic_discharge(clip.background(ending.shape[1], rng), ending, absence=True)[:, 0]
+    return replace(clip, eeg=eeg, seizures=((start, start + _ABSENCE_S),), judged_from=start, showing=field > 0.6)
+
+
 def _measure(kind: Kind, clip: _Clip, recipe: Recipe, rng: np.random.Generator) -> Iterator[Step]:
     """With another gain, played a little faster or slower, and now and then with a narrower band or no labels."""
-    most = 0.0 if kind in ("discharge", "artefact") else 0.25 if clip.seizures else 0.12
+    most = 0.0 if kind in SIMULATED else 0.25 if clip.seizures else 0.12
     speed, eeg = math.exp(rng.uniform(-most, most)), clip.eeg * float(2 ** rng.uniform(-1, 1))
     if clip.rate > 90 and rng.random() < 0.25:
         eeg = sosfilt(butter(8, rng.uniform(26, 35), fs=clip.rate, output="sos"), eeg)

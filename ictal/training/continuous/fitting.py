@@ -1,14 +1,17 @@
-"""From each recording's examples to a classifier, in two rounds."""
+"""From each recording's examples to a classifier."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from ictal.errors import InputError
 from ictal.evaluation.corpus import Annotated
 from ictal.features.sets.head import amplified
+from ictal.model.classifier import Input
 from ictal.signals import Floats
 from ictal.training.continuous.examples import Examples
 from ictal.training.gp.fitting import Fit, fit_classifier
@@ -16,9 +19,12 @@ from ictal.training.gp.settings import Settings
 
 SEARCH = Settings(n_trees=900, learning_rate=0.22, population_size=16, generations=2, max_size=5, parsimony=0.5)
 _ROUGH_SEARCH = replace(SEARCH, n_trees=60, learning_rate=0.4)
+_ABSENCE_SEARCH = replace(SEARCH, n_trees=40, learning_rate=0.4)
 _ROWS, _ROUGH_ROWS = 35_000, 20_000
 _SEIZURE_WEIGHT = 0.06  # of all seizure rows together, against all others
 _SIMULATED_WEIGHT = 0.06  # of the simulated discharges together, against the real seizures
+_ABSENCE_WEIGHT = 0.02  # of the simulated absences together, against all other seizures
+_LEAST_SHAPE = 0.62  # Blinks and bursts of theta come near this likeness to spike-and-wave, so less counts as none.
 _GAIN_SPREAD = 0.7
 """Each row is given a gain whose logarithm has this deviation. Amplifiers, ages and data sets differ in size, and a
 classifier that could lean on it would learn whose EEG it sees."""
@@ -48,28 +54,47 @@ def balanced(examples: Examples) -> Examples:
 
 
 def evolve_classifier(sampled: Sequence[Examples], names: Sequence[str], method: str, seed: int) -> Fit:
-    """Evolve a rough classifier, weigh the examples by its scores, and evolve the real one.
+    """Evolve a rough classifier, weigh the examples by its scores, evolve the real one, and add trees for absences.
 
     A mark covers a whole seizure and names no channel, so many rows under it show nothing, or only muscle. Those that
     the rough classifier cannot tell from seizure-free EEG lose weight. The second round draws more of the rows that
     the first found hard.
+
+    Spike-and-wave with no baseline before it is learnt last, from the inputs for its shape alone. Learnt with the
+    rest, it would teach that a seizure need not rise above the baseline, at the cost of many faint ones.
     """
     rng = np.random.default_rng(seed)
+    shape = [column for column, name in enumerate(names) if "spike_wave" in name]
+    general = [column for column in range(len(names)) if column not in shape]
 
-    def fit(examples: Examples, importance: Floats, rows: int, search: Settings) -> Fit:
+    def drawn(examples: Examples, importance: Floats, rows: int) -> Examples:
         chances = np.minimum(importance * rows / importance.sum(), 1) if len(importance) > rows else 1.0
-        drawn = examples.weighted(1 / np.maximum(chances, 1e-12))[rng.random(len(importance)) < chances]
-        search = replace(search, method=method)
-        return fit_classifier(
-            drawn.inputs, drawn.seizure, names, search, seed=seed, sample_weight=drawn.weights, class_weight=None
-        )
+        return examples.weighted(1 / np.maximum(chances, 1e-12))[rng.random(len(importance)) < chances]
 
-    examples = balanced(Examples.join(sampled))
+    def fit(some: Examples, columns: Sequence[int], search: Settings, **options: Any) -> Fit:
+        options |= {"seed": seed, "sample_weight": some.weights, "class_weight": None}
+        search, own = replace(search, method=method), [names[column] for column in columns]
+        return fit_classifier(some.inputs[:, columns], some.seizure, own, search, **options)
+
+    every = Examples.join(sampled)
+    examples, absences = balanced(every[~every.absence]), every[every.absence]
+    absences = absences[absences.inputs[:, shape].max(axis=1) > _LEAST_SHAPE]
     examples = replace(examples, inputs=amplified(examples.inputs, rng.normal(0, _GAIN_SPREAD, len(examples.inputs))))
-    rough = fit(examples, np.ones(len(examples.weights)), _ROUGH_ROWS, _ROUGH_SEARCH).classifier
-    scores, seizure = rough.probability(examples.inputs), examples.seizure
+    rough = fit(drawn(examples, np.ones(len(examples.weights)), _ROUGH_ROWS), general, _ROUGH_SEARCH).classifier
+    scores, seizure = rough.probability(examples.inputs[:, general]), examples.seizure
     examples = balanced(
         examples.weighted(np.where(seizure, (scores + 1e-3) ** np.where(examples.simulated, 0.3, 1), 1))
     )
     errors = np.where(seizure, np.maximum(1 - scores, 0.3), np.maximum(scores, 0.015))
-    return fit(examples, examples.weights * errors, _ROWS, SEARCH)
+    examples = drawn(examples, examples.weights * errors, _ROWS)
+    main = fit(examples, general, SEARCH)
+
+    known = dict(zip(main.classifier.inputs, main.classifier.scaling, strict=True))
+    scaling = [
+        known.get(name) or Input(name=name, low=_LEAST_SHAPE, high=1, log=False, centre=_LEAST_SHAPE, spread=0.5)
+        for name in names
+    ]
+    base = structs.replace(main.classifier, scaling=tuple(scaling))
+    share = _ABSENCE_WEIGHT * examples.weights[examples.seizure].sum() / max(absences.weights.sum(), 1e-9)
+    both = Examples.join([examples, absences.weighted(share)])
+    return main._replace(classifier=fit(both, range(len(names)), _ABSENCE_SEARCH, base=base, only=shape).classifier)

@@ -65,19 +65,22 @@ Pattern = Callable[[Background, Floats], Floats]
 """Changes `(derivations, over.samples)` of EEG in place, and returns the field of what it added."""
 
 
-def rhythmic_discharge(over: Background, eeg: Floats) -> Floats:
-    """Rhythmic waves or spike-and-wave, up to 16 times the background, that build up and mostly slow down."""
-    rng, time, field = over.rng, over.time, over.field(over.between(1, 7))
-    spiky = rng.random() < 0.5
+def rhythmic_discharge(over: Background, eeg: Floats, absence: bool = False) -> Floats:
+    """Rhythmic waves or spike-and-wave, up to 16 times the background, that build up and mostly slow down.
+
+    An `absence` is large spike-and-wave near 3 Hz over much of the head.
+    """
+    rng, time, field = over.rng, over.time, over.field(over.between(3 if absence else 1, 7))
+    spiky = absence or rng.random() < 0.5
     drift = -rng.uniform(-0.004, 0.02) * time + rng.uniform(0, 0.1) * over.wander(0.4)
-    hertz = (over.between(1.8, 4.5) if spiky else over.between(2.8, 7.5)) * np.exp(drift)
+    hertz = (over.between(2.6 if absence else 1.8, 4.5) if spiky else over.between(2.8, 7.5)) * np.exp(drift)
     cycles = np.cumsum(hertz) / over.rate
     wave = np.sin(2 * np.pi * cycles) + rng.uniform(0, 0.5) * np.sin(4 * np.pi * cycles + rng.uniform(0, 2 * np.pi))
     if spiky:
         away = ((cycles + rng.uniform(0.2, 0.6)) % 1 - 0.5) / hertz / rng.uniform(0.012, 0.03)
         wave += rng.choice([-1, 1]) * rng.uniform(0.8, 2.5) * (1 - rng.random() * away**2) * np.exp(-(away**2) / 2)
     waxing = np.exp(rng.uniform(0, 0.3) * over.wander(0.6)) * np.minimum(0.3 + time / over.between(0.2, 7), 1)
-    wave *= waxing / wave.std() * np.clip(over.size_uv() * over.between(2, 16), 25, 600)
+    wave *= waxing / wave.std() * np.clip(over.size_uv() * over.between(4 if absence else 2, 16), 25, 600)
     for channel, gain in zip(eeg, field, strict=True):
         channel += gain * np.roll(wave, rng.integers(round(0.06 * over.rate))) * np.exp(0.15 * over.wander(1))
     return field

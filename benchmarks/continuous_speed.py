@@ -1,9 +1,10 @@
-"""`ictal train --base scalp` on ten hours of 18 channels, as a whole process with a cold cache.
+"""`ictal train` on continuous recordings, as a whole process with a cold cache of features.
 
-    python -m benchmarks.patient_speed [PYTHON ...]
+    python -m benchmarks.continuous_speed [PYTHON ...]
 
-Each PYTHON is another environment's interpreter, such as one that has ictal 0.1.0. The hours are one patient's EEG from
-between seizures, repeated, and three of them end in a seizure.
+Each PYTHON is another environment's interpreter, such as one that has ictal 0.1.0. One job is the corpus of `scalp`,
+with its cross-validation. The other fits `scalp` to ten hours of 18 channels: one patient's EEG from between seizures,
+repeated, of which three hours end in a seizure.
 """
 
 import os
@@ -45,24 +46,27 @@ def write_patient(folder: Path, hours: int, hour_s: int) -> Path:
     return folder
 
 
-def fit(python: str, patient: Path) -> tuple[float, float]:
+def train(python: str, data: Path, *options: str) -> tuple[float, float]:
     """Wall and CPU seconds."""
     with TemporaryDirectory() as folder:
-        command = [python, "-m", "ictal", "train", patient, "--base", "scalp", "--out", "patient.json"]
+        command = [python, "-m", "ictal", "train", data, *options, "--out", "model.json"]
         wall, cpu = time.perf_counter(), sum(os.times()[2:4])
         subprocess.run(command, check=True, capture_output=True, cwd=folder, env=os.environ | {"ICTAL_CACHE": folder})
         return time.perf_counter() - wall, sum(os.times()[2:4]) - cpu
 
 
 def main() -> None:
-    rows = []
+    print(hardware(), end="\n\n", flush=True)
+    pythons, rows = (sys.executable, *sys.argv[1:]), []
     with TemporaryDirectory() as folder:
         short, long = write_patient(Path(folder, "short"), 1, 300), write_patient(Path(folder, "long"), HOURS, 3600)
-        for python in (sys.executable, *sys.argv[1:]):
-            fit(python, short)  # so that nothing is left to compile
-            rows.append((python, *fit(python, long)))
-    print(hardware(), end="\n\n")
-    print_table(["Interpreter", "Wall, s", "CPU, s"], rows)
+        jobs = {"The corpus": (data_folder() / "scalp", ()), "One patient": (long, ("--base", "scalp"))}
+        for name, (data, options) in jobs.items():
+            for python in pythons:
+                train(python, short, *options)  # so that nothing is left to compile
+                rows.append((name, python, *train(python, data, *options)))
+                print(*rows[-1], file=sys.stderr)
+    print_table(["Job", "Interpreter", "Wall, s", "CPU, s"], rows)
 
 
 if __name__ == "__main__":
