@@ -183,7 +183,7 @@ class Judge:
             onset=onset,
             channels=channels,
             score=scored.score,
-            drivers=self.model.classifier.drivers(scored.inputs[rows[0]]),
+            drivers=self.model.classifier.drivers(scored.inputs[rows[0]], but=recipe.input_set.of_setup),
             description=describe(hops.recent(hop), recipe.sampling_rate, contrast, self._setup.derivations, rows),
         )
         self._standing = StandingAlarm(start, AlarmState(self.threshold, self.model.alarm), contrast)

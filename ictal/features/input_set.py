@@ -106,6 +106,8 @@ class InputSet:
     """How long a seizure has typically been under way when the score starts to rise. None is half a window."""
     baseline_lag_hops: int = 0
     """How long a hop waits before it joins the baseline; 0 if there is none."""
+    of_setup: tuple[str, ...] = ()
+    """The inputs that describe the montage and not the EEG, and so explain no alarm."""
     change: Callable[[Floats], Floats] = _all_alike
     """From `(..., inputs)` to how far a window stands out, about 0.6 for a notable rise. Training samples by it."""
     size: Callable[[Floats], Floats] = _all_alike

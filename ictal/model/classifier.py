@@ -1,6 +1,7 @@
 """A trained classifier: how its inputs are scaled, and the trees whose sum is the log-odds of a seizure."""
 
 import math
+from collections.abc import Collection
 from functools import cached_property, lru_cache
 from typing import Annotated
 
@@ -100,13 +101,14 @@ class Classifier(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
         """The score of each row, from 0 to 1."""
         return logistic(self.log_odds(X))
 
-    def drivers(self, x: ArrayLike, count: int = 5) -> tuple[Driver, ...]:
+    def drivers(self, x: ArrayLike, count: int = 5, but: Collection[str] = ()) -> tuple[Driver, ...]:
         """The inputs that raise the log-odds of the row `x` most, against each being at its mean in training."""
         row = np.asarray(x, np.float64)
         variants = np.tile(row, (len(row) + 1, 1))
         np.fill_diagonal(variants, [math.exp(entry.centre) if entry.log else entry.centre for entry in self.scaling])
         log_odds = self.log_odds(variants)
         effects = log_odds[-1] - log_odds[:-1]
+        effects[[name in but for name in self.inputs]] = 0
         strongest = np.argsort(-effects, kind="stable")[:count]
         return tuple(
             Driver(self.inputs[i], float(row[i]), float(effects[i]), "higher" if row[i] > variants[i, i] else "lower")

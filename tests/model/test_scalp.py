@@ -34,6 +34,7 @@ def test_a_focal_seizure_raises_one_prompt_alarm_at_any_gain(channels, gain):
     eeg, labels = simulated(channels, ((50, 90),))
     (alarm,) = alarms(gain * eeg, labels)
     assert 50 < alarm.time < 62
+    assert len(alarm.drivers) == 5 and "alone" not in [driver.input for driver in alarm.drivers]
 
 
 @pytest.mark.parametrize("onset", [0, 1, 3, 50])

@@ -419,6 +419,7 @@ SETS = (
         recovery_hops=5,  # by then the last seconds are sound
         lag_s=4.0,
         baseline_lag_hops=_LAG_HOPS,
+        of_setup=("alone",),
         change=_change,
         size=lambda inputs: inputs[..., NAMES.index("mid_8s")],
     ),
