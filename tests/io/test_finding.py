@@ -12,7 +12,7 @@ import pytest
 
 from ictal.errors import InputError
 from ictal.io.finding import find_recordings, open_recording, parts_of
-from ictal.io.formats import edf
+from ictal.io.formats.edf import reading
 from tests.io.builders import noise, read, write_edf
 
 BONN = "".join(f"{value:.0f}\r\n" for value in noise(1, 4097))
@@ -163,7 +163,7 @@ def test_a_pattern_is_expanded_where_the_shell_has_not(tmp_path):
 @pytest.mark.parametrize(
     ("where", "error", "expected", "cause"),
     [
-        ((edf, "_notes"), KeyError("ours"), KeyError, "ours"),
+        ((reading, "_notes"), KeyError("ours"), KeyError, "ours"),
         ((edfio, "read_edf"), ModuleNotFoundError("No module named 'x'"), InputError, "package .* is missing .*'x'"),
     ],
 )

@@ -1,4 +1,4 @@
-"""A module for each format, with a function `read(file, options) -> Contents`. Each is imported on first use."""
+"""The formats. Each has a function `read(file, options) -> Contents`, and is imported on first use."""
 
 import re
 from importlib.util import find_spec

@@ -11,7 +11,7 @@ from ictal.channels.options import SourceOptions
 from ictal.channels.sites import electrode
 from ictal.errors import InputError
 from ictal.io import tables
-from ictal.io.annotations.tables import find_header
+from ictal.io.annotations.header import find_header
 from ictal.io.contents import Signal
 from ictal.io.formats import headings, headsets
 from ictal.io.stored import StoredFile
