@@ -42,7 +42,7 @@ class Publisher(Sink):
         self._heart: Any = None
         self._layout: Layout | None = None
         self._verdict: Verdict | None = None
-        self._seizure = self._pause = False
+        self._seizure = self._pause = self._heart_alone = False
         self._heart_rate: float | None = None
         self._faults: set[str] = set()
         self._fed = math.inf
@@ -56,7 +56,7 @@ class Publisher(Sink):
         return bool(self._markers.have_consumers())
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
-        self._layout = layout
+        self._layout, self._heart_alone = layout, not derivations
         self._verdict = self._ecg = self._heart_rate = None
         if labels := unique([layout.channels[row].label for row in layout.rows("ecg")]):
             channels = [(label, "ECG", "microvolts") for label in labels]
@@ -125,7 +125,9 @@ class Publisher(Sink):
         return BedState.FAULT if self._blind() else BedState.WARMING_UP
 
     def _blind(self) -> bool:
-        return bool(self._faults & {*BLINDING, "stopped"} or pylsl.local_clock() - self._fed > STARVED_S)
+        """Whether no seizure would be seen."""
+        starved = pylsl.local_clock() - self._fed > STARVED_S
+        return self._heart_alone or starved or bool(self._faults & {*BLINDING, "stopped"})
 
     def _state_marker(self, state: BedState) -> str:
         source = self._layout.source if self._layout else ""

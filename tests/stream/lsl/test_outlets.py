@@ -81,3 +81,10 @@ def test_a_pause_stands_on_the_heart_stream_until_beats_are_seen(lsl, monkeypatc
         assert shows(60, 0)
         publisher.on_event(FaultStart(source="amp", time=81, kind="no_data", message=""))
         assert shows(0, 0)
+
+
+def test_with_ecg_alone_the_state_says_that_no_seizure_would_be_seen(lsl):
+    with closing(Publisher("Bed 6")) as publisher:
+        publisher.on_layout(Layout("amp", 250, LAYOUT.channels[1:], "live"), ())
+        status = subscribe(lsl, "ictal-status-Bed 6")
+        assert eventually(lambda: publisher.poll() or status.pull_chunk()[0])[-1] == [BedState.FAULT, 0, 0, 0]
