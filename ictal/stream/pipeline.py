@@ -79,6 +79,10 @@ def warm_up(model: Model) -> None:
     model.classifier.drivers(np.ones(len(model.classifier.inputs)))
 
 
+def _says_too_short(event: Event) -> bool:
+    return isinstance(event, FaultStart) and event.kind == "too_short"
+
+
 class Pipeline:
     """One source's run. Sinks are called in their order, and one that raises becomes a fault for the others.
 
@@ -131,17 +135,17 @@ class Pipeline:
             if self._begun:
                 cause = str(error) if isinstance(error, InputError) else repr(error)
                 self._emit(FaultStart(source=self._name, time=self._now, kind="stopped", message=cause))
-                self._finish()
+                self._finish(cut_short=True)
             raise
         finally:
             ahead.close()
             if isinstance(items, Generator):
                 items.close()
-        return self._finish()
+        return self._finish(cut_short=self._live or stop.is_set())
 
     def abandon(self) -> Summary:
         """End a run that is stuck, from another thread. The sinks get the summary, and nothing after it."""
-        return self._conclude(*self._end_detection())
+        return self._conclude(*self._end_detection(cut_short=True))
 
     def end_alarm(self) -> None:
         """End a standing alarm on a person's word. For a sink to call from its `poll`."""
@@ -244,19 +248,22 @@ class Pipeline:
         for fault in self._failures.news(self._name, self._now):
             self._emit(fault)
 
-    def _finish(self) -> Summary:
-        events = self._end_detection()
+    def _finish(self, *, cut_short: bool) -> Summary:
+        events = self._end_detection(cut_short=cut_short)
         self._report((), self._with_heart(lambda heart: heart.finish(self._now, events), events))
         self._broadcast("drain")
         self._poll()
         return self._conclude()
 
-    def _end_detection(self) -> list[Event]:
-        """The detector's last events. Its summary is held back, since the sinks may have more to say."""
+    def _end_detection(self, *, cut_short: bool) -> list[Event]:
+        """The detector's last events. Its summary is held back, since the sinks may have more to say.
+
+        A source that was `cut_short`, as every amplifier is, had more to give than the detector has seen.
+        """
         events = self._detector.finish(self._now) if self._detector else []
         if events and isinstance(totals := events.pop(), Summary):
             self._totals = totals
-        return events
+        return [event for event in events if not (cut_short and _says_too_short(event))]
 
     def _conclude(self, *last_events: Event) -> Summary:
         if self.summary is None:

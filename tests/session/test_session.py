@@ -88,6 +88,7 @@ def test_a_signal_while_the_detector_compiles_still_gives_a_summary_and_a_report
     compiled.set()
     (folder,) = map(RunFolder, tmp_path.iterdir())
     assert folder.events()[-1].monitored == 0 and folder.report.exists()
+    assert "fault_start:too_short" not in kinds(folder.events())
 
 
 def test_a_signal_that_leaves_no_time_to_draw_the_eeg_still_gives_a_report(tmp_path, monkeypatch):

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from threading import Event as Flag
@@ -198,3 +199,20 @@ def test_reading_ahead_changes_no_event_even_where_the_source_changes_and_then_f
 
     assert events(True) == events(False)
     assert "seizure_start" in kinds(events(True)) and events(True)[-1].duration == 140
+
+
+@pytest.mark.parametrize("end", ["ran out", "stopped", "broke", "live"])
+def test_only_a_recording_that_ran_out_is_called_too_short(end):
+    def items():
+        yield from source(seconds=1)[:2]
+        if end == "broke":
+            raise InputError("it is damaged")
+        if end == "stopped":
+            stop.set()
+            yield Tick(1)
+
+    collector, stop = Collector(), Flag()
+    with suppress(InputError):
+        Pipeline(LOUD, [collector], name="bed", live=end == "live").run(items(), stop)
+    assert ("fault_start:too_short" in kinds(collector.events)) == (end == "ran out")
+    assert collector.events[-1].monitored == 0
