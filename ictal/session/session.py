@@ -31,10 +31,10 @@ SWITCH_S = 0.0005
 
 # Seconds after a signal by which each step is given up.
 SUMMARY_BY = 0.7
-ABANDON_BY = 0.85
+ABANDON_BY = 1.0
 FILES_BY = 1.2
-SINKS_BY = 1.65
-LAST_WORD_BY = 1.75
+SINKS_BY = 1.55
+LAST_WORD_BY = 1.65
 
 
 class Session:

@@ -10,6 +10,7 @@ from typing import Any
 
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # The last is Windows' Ctrl-Break, and its closed console.
 _SIGNALS = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
+_POLL_S = 0.05
 _signalled = threading.Event()
 
 
@@ -24,29 +25,38 @@ def interrupting() -> AbstractContextManager[None]:
 
 
 class Stopper:
-    """Turns a signal into a request to stop, and then rations the time that is left."""
+    """Turns a signal into a request to stop, and then rations the time that is left.
+
+    Time in which the process did not get to run is not counted. Else a starved machine would give up on each step
+    before it had begun, and lose the summary and the report.
+    """
 
     def __init__(self, stop: threading.Event) -> None:
         self.stop = stop
-        self._signalled_at: float | None = None
+        self._counted_until: float | None = None
+        self._spent = 0.0
 
     @property
     def signalled(self) -> bool:
-        return self._signalled_at is not None
+        return self._counted_until is not None
 
     def listening(self) -> AbstractContextManager[None]:
         return _handling(self._on_signal)
 
     def wait(self, *tasks: Future[Any], grace: float) -> bool:
         """Wait for the tasks, but only until `grace` seconds after a signal. Returns whether they are done."""
-        while wait(tasks, timeout=0.05 if self.signalled else 0.2).not_done:
-            if self._signalled_at is not None and time.monotonic() > self._signalled_at + grace:
-                return False
+        while wait(tasks, timeout=_POLL_S if self.signalled else 0.2).not_done:
+            if self._counted_until is not None:
+                now = time.monotonic()
+                self._spent += min(now - self._counted_until, 1.5 * _POLL_S)
+                self._counted_until = now
+                if self._spent > grace:
+                    return False
         return True
 
     def hurry(self) -> None:
         """End the run as quickly as a signal would."""
-        self._signalled_at = self._signalled_at or time.monotonic()
+        self._counted_until = self._counted_until or time.monotonic()
         self.stop.set()
 
     def _on_signal(self, *_: object) -> None:
