@@ -76,6 +76,7 @@ def notify_route(url: str, number: int) -> Route:
     import apprise
 
     if not (services := apprise_for(url, {})):
+        _require_packages(url, number)
         raise InputError(
             f"--notify URL number {number} is not one that Apprise can use (it is not shown, as it may hold a secret); "
             "a web hook is json://HOST/PATH, and `apprise --details` lists the rest"
@@ -95,6 +96,18 @@ def notify_route(url: str, number: int) -> Route:
 
     name = f"--notify number {number} ({services[0].service_name})"
     return Route(f"notify_{number}", name, send, retries=True, all_clears=True, key=digest(url))
+
+
+def _require_packages(url: str, number: int) -> None:
+    """Apprise turns off a service, such as MQTT, whose library is not installed, and then only refuses its URLs."""
+    import apprise
+
+    scheme = url.strip().partition(":")[0].lower()
+    for service in apprise.Apprise().details(show_requirements=True, show_disabled=True)["schemas"]:
+        schemes = (*(service["protocols"] or ()), *(service["secure_protocols"] or ()))
+        if scheme in schemes and not service["enabled"] and (packages := service["requirements"]["packages_required"]):
+            needs = f"{service['service_name']}, which needs {' and '.join(packages)}"
+            raise InputError(f"--notify URL number {number} is for {needs}; install that beside ictal")
 
 
 def apprise_for(url: str, priorities: dict[str, str] = _HIGHEST) -> Any:

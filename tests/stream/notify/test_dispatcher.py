@@ -2,6 +2,7 @@ import json
 import subprocess
 import time
 from dataclasses import replace
+from importlib.util import find_spec
 from threading import Event as Flag
 
 import psutil
@@ -341,3 +342,10 @@ def test_a_command_that_fails_or_hangs_is_a_fault(command, report, monkeypatch):
     sink.on_event(START)
     assert report in eventually(sink.poll)[0].message
     sink.close()
+
+
+@pytest.mark.skipif(bool(find_spec("paho")), reason="MQTT's package is installed")
+def test_a_service_that_lacks_its_package_names_it():
+    with pytest.raises(InputError, match=r"number 1 is for MQTT.*needs paho-mqtt") as caught:
+        dispatcher_for(notify=["mqtt://127.0.0.1/secret"])
+    assert "secret" not in str(caught.value)
