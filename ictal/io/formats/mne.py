@@ -27,12 +27,14 @@ from ictal.io.formats.pauses import Pause, pauses_between, with_gaps
 from ictal.io.recording import RecordingFile
 from ictal.signals import Floats
 
+_BLACKROCK = (".ns2", ".ns3", ".ns4", ".ns5", ".ns6")
 _CHANNEL_CLAIM = re.compile(rb"(?im)^\s*(?:NumberOfChannels|WaveformCount)\s*=\s*(\d+)")
 _SEAM = re.compile(r"(?i)(bad |edge )?boundary|-99|new segment/.*")
 """How EEGLAB, MNE and BrainVision mark where two stretches were joined."""
 _FILLED = ("BAD_ACQ_SKIP", "BAD_disconnection")
 """How MNE marks time for which it has only made-up samples."""
 _NEDF_BLOCK = 5
+_IN_UTC = (".fif", ".gz", ".nedf", ".mefd", *_BLACKROCK)
 
 logger = logging.getLogger(__name__)
 _redirecting = threading.Lock()
@@ -63,7 +65,7 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
     started = _started(raw)
     if started and suffix == ".cnt":
         started = started.astimezone().replace(tzinfo=None)
-    elif started and suffix not in (".fif", ".gz", ".nedf"):
+    elif started and suffix not in _IN_UTC:
         started = started.replace(tzinfo=None)
     return replace(contents, read=samples, started=started)
 
@@ -83,7 +85,7 @@ def _open(path: Path, suffix: str) -> mne.io.BaseRaw:
         require_package("pymatreader", "EEGLAB files in MATLAB's version 7.3", extra="hdf5")
     readers: dict[str, Callable[..., mne.io.BaseRaw]] = {
         ".raw": mne.io.read_raw_egi,
-        **dict.fromkeys([".ns2", ".ns3", ".ns4", ".ns5", ".ns6"], mne.io.read_raw_nsx),
+        **dict.fromkeys(_BLACKROCK, mne.io.read_raw_nsx),
     }
     return readers.get(suffix, mne.io.read_raw)(path, verbose="error")
 
@@ -151,7 +153,11 @@ def contents_of(raw: mne.io.BaseRaw, pauses: Sequence[Pause] | None = None) -> C
 
 
 def _started(raw: mne.io.BaseRaw) -> datetime | None:
+    """In the recorder's zone, where MNE has kept that. It has then turned the recorder's clock into UTC."""
     started: datetime | None = raw.info["meas_date"]
+    if started and (offset := raw.info.get("utc_offset")):
+        with suppress(ValueError):
+            started = started.astimezone(datetime.strptime(offset, "%z").tzinfo)
     return started and started + timedelta(seconds=raw.first_time)
 
 

@@ -17,6 +17,7 @@ from scipy.io import loadmat, savemat
 
 from ictal.errors import InputError
 from ictal.io.finding import find_recordings
+from ictal.io.formats.mne import contents_of
 from tests.io.builders import labels, noise, read, roles
 
 SAMPLES = np.array([noise(10, seed=1), noise(10, seed=2), noise(10, seed=3, size=300)])
@@ -262,3 +263,11 @@ def test_an_ant_amplifier_that_was_disconnected_leaves_a_gap(tmp_path, monkeypat
     recording, _ = read(tmp_path / "a.cnt")
     assert (stretches(recording), roles(recording)) == ([(0, 128), (3, 768)], ["eeg", "eeg", "other"])
     assert recording.annotations() == [(6, 2, "1000/seizure")]
+
+
+def test_a_clock_that_mne_turned_into_utc_is_the_recorders_again():
+    raw = mne.io.RawArray(SAMPLES, mne.create_info(len(SAMPLES), 128), verbose="error")
+    raw.set_meas_date(datetime(2026, 3, 3, 3, tzinfo=UTC))
+    with raw.info._unlock():
+        raw.info["utc_offset"] = "-0500"  # as the reader of EGI's files sets it
+    assert contents_of(raw).started == datetime(2026, 3, 2, 22)

@@ -51,6 +51,10 @@ def test_the_eeg_is_what_mne_reads(data, name):
     np.testing.assert_allclose(samples[rows], theirs * 1e6, atol=1e-6)
 
 
+def test_egis_start_is_on_the_clock_that_it_was_recorded_by(data):
+    assert f"{read(data / 'formats/egi/test_egi_pns.mff')[0].layout.started:%H:%M:%S%z}" == "09:55:44"
+
+
 def test_mixed_brainvision_units_give_the_same_microvolts(data):
     folder = data / "formats" / "brainvision"
     np.testing.assert_allclose(read(folder / "test_units.vhdr")[1][:26], read(folder / "test.vhdr")[1][:26])
