@@ -15,7 +15,7 @@ from ictal.channels.sites import electrode
 from ictal.errors import InputError
 from ictal.io.contents import Contents, Segment, Signal, check_limits
 from ictal.io.formats import require_package
-from ictal.io.formats.stamps import measure_rate, nominal_rate, place
+from ictal.io.formats.stamps import measure_rate, nominal_rate, place, refine
 from ictal.io.recording import RecordingFile
 from ictal.signals import Floats
 
@@ -55,10 +55,11 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
 
     rates = {float(rate[0]) for rate in saved(_RATE, "iuf", 1)}
     rate, segments = rates.pop() if len(rates) == 1 else options.rate, [Segment(0.0, 0, length)]
-    times = next(iter(saved(_TIMES, "f", length)), np.empty(0)).astype(np.float64)
+    times = refine(next(iter(saved(_TIMES, "iuf", length)), np.empty(0)).astype(np.float64))
     measured = measure_rate(times) or 0.0
-    if rate and math.isclose(rate, measured * 1000, rel_tol=0.02):  # milliseconds, as EEGLAB's are
-        times, measured = times / 1000, measured * 1000
+    for per_second in (1e3, 1e6, 1e9, rate) if rate else ():  # EEGLAB's are milliseconds, and some count samples.
+        if math.isclose(rate, measured * per_second, rel_tol=0.02):
+            times, measured = times / per_second, measured * per_second
     if measured >= 20:  # Only seconds make so high a rate.
         rate, segments = place(times, rate or nominal_rate(measured), notes)
     if rate is None:

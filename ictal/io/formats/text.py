@@ -219,13 +219,15 @@ def _timed(times: SpooledColumn, columns: Columns, stated: float | None, notes: 
     """The time column in seconds, and the sampling rate."""
     fine = SpooledColumn.of(refine(_bridged(block)) for block in times.blocks())
     per_unit, unit = measure_rate(fine), columns.time_unit
-    if per_unit is None or (per_unit == 1 and unit is None):  # Times that stand still, or that only count samples.
+    is_unix = [unit for unit in _TIME_UNITS if unit <= 1 and _unix_time(fine[:1][0] * unit)]
+    if per_unit is None or (per_unit == 1 and unit is None and not is_unix):
         if stated is None:
             raise InputError("its column of times does not tell the sampling rate; give one with --rate")
+        if per_unit:  # They count samples, or milliseconds at 1 kHz. Either way, a leap is a gap.
+            return SpooledColumn.of(block / stated for block in fine.blocks()), stated
         counts = (np.arange(first, min(first + (1 << 17), len(fine))) for first in range(0, len(fine), 1 << 17))
         return SpooledColumn.of(count / stated for count in counts), stated
     if unit is None:
-        is_unix = [unit for unit in _TIME_UNITS if unit <= 1 and _unix_time(fine[:1][0] * unit)]
         unit = next(iter(is_unix or [unit for unit in _TIME_UNITS if per_unit / unit >= 20]), 1.0)  # No EEG is slower.
         if unit != 1 and not (stated or is_unix):
             notes.append(f"the times have no unit: assuming {_TIME_UNITS[unit]}, which makes {per_unit / unit:.5g} Hz")

@@ -85,9 +85,12 @@ def test_another_long_array_is_named(tmp_path):
     assert "the samples are data, and not depth" in read(tmp_path / "a.mat")[0].notes[0]
 
 
-@pytest.mark.parametrize(("per_second", "stated"), [(1, 200), (1000, 200), (1, 100)])
-def test_saved_times_settle_the_rate_and_the_gaps(tmp_path, per_second, stated):
-    times = np.r_[0:1600, 3600:5200] / 200 * per_second
+@pytest.mark.parametrize(
+    ("per_second", "stated", "kind"),
+    [(1, 200, float), (1000, 200, float), (1, 100, float), *((count, 200, int) for count in (1, 200, 1000, 10**9))],
+)
+def test_saved_times_settle_the_rate_and_the_gaps(tmp_path, per_second, stated, kind):
+    times = (np.r_[0:1600, 3600:5200] * per_second / 200).astype(kind)
     savemat(tmp_path / "a.mat", {"data": np.tile(SAMPLES, 4), "fs": stated, "times": times})
     recording, _ = read(tmp_path / "a.mat")
     assert (recording.layout.sampling_rate, recording.duration) == (200, pytest.approx(26))
