@@ -91,7 +91,9 @@ def time_columns(header: Header, rows: list[list[str]]) -> dict[str, int]:
     return chosen
 
 
-def time_units(header: Header, columns: dict[str, int]) -> dict[str, float | Literal["samples"] | None]:
+def time_units(
+    header: Header, columns: dict[str, int], rows: list[list[str]]
+) -> dict[str, float | Literal["samples"] | None]:
     """The seconds in the unit of each column of times, where its heading names one. An onset and an end share it."""
     units: dict[str, float | Literal["samples"] | None] = {}
     for role, column in columns.items():
@@ -101,4 +103,9 @@ def time_units(header: Header, columns: dict[str, int]) -> dict[str, float | Lit
             raise InputError(f"its column {heading!r} is not in a unit of time; give seconds or samples")
     if "end" in units:
         units["onset"], units["end"] = units["onset"] or units["end"], units["end"] or units["onset"]
+    if "duration" in units and not units["duration"] and units["onset"] not in (None, 1.0):
+        lengths = (row[columns["duration"]] for row in rows)
+        if any(tables.NUMBER.fullmatch(cell) and cell.strip("0.,") for cell in lengths):
+            onset, duration = (header.cells[columns[role]] for role in ("onset", "duration"))
+            raise InputError(f"its {duration!r} may be in seconds or in the unit of {onset!r}; add (s) or that unit")
     return units

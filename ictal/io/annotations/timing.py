@@ -122,7 +122,7 @@ def choose_reading(times: Sequence[tuple[ClockTime, bool]], base: Timebase) -> t
         remedy = (
             "add (elapsed) or (time of day) to its headings"
             if as_one == "elapsed time"
-            else "write dates as 2026-03-02"
+            else "write each time with its date, as 2026-03-02 23:59:30"
         )
         raise InputError(
             f"{times[index][0].text} is {one[index]} s into the recording as {as_one}, and {other[index]} s as "
@@ -144,11 +144,12 @@ def _readings(base: Timebase) -> dict[str, Reading]:
     if started is None or start is None:
         return readings
 
-    def on_day(days: int) -> Reading:
+    def of_day(*, latest: bool) -> Reading:
         def read(time: ClockTime) -> float:
             if time.of_day is None or (time.dates and started.year > _PLACEHOLDER_YEAR):
                 return math.nan
-            return (time.of_day - start + SLACK_S) % DAY_S - SLACK_S + days * DAY_S
+            first = (time.of_day - start + SLACK_S) % DAY_S - SLACK_S
+            return first + DAY_S * latest * max(math.ceil((base.length - first) / DAY_S) - 1, 0)
 
         return read
 
@@ -163,10 +164,7 @@ def _readings(base: Timebase) -> dict[str, Reading]:
 
         return read
 
-    readings["a time of day"] = on_day(0)
-    readings |= {
-        f"a time of day {days * 24} h later": on_day(days) for days in range(1, math.ceil(base.length / DAY_S))
-    }
+    readings |= {"a time of day": of_day(latest=False), "that time on a later day": of_day(latest=True)}
     return readings | {"day, then month": by_date(0), "month, then day": by_date(-1)}
 
 

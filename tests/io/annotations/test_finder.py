@@ -1,7 +1,7 @@
 import gzip
 import shutil
 import zipfile
-from datetime import date, time
+from datetime import date, datetime, time
 
 import edfio
 import mne
@@ -57,6 +57,7 @@ def seizures(folder, table=None, name="night_events.csv", annotations=None, told
         ("night.csv", "onset,duration,comment\n10,20,chewing\n90,30.5,Seizure\n"),
         ("night.csv", "onset,duration,Event name\n10,20,chewing\n90,30.5,focal impaired awareness\n"),
         ("night.csv", "onset,duration,seizure type\n90,30.5,gelastic\n"),
+        ("night.csv", "onset (min),duration\n1.5,30.5 s\n"),
         ("night.csv", "onset (h),duration (s)\n0.025,30.5\n"),
         ("night.csv", "onset,duration,comment\n5,10,eyes closed\n90,30.5,focal seizure\n"),
         ("night.csv", "onset,duration,label,notes\n5,9,artefact,lead off\n90,30.5,sz,fell out of bed\n"),
@@ -115,6 +116,8 @@ def test_tidy_spans_cover_the_same_time_once(pairs):
         ("file,onset,end\nnight.edf,1,9\n,90,120\n", "line 3 names no recording"),
         ("start,end,seizure_start\n0,600,90\n", "seizure_end"),
         ("onset,duration,end\n90,30,600\n", "30 s by its duration and 510 s by its end"),
+        ("onset (min),duration\n1.5,2\n", "'duration' may be in seconds or in the unit of"),
+        ("onset_sample,duration\n5760,320\n", "'duration' may be in seconds or in the unit of"),
         ("onset,end\n5760,7712\n", "as milliseconds and as samples"),
         ("onset,duration,stage\n0,30,W\n30,30,N1\n", "seizures are unknown"),
         ("seizure,onset,duration\n0,90,30\n1,200,30\n", "count seizures or flag them"),
@@ -429,3 +432,14 @@ def test_a_second_table_is_named_as_not_used(tmp_path):
     (tmp_path / "night_seizures.csv").write_text("onset,duration\n300,20\n", "utf-8")
     seizures(tmp_path, "onset,duration\n70,90\n", told=(told := []))
     assert "night_seizures.csv: it is not used" in told[0]
+
+
+def test_a_time_of_day_that_a_long_recording_has_twice_needs_its_date():
+    def spans(*rows):
+        entry = parse_table("start (time of day),end (time of day)\n" + "\n".join(rows)).entries[""]
+        return spans_of(entry.marks(Timebase(30 * 3600, 256, datetime(2026, 3, 2, 10)), bool).annotations)
+
+    assert spans("20:00:00,20:01:00") == [(36_000, 36_060)]
+    with pytest.raises(InputError, match=r"11:00:00 is 3600 s .* 90000 s as that time on a later day"):
+        spans("20:00:00,20:01:00", "11:00:00,11:01:00")
+    assert spans("2026-03-03 11:00:00,2026-03-03 11:01:00") == [(90_000, 90_060)]
