@@ -23,6 +23,6 @@ def workers(cluster: str | None = None) -> Iterator[None]:
     try:
         from ictal.replay.cluster import connect
     except ImportError:
-        raise InputError("--cluster needs Dask; install ictal with its extra, as ictal[cluster]") from None
+        raise InputError('--cluster needs Dask; in ictal\'s folder, run: pip install ".[cluster]"') from None
     with connect(cluster) as backend, joblib.parallel_config(backend=backend, n_jobs=-1):
         yield

@@ -67,4 +67,4 @@ def why_unread(suffix: str) -> str | None:
 def require_package(package: str, what: str, extra: str) -> None:
     """Refuse a format whose reader is too heavy, or too seldom wanted, to be installed for everyone."""
     if not find_spec(package):
-        raise InputError(f'{what} need the package {package}; install it with: pip install "ictal[{extra}]"')
+        raise InputError(f'{what} need the package {package}; in ictal\'s folder, run: pip install ".[{extra}]"')

@@ -45,7 +45,7 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
         raise InputError("it holds times but no samples; give one channel to a column")
     notes, clock = [*columns.notes], tables.TimeParser()
     spool, times = Spool(len(columns.signals)), SpooledColumn()
-    for batch in _with_dropouts(_batches(file, columns, clock, notes)):
+    for batch in _with_dropouts(_batches(file, columns, clock, notes), notes):
         spool.append(batch[:, : len(columns.signals)])
         times.append(batch[:, len(columns.signals) :].ravel())
     if len(columns.signals) > max(spool.length, 64):
@@ -102,17 +102,23 @@ def _sd_card(file: RecordingFile, options: SourceOptions) -> Contents:
     )
 
 
-def _with_dropouts(batches: Iterator[tuple[Floats, NDArray[np.bool_]]]) -> Iterator[Floats]:
+def _with_dropouts(batches: Iterator[tuple[Floats, NDArray[np.bool_]]], notes: list[str]) -> Iterator[Floats]:
     """The rows that are not empty, and NaN for each long run of empty ones between them."""
     held = 0  # empty rows since the last one that was not
+    spacing = 0
     for values, is_empty in batches:
         filled = np.flatnonzero(~is_empty)
         runs = np.diff(filled, prepend=-1 - held) - 1
         held = len(values) - 1 - filled[-1] if len(filled) else held + len(values)
+        spacing += int(runs[runs < _LEAST_DROPOUT].sum())
         runs[runs < _LEAST_DROPOUT] = 0
         rows = np.full((len(filled) + runs.sum(), values.shape[1]), np.nan)
         rows[np.cumsum(runs + 1) - 1] = values[filled]
         yield rows
+    if spacing >= _LEAST_DROPOUT:
+        notes.append(
+            f"{spacing} scattered empty rows are taken for spacing; if they are lost samples, write nan in them"
+        )
 
 
 def _batches(

@@ -64,7 +64,7 @@ def test_what_is_no_recording_is_named(tmp_path, array, cause):
 def test_a_format_that_needs_an_extra_names_it(tmp_path, monkeypatch):
     (tmp_path / "a.mat").write_bytes(b"MATLAB 7.3 MAT-file")
     monkeypatch.setattr("ictal.io.formats.find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"ictal\[hdf5\]"):
+    with pytest.raises(InputError, match=r"pymatreader.*\[hdf5\]"):
         read(tmp_path / "a.mat")
 
 

@@ -385,6 +385,15 @@ def test_a_stated_rate_is_read_as_it_is_meant(tmp_path, title, rate):
     assert read(save(tmp_path / "a.csv", [title, "C3,C4,Cz", *rows(*SAMPLES)]))[0].layout.sampling_rate == rate
 
 
+@pytest.mark.parametrize("filler", [",", "nan,nan"])
+def test_many_short_dropouts_do_not_move_later_times_in_silence(tmp_path, filler):
+    lines = [filler if number % 25 == 9 else line for number, line in enumerate(rows(*SAMPLES[:2]))]
+    recording, samples = read(save(tmp_path / "a.csv", ["C3,C4", *lines]), rate=250)
+    assert (samples.shape[1], "10 scattered empty rows" in str(recording.notes)) == (
+        (240, True) if filler == "," else (250, False)
+    )
+
+
 def test_the_row_numbers_of_r_do_not_shift_the_labels(tmp_path):
     recording, _ = read(save(tmp_path / "a.txt", ["C3 C4 Cz", *rows(range(1, 251), *SAMPLES, delimiter=" ")]), rate=250)
     assert (labels(recording)[1:], roles(recording)) == (["C3", "C4", "Cz"], ["other", "eeg", "eeg", "eeg"])
