@@ -57,8 +57,8 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
     rate, segments = rates.pop() if len(rates) == 1 else options.rate, [Segment(0.0, 0, length)]
     times = refine(next(iter(saved(_TIMES, "iuf", length)), np.empty(0)).astype(np.float64))
     measured = measure_rate(times) or 0.0
-    for per_second in (1e3, 1e6, 1e9, rate) if rate else ():  # EEGLAB's are milliseconds, and some count samples.
-        if math.isclose(rate, measured * per_second, rel_tol=0.02):
+    for per_second in (1e3, 1e6, 1e9, rate or 1):  # EEGLAB's are milliseconds, and some count samples.
+        if rate and math.isclose(rate, measured * per_second, rel_tol=0.02):
             times, measured = times / per_second, measured * per_second
     if measured >= 20:  # Only seconds make so high a rate.
         rate, segments = place(times, rate or nominal_rate(measured), notes)
