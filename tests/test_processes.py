@@ -9,18 +9,20 @@ from tests.stream.notify.hooks import has_ended
 SCRIPT = """
 import os, time, joblib
 from ictal.processes import results_of
+from ictal.threads import thread_count
 
 def work():
-    os.write(1, b"%d\\n" % os.getpid())  # One write, so that the two workers' lines cannot mix.
+    os.write(1, b"%d %d\\n" % (os.getpid(), thread_count()))  # One write, so that the workers' lines cannot mix.
     time.sleep(600)
 
-with joblib.parallel_config(n_jobs=2):
+with joblib.parallel_config("loky", n_jobs=2, inner_max_num_threads=4):
     list(results_of([joblib.delayed(work)()] * 2))
 """
 
 
-def test_workers_end_when_their_parent_is_killed():
+def test_workers_start_no_threads_and_end_when_their_parent_is_killed():
     with subprocess.Popen([sys.executable, "-c", SCRIPT], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as parent:
-        workers = [psutil.Process(int(parent.stdout.readline())) for _ in range(2)]
+        pids, threads = zip(*(map(int, parent.stdout.readline().split()) for _ in range(2)), strict=True)
+        workers = list(map(psutil.Process, pids))
         parent.kill()
-    assert eventually(lambda: all(map(has_ended, workers)))
+    assert threads == (1, 1) and eventually(lambda: all(map(has_ended, workers)))

@@ -22,9 +22,8 @@ def test_the_users_limit_holds(monkeypatch, name, limit, threads):
     assert thread_count() == threads
 
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
-def test_a_joblib_worker_starts_no_threads(backend):
-    assert joblib.Parallel(2, backend=backend)(joblib.delayed(thread_count)() for _ in range(2)) == [1, 1]
+def test_a_thread_of_joblibs_starts_no_threads():
+    assert joblib.Parallel(2, backend="threading")(joblib.delayed(thread_count)() for _ in range(2)) == [1, 1]
 
 
 def test_a_thread_outside_any_pool_may_use_every_core():

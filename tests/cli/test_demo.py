@@ -3,11 +3,13 @@ import shlex
 import signal
 import sys
 import webbrowser
+from functools import partial
 from pathlib import Path
 from threading import Event as Flag
 from urllib.request import urlopen
 
 import edfio
+import pytest
 
 from ictal.cli import main
 from ictal.replay.simulator import Simulation
@@ -34,14 +36,20 @@ def test_the_demo_catches_its_seizure_once_and_keeps_everything(tmp_path, capsys
     assert clip.read().clean_ecg[0, -256:].std() > 100
 
 
-def test_without_a_terminal_the_demo_writes_and_opens_nothing(tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def small(monkeypatch):
+    """Fewer electrodes, for the tests that do not look at the EEG."""
+    monkeypatch.setattr("ictal.replay.simulator.Simulation", partial(Simulation, channels=4))
+
+
+def test_without_a_terminal_the_demo_writes_and_opens_nothing(small, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    assert main(["demo", "--speed", "1000", "--model", "paper"]) == 0
+    assert main(["demo", "--speed", "1000"]) == 0
     out, err = capsys.readouterr()
     assert "SEIZURE" in out and "monitor is at" not in err and not list(tmp_path.iterdir())
 
 
-def test_in_a_terminal_the_demo_opens_the_page_and_keeps_it_up_until_ctrl_c(tmp_path, monkeypatch, capsys):
+def test_in_a_terminal_the_demo_opens_the_page_and_keeps_it_up_until_ctrl_c(small, tmp_path, monkeypatch, capsys):
     pages, said, opened = [], [], Flag()
 
     def browse(url):
@@ -61,6 +69,6 @@ def test_in_a_terminal_the_demo_opens_the_page_and_keeps_it_up_until_ctrl_c(tmp_
     monkeypatch.setattr("ictal.session.stopping._signalled", Flag())
     for stream in (sys.stdout, sys.stderr):
         monkeypatch.setattr(stream, "isatty", lambda: True)
-    assert main(["demo", "--speed", "1000", "--model", "paper", "--out", str(tmp_path)]) == 0
+    assert main(["demo", "--speed", "1000", "--out", str(tmp_path)]) == 0
     assert opened.wait(LONG_S) and b"<html" in pages[0] and pages[1]["state"] == "finished"
     assert RunFolder.holds_run(Path(shlex.split(pages[1]["review"])[-1]))

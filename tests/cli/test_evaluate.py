@@ -3,7 +3,6 @@ import shutil
 
 import numpy as np
 import pytest
-from distributed import LocalCluster
 from joblib import parallel_config
 
 from ictal.cli import main
@@ -123,6 +122,8 @@ def test_a_continuous_recording_named_like_a_bonn_file_is_scored_by_its_annotati
 
 
 def test_a_cluster_gives_the_same_figures(model, corpus, capsys):
+    from distributed import LocalCluster  # here, so that only one of pytest's workers spends a second on it
+
     with LocalCluster(n_workers=2, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as dask:
         there = figures_of(capsys, corpus, "--model", model, "--cluster", dask.scheduler_address)
         assert dask.scheduler.n_tasks > 0

@@ -7,6 +7,7 @@ import pytest
 
 import ictal
 from ictal.cli import COMMANDS, main
+from ictal.console import DEBUG_VARIABLE
 from tests.patience import LONG_S
 
 
@@ -61,9 +62,15 @@ def test_a_reader_that_has_gone_ends_the_command_quietly():
     assert result.returncode == 141 and "Error" not in result.stderr
 
 
-@pytest.mark.parametrize("arguments", [["--debug", "play", "nowhere.edf"], ["play", "nowhere.edf", "--debug"]])
-def test_debug_shows_where_an_error_came_from(arguments):
-    result = subprocess.run([sys.executable, "-m", "ictal", *arguments], capture_output=True, text=True)
+def test_debug_may_come_before_the_command(monkeypatch):
+    monkeypatch.setenv(DEBUG_VARIABLE, "")
+    monkeypatch.setattr("ictal.cli.log_if_debugging", lambda: None)
+    assert main(["--debug", "play", "nowhere.edf"]) == 1 and os.environ[DEBUG_VARIABLE]
+
+
+def test_debug_shows_where_an_error_came_from():
+    command = [sys.executable, "-m", "ictal", "play", "nowhere.edf", "--debug"]
+    result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 1 and not result.stdout
     assert "Traceback" in result.stderr and "FileNotFoundError" in result.stderr
     assert result.stderr.splitlines()[-1].startswith("ictal: nowhere.edf")

@@ -48,7 +48,7 @@ def test_the_heart_speeds_up(signal):
     assert before == pytest.approx(68, abs=3) and during == pytest.approx(120, abs=3)
 
 
-@pytest.mark.parametrize(("rate", "channels"), [(64, 1), (173.61, 8), (500, 64), (2000, 256)])
+@pytest.mark.parametrize(("rate", "channels"), [(64, 1), (173.61, 8), (2000, 32), (128, 256)])
 def test_any_shape_is_the_same_however_it_is_cut(rate, channels):
     simulation = Simulation(sampling_rate=rate, channels=channels, duration=5, seizures=((1, 4),))
     samples, chunks = simulation.samples(), list(simulation.chunks(0.37))

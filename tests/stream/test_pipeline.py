@@ -53,13 +53,18 @@ def test_verdicts_and_events_come_in_order_of_time_within_a_long_chunk():
     assert heard[alarm - 1].seizure and not heard[alarm - 2].seizure
 
 
+@pytest.fixture(scope="module")
+def undisturbed():
+    return events_of(source())
+
+
 @pytest.mark.parametrize("hook", ["on_layout", "on_chunk", "on_verdict", "on_event", "poll", "drain"])
-def test_a_failing_sink_is_one_fault_and_changes_nothing_else(hook):
+def test_a_failing_sink_is_one_fault_and_changes_nothing_else(hook, undisturbed):
     broken = type("Broken", (Sink,), {hook: lambda *_: 1 / 0})()
     events = events_of(source(), broken)
     (fault,) = [event for event in events if isinstance(event, FaultStart)]
     assert fault.kind == "sink_broken" and "division by zero" in fault.message
-    assert [event for event in events if event is not fault] == events_of(source())
+    assert [event for event in events if event is not fault] == undisturbed
 
 
 def test_a_sink_that_fails_now_and_then_does_not_flap_and_its_fault_ends():
