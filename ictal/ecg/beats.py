@@ -76,7 +76,8 @@ class LeadReader:
         self._height = self._swing = self._largest = 0.0  # of a usual beat
         self._interval = 1.0
         self._streak = 0  # beats of known shapes in a row, with nothing missed between them
-        self._resumed = self._proven_at = start
+        self._resumed = start
+        self._last_rhythm = start  # unlike `seen_until`, no pause renews it: a loose lead's quiet spells would for ever
         self._last_known, self._last_nearly = False, -math.inf
 
     def resume(self, time: float) -> None:
@@ -129,9 +130,9 @@ class LeadReader:
         if now >= self._next_look:
             self._next_look = now + HISTORY_S
             self._choose_band(past)
-        silence, unseen = now - self.last_seen, now - self.seen_until
-        if self.condition == "off" and (self.cause != NOISE or unseen > MEMORY_S):
+        if self.condition == "off" and (self.cause != NOISE or now - self._last_rhythm > MEMORY_S):
             return
+        silence, unseen = now - self.last_seen, now - self.seen_until
         cause = None
         if silence >= PAUSE_S - STEP_S:
             cause = self._detachment(past, silence)
@@ -208,8 +209,8 @@ class LeadReader:
             return
         if shape.proven:  # the heart shows, even if noise hides some beats
             self.condition = "beating"
-            self.seen_until = self._proven_at = self.last_seen
-        elif self.last_seen < max(self._proven_at, self._resumed) + 1.5 * LOST_S:  # a new shape has time to be proven
+            self.seen_until = self._last_rhythm = self.last_seen
+        elif self.last_seen < max(self._last_rhythm, self._resumed) + 1.5 * LOST_S:  # a new shape has time to be proven
             self.seen_until = self.last_seen
 
     def _learn_size(self, peak: Peak) -> None:

@@ -247,6 +247,14 @@ def test_a_heart_that_stopped_while_noise_hid_it_is_a_pause_once_the_noise_has_g
     assert 43 < watched.events[1].time < 40 + within and watched.events[3].reason == "ended"
 
 
+def test_the_quiet_spells_of_a_loose_lead_are_no_pauses_once_its_rhythm_is_long_past(monkeypatch):
+    monkeypatch.setattr("ictal.ecg.beats.MEMORY_S", 40)
+    loose = np.where(TIME < 15, white(LEAD, -10), white(LEAD, 35))[: 30 * RATE]
+    events = Watched(np.append(LEAD[: 20 * RATE], np.tile(loose, 3)), cuts=[]).events
+    assert [event.time < 60 for event in events if event.event == "heart_pause"] == [True]
+    assert events[-1].event == "fault_start"
+
+
 def test_a_lead_that_comes_back_much_smaller_gives_no_pause():
     lead = np.select([TIME < 20, TIME < 35], [LEAD, 0], -0.15 * np.roll(LEAD, 7))
     assert Watched(lead).kinds == ["fault_start", "fault_end"]
