@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 from ictal.channels.roles import assign_roles
 from ictal.ecg.frames import Frame, Wander, ramp
 from ictal.ecg.gate import NoiseGate
-from ictal.ecg.ica import SharedNoise
 from ictal.ecg.lead import LeadFilter
 from ictal.errors import InputError
 from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Floats
@@ -107,7 +106,11 @@ class Denoiser:
             raise InputError(f"{n_leads} leads are too many to clean; give at most {MAX_CHANNELS}, as (leads, samples)")
         self._frame = Frame(sampling_rate)
         self._wander = Wander(self._frame)
-        self._shared = SharedNoise(self._frame) if ica and n_leads > 1 else None
+        self._shared = None
+        if ica and n_leads > 1:
+            from ictal.ecg.ica import SharedNoise  # slower to import than a short lead is to clean
+
+            self._shared = SharedNoise(self._frame)
         self._separating = False
         self._filters = [LeadFilter(self._frame) for _ in range(n_leads)]
         fade = self._frame.samples(0.2)  # Neighbouring blocks are crossfaded, so that they join without a jump.

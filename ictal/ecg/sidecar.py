@@ -8,6 +8,7 @@ from time import monotonic
 
 import numpy as np
 
+import ictal.ecg.ica  # noqa: F401 - loaded with the sidecar, so that no chunk waits for it
 from ictal.ecg.denoise import Denoiser
 from ictal.events import Event, FaultEnd, FaultStart
 from ictal.signals import Chunk, CleanEcg, Floats, Layout
