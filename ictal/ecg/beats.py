@@ -78,7 +78,8 @@ class LeadReader:
         self._streak = 0  # beats of known shapes in a row, with nothing missed between them
         self._resumed = start
         self._last_rhythm = start  # unlike `seen_until`, no pause renews it: a loose lead's quiet spells would for ever
-        self._last_known, self._last_nearly = False, -math.inf
+        self._last_was_known = False
+        self._last_near_match = -math.inf  # a peak that was due, and nearly had a known shape
 
     def resume(self, time: float) -> None:
         """The samples go on at `time`, after a gap."""
@@ -112,14 +113,12 @@ class LeadReader:
             self._add_known(peak, match)
             return
         if match and due and match.likeness > 0.8 and 0.35 < match.size < 1:
-            self._last_nearly = peak.time
+            self._last_near_match = peak.time
         if since < 0.4 and self._latest and peak.height < 0.7 * self._latest[-1].height:
             return  # a T wave
-        elif self._learn_new_shape(peak, relative, broad=broad):
+        if self._learn_new_shape(peak, relative, broad=broad):
             return
-        elif (
-            self.condition in ("beating", "pause") and peak.contrast > 6 and (0.5 if since < 2 else 0.7) < relative < 4
-        ):
+        if self.condition in ("beating", "pause") and peak.contrast > 6 and (0.5 if since < 2 else 0.7) < relative < 4:
             self._add(peak.time, known=False)  # an ectopic beat
         elif size > SMALLEST or faded:
             self.doubt(peak.time)
@@ -225,8 +224,8 @@ class LeadReader:
         if interval < 0.18 and self.last_seen != self._resumed:
             return
         # Two peaks of no known shape, far apart, may be the edges of a stretch that the recorder lost.
-        edges = not known and not self._last_known and 1.5 * self._interval < interval < PAUSE_S
-        self._last_known = known
+        edges = not known and not self._last_was_known and 1.5 * self._interval < interval < PAUSE_S
+        self._last_was_known = known
         if self.last_seen == self._resumed or edges or (self.condition != "pause" and self._may_hide_a_beat(interval)):
             interval, self._streak = math.nan, 0
         else:
@@ -294,7 +293,7 @@ class LeadReader:
         # A heart that beat on would leave a doubt for each beat, so a few doubts are noise.
         if doubts > (0 if self.condition == "off" else min(2, 0.4 * PAUSE_S / self._interval)):
             return False
-        if self._last_nearly > self.last_seen and silence < PAUSE_S + STEP_S:
+        if self._last_near_match > self.last_seen and silence < PAUSE_S + STEP_S:
             return False  # a beat may have shrunk into the noise, so there is no hurry
         if silence < BLIND_S and self.condition != "pause":
             around_last_beat = past[-round((silence + 3) * self._rate) :]

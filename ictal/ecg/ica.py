@@ -143,7 +143,6 @@ class _Cycles:
 def _find_beats(leads: Floats, sampling_rate: float) -> NDArray[np.intp]:
     """The sample of each beat, from the lead that shows them best. There are none where no lead shows any."""
     step = max(1, round(sampling_rate / 50))
-    leads = np.nan_to_num(leads)
     if leads.shape[1] < 2 * sampling_rate:  # the detector learns its thresholds from two seconds
         return np.empty(0, np.intp)
     contrasts = [_qrs_contrast(lead, step) for lead in leads]

@@ -131,15 +131,11 @@ class _Cleaner:
                 self._stream = stream
                 return [*blocks]
             case Layout():
-                self._sampling_rate = work.sampling_rate
-                self._finish()
+                self._sampling_rate, self._stream = work.sampling_rate, None
                 return []
             case None:
-                return self._finish()
-
-    def _finish(self) -> Output:
-        stream, self._stream = self._stream, None
-        return [*stream.flush()] if stream else []
+                stream, self._stream = self._stream, None
+                return [*stream.flush()] if stream else []
 
 
 class CleanStream:

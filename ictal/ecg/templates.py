@@ -34,6 +34,11 @@ class Template:
         self.intervals: deque[int] = deque(maxlen=9)
         """From the latest beats of this shape to their successors, in samples."""
 
+    @property
+    def trusted(self) -> bool:
+        """Whether this shape has come often enough to be the heart's: three times, of late."""
+        return self.count >= 2.5
+
     def learn(self, lead: Floats, position: int, share: Floats) -> None:
         """Add the beat at `position`, to which each sample belongs by `share`."""
         start = position - self._centre
@@ -75,11 +80,6 @@ class MatchedBeat:
     template: Template
     size: float
     """As a multiple of the template."""
-
-    @property
-    def trusted(self) -> bool:
-        """Whether this shape has come often enough to be the heart's: three times, of late."""
-        return self.template.count >= 2.5
 
 
 class TemplateBank:
@@ -125,7 +125,7 @@ class TemplateBank:
 
     def ventricular(self) -> Template | None:
         """The largest trusted shape, if it has twice the energy of a normal beat."""
-        known = [template for template in self._templates if template.count >= 2.5]
+        known = [template for template in self._templates if template.trusted]
         largest, normal = max(known, key=lambda template: template.energy, default=None), normal_of(known)
         return largest if largest and normal and largest.energy >= 2 * normal.energy else None
 
@@ -184,7 +184,7 @@ class Rhythm:
         trusted = [
             (beat, beat.size**2 * beat.template.energy)
             for beat in beats
-            if beat.trusted and common
+            if beat.template.trusted and common
             if beat.template.count > 0.25 * common.count or beat.template.energy > 0.4 * common.energy
         ]
         reach = self._frame.samples(0.36)

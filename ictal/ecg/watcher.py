@@ -150,9 +150,8 @@ class HeartWatcher:
         self._fault = False
         self._left_out: set[str] = set()
         self._seizures: deque[tuple[float, SeizureEnd]] = deque()  # with the time at which each is to be summed up
-        self._onsets: deque[tuple[float, float]] = deque(
-            [(-math.inf, math.inf)]
-        )  # from when a seizure is known, or over
+        # Each seizure's onset, from the time at which it was known, and infinity from that of its end.
+        self._onsets: deque[tuple[float, float]] = deque([(-math.inf, math.inf)])
         self._settled = -math.inf  # the end of the last seizure's aftermath
 
     def configure(self, layout: Layout) -> None:
@@ -182,7 +181,7 @@ class HeartWatcher:
     def finish(self, time: float, seizure_events: Iterable[Event] = ()) -> None:
         self.note(seizure_events)
         self._interrupt("source_ended")
-        self._seizures = deque((min(due, time), seizure) for due, seizure in self._seizures)
+        self._end_aftermaths(time)
         self._sum_up(time)
 
     def hand_over(self) -> tuple[list[Event], Beats | None]:
@@ -191,7 +190,7 @@ class HeartWatcher:
         if self._now == self._reported and self._handed_over == len(self._beats):
             return events, None
         new = np.array(self._beats[self._handed_over :])
-        rates = rate_at_each_beat(np.array(self._beats[-15::2] if len(self._beats) > 15 else self._beats[1::2]))[-3:]
+        rates = rate_at_each_beat(np.array(self._beats[-16:][1::2]))[-3:]
         rates = rates[np.isfinite(rates)]
         showing = len(rates) and not self._fault and self._now - self._last_beat < PAUSE_S
         if len(self._beats) > 400_000:  # a day's beats are kept, for the longest of seizures
@@ -296,13 +295,20 @@ class HeartWatcher:
             self._end_pause(reason, self._pause_seen, self._leads.end)
 
     def note(self, events: Iterable[Event]) -> None:
+        """Take the seizure detector's events."""
+        if self._monitored is None:  # the source has had no ECG
+            return
         for event in events:
-            if self._monitored is not None and isinstance(event, SeizureStart | SeizureEnd):
-                self._onsets.append((event.time, event.onset if isinstance(event, SeizureStart) else math.inf))
-            if isinstance(event, SeizureEnd) and self._monitored is not None:
+            if isinstance(event, SeizureStart):
+                self._onsets.append((event.time, event.onset))
+                self._end_aftermaths(event.time)
+            elif isinstance(event, SeizureEnd):
+                self._onsets.append((event.time, math.inf))
                 self._seizures.append((max(event.time, event.offset + AFTER_S), event))
-            elif isinstance(event, SeizureStart):  # what follows is no longer the aftermath of the one before
-                self._seizures = deque((min(due, event.time), seizure) for due, seizure in self._seizures)
+
+    def _end_aftermaths(self, time: float) -> None:
+        """Have the seizures that wait summed up by `time`."""
+        self._seizures = deque((min(due, time), seizure) for due, seizure in self._seizures)
 
     def _sum_up(self, time: float, wait: float = 0.0) -> None:
         while self._seizures and self._seizures[0][0] + wait <= time:
