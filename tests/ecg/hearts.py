@@ -1,5 +1,7 @@
 """ECG whose every beat is known, and ways to spoil and to score it."""
 
+from functools import cache
+
 import numpy as np
 from scipy.signal import butter, sawtooth, sosfiltfilt
 
@@ -8,19 +10,22 @@ from ictal.io.finding import open_recording
 RATE = 250
 
 
+def bumps(times, size, width, seconds, rate=RATE):
+    """A Gaussian wave at each of `times`."""
+    time = np.arange(round(seconds * rate)) / rate
+    lead = np.zeros_like(time)
+    for at in times:
+        near = slice(*time.searchsorted([at - 10 * width, at + 10 * width]))
+        lead[near] += size * np.exp(-0.5 * ((time[near] - at) / width) ** 2)
+    return lead
+
+
 def heart(beats, seconds, ectopic=None, rate=RATE, p_wave=0.12):
     """Normal beats at `beats`, and wide ones at the times and of the sizes in `ectopic`."""
-    time = np.arange(round(seconds * rate)) / rate
-
-    def wave(at, width):
-        return np.exp(-0.5 * np.minimum(((time - at) / width) ** 2, 200))
-
-    lead = np.zeros_like(time)
-    for at in beats:
-        lead += p_wave * wave(at - 0.16, 0.025) + wave(at, 0.012) - 0.2 * wave(at + 0.03, 0.01)
-        lead += 0.25 * wave(at + 0.24, 0.045)
+    waves = (-0.16, p_wave, 0.025), (0, 1, 0.012), (0.03, -0.2, 0.01), (0.24, 0.25, 0.045)  # P, R, S and T
+    lead = sum(bumps(np.add(beats, delay), size, width, seconds, rate) for delay, size, width in waves)
     for at, size in (ectopic or {}).items():
-        lead += size * (wave(at, 0.035) - 0.5 * wave(at + 0.22, 0.06))
+        lead += bumps([at], size, 0.035, seconds, rate) - bumps([at + 0.22], size / 2, 0.06, seconds, rate)
     return high_pass(lead, rate)
 
 
@@ -47,7 +52,7 @@ def arrhythmia(name: str, seconds: float, seed: int = 0, rate: float = RATE) -> 
         return np.cumsum(np.interp(time, knots, generator.normal(hertz, spread, len(knots)))) / rate
 
     def p_waves(times):
-        return sum(0.15 * np.exp(-0.5 * np.minimum(((time - at) / 0.025) ** 2, 200)) for at in times)
+        return bumps(times, 0.15, 0.025, seconds, rate)
 
     atria = beats(0.75, 0.02)
     number = np.arange(len(atria))
@@ -75,10 +80,14 @@ def arrhythmia(name: str, seconds: float, seed: int = 0, rate: float = RATE) -> 
     return heart(ventricles, seconds, rate=rate, p_wave=0) + waves, waves
 
 
+@cache
+def whole_record(path):
+    recording = open_recording(path)
+    return np.hstack([chunk.samples for chunk in recording.chunks()]), recording.layout.sampling_rate
+
+
 def record(data, name, start, seconds):
-    recording = open_recording(data / "ecg" / name)
-    rate = recording.layout.sampling_rate
-    leads = np.hstack([chunk.samples for chunk in recording.chunks()])
+    leads, rate = whole_record(data / "ecg" / name)
     return high_pass(leads[:, round(start * rate) : round((start + seconds) * rate)], rate), rate
 
 

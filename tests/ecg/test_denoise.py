@@ -53,9 +53,10 @@ def test_it_helps_at_any_rate(rate):
     assert snr(clean, denoise_ecg(noisy, rate), rate) > snr(clean, band_pass(noisy, rate), rate) + 3
 
 
-@pytest.mark.parametrize("scale", [1e-6, -1e3])
-def test_unit_and_polarity_do_not_matter(scale):
-    np.testing.assert_allclose(denoise_ecg(NOISY * scale, RATE) / scale, denoise_ecg(NOISY, RATE), atol=1e-9)
+def test_unit_and_polarity_do_not_matter():
+    usual = denoise_ecg(NOISY, RATE)
+    for scale in (1e-6, -1e3):
+        np.testing.assert_allclose(denoise_ecg(NOISY * scale, RATE) / scale, usual, atol=1e-9)
 
 
 def test_offset_and_drift_are_removed():
@@ -187,15 +188,20 @@ def test_blocks_join_without_jumps():
     assert steps[::hop].mean() < 2 * steps.mean()
 
 
+@pytest.fixture(scope="module")
+def uncut():
+    return denoise_ecg(NOISY[None, :4000], RATE)
+
+
 @settings(max_examples=8)
 @given(st.lists(st.integers(0, 4000), max_size=6))
-def test_chunks_change_nothing_and_no_sample_is_held_for_3_s(cuts):
+def test_chunks_change_nothing_and_no_sample_is_held_for_3_s(uncut, cuts):
     leads, denoiser, blocks = NOISY[None, :4000], Denoiser(1, RATE), []
     edges = [0, *sorted(cuts), 4000]
     for start, stop in pairwise(edges):
         blocks += denoiser.push(leads[:, start:stop])
         assert stop - sum(block.shape[1] for block in blocks) <= 2.5 * RATE
-    np.testing.assert_array_equal(np.hstack(blocks + denoiser.flush()), denoise_ecg(leads, RATE))
+    np.testing.assert_array_equal(np.hstack(blocks + denoiser.flush()), uncut)
 
 
 def test_missing_samples_stay_missing_and_spoil_no_others():

@@ -13,7 +13,7 @@ from ictal.ecg.rates import heart_around, rate_curve
 from ictal.ecg.watcher import HeartWatcher
 from ictal.events import SeizureEnd, SeizureStart
 from ictal.signals import Channel, Chunk, Layout
-from tests.ecg.hearts import RATE, arrhythmia, heart, record, sinus, white
+from tests.ecg.hearts import RATE, arrhythmia, bumps, heart, record, sinus, white
 
 BEATS = sinus(60)
 TIME = np.arange(60 * RATE) / RATE
@@ -86,8 +86,7 @@ def test_four_seconds_make_a_pause(length, pauses):
 
 def test_p_waves_that_go_on_alone_are_a_pause():
     blocked = BEATS[(BEATS > 30) & (BEATS < 42)] - 0.16
-    p_waves = 200 * np.exp(-0.5 * np.minimum(((TIME - blocked[:, None]) / 0.025) ** 2, 200)).sum(axis=0)
-    assert Watched(PAUSED + p_waves).events[-1].offset == pytest.approx(NEXT, abs=0.02)
+    assert Watched(PAUSED + bumps(blocked, 200, 0.025, 60)).events[-1].offset == pytest.approx(NEXT, abs=0.02)
 
 
 def test_a_pause_stands_until_a_beat_is_seen():
@@ -173,8 +172,7 @@ def test_ventricular_fibrillation_is_a_fault_that_stands(size, seed):
 
 
 def waves_at(times, size, width, rate=RATE):
-    clock = np.arange(60 * rate) / rate
-    return sum(size * np.exp(-0.5 * np.minimum(((clock - at) / width) ** 2, 200)) for at in times)
+    return bumps(times, size, width, 60, rate)
 
 
 def assert_only_the_pause_is_told(watched, beats):
@@ -285,12 +283,18 @@ def test_dropouts_hide_no_pause():
     assert Watched(holed).kinds == ["heart_pause", "heart_pause_end"]
 
 
-@settings(max_examples=10)
-@given(st.lists(st.integers(0, 60 * 512), max_size=40))
-def test_chunks_change_nothing(cuts):
+@pytest.fixture(scope="module")
+def uncut():
     lead = paused(30, 42, rate=512)
     lead[50 * 512 :] = np.nan
-    whole, cut = Watched(lead, 512, cuts=[]), Watched(lead, 512, cuts=cuts)
+    return lead, Watched(lead, 512, cuts=[])
+
+
+@settings(max_examples=10)
+@given(st.lists(st.integers(0, 60 * 512), max_size=40))
+def test_chunks_change_nothing(uncut, cuts):
+    lead, whole = uncut
+    cut = Watched(lead, 512, cuts=cuts)
     assert cut.events == whole.events and len(whole.events) == 3
     np.testing.assert_allclose(cut.beats, whole.beats, atol=1e-9)
 
