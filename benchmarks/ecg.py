@@ -19,7 +19,7 @@ from ictal import denoise_ecg
 from ictal.ecg.ica import noise_projection
 from ictal.io.finding import open_recording
 from ictal.signals import Floats
-from tests.ecg.hearts import ARRHYTHMIAS, arrhythmia
+from tests.ecg.hearts import ARRHYTHMIAS, arrhythmia, heart, sinus
 
 WARM_UP_S = 10
 LENGTH_S = 120
@@ -110,8 +110,8 @@ def real_leads() -> None:
 def fast_ica(mixed: Floats) -> Floats:
     ica = FastICA(2, random_state=0)
     components = ica.fit_transform(mixed.T)
-    heart = np.argmax((components**4).mean(axis=0))
-    return np.outer(ica.mixing_[:, heart], components[:, heart])
+    peaked = np.argmax((components**4).mean(axis=0))
+    return np.outer(ica.mixing_[:, peaked], components[:, peaked])
 
 
 def shared_noise() -> None:
@@ -180,17 +180,25 @@ def beats() -> None:
     print_table(["Record", "Noise", "Errors, noisy", "Band-pass", "Cleaned", *titles], rows)
 
 
+def wave_size(name: str, condition: tuple[str, int], start_s: int, end_s: int) -> float:
+    """Of an arrhythmia that takes over from sinus rhythm at `start_s`, leaving out its first `WARM_UP_S`."""
+    clean, waves = arrhythmia(name, end_s, seed=1, rate=MIT_RATE)
+    clean[: start_s * MIT_RATE] = heart(sinus(end_s), end_s, rate=MIT_RATE, p_wave=0.15)[: start_s * MIT_RATE]
+    noisy, scored = with_noise(clean[None], MIT_RATE, *condition)[0], slice((start_s + WARM_UP_S) * MIT_RATE, None)
+    lost, waves = (band_pass(noisy, MIT_RATE) - denoise_ecg(noisy, MIT_RATE))[scored], waves[scored]
+    return 1 - lost @ waves / (waves @ waves)
+
+
 def rhythms() -> None:
-    print("Simulated rhythms under noise: the size of their waves, with the band-pass's as 1\n")
-    rows = []
-    for name in ARRHYTHMIAS:
-        clean, waves = arrhythmia(name, LENGTH_S, seed=1, rate=MIT_RATE)
-        waves, sizes = waves[WARM_UP_S * MIT_RATE :], []
-        for condition in CONDITIONS:
-            noisy = with_noise(clean[None], MIT_RATE, *condition)[0]
-            lost = (band_pass(noisy, MIT_RATE) - denoise_ecg(noisy, MIT_RATE))[WARM_UP_S * MIT_RATE :]
-            sizes.append(f"{1 - lost @ waves / (waves @ waves):.2f}")
-        rows.append([name[0].upper() + name[1:], *sizes])
+    print("Simulated rhythms under noise: the size of their waves (and after sinus rhythm), the band-pass's as 1\n")
+    steady, after_sinus = (
+        [[wave_size(name, condition, *times) for condition in CONDITIONS] for name in ARRHYTHMIAS]
+        for times in ((0, LENGTH_S), (45, 90))
+    )
+    rows = [
+        [name[0].upper() + name[1:], *(f"{size:.2f} ({later:.2f})" for size, later in zip(*sizes, strict=True))]
+        for name, *sizes in zip(ARRHYTHMIAS, steady, after_sinus, strict=True)
+    ]
     print_table(["Rhythm", *(f"{kind}, {decibels} dB" for kind, decibels in CONDITIONS)], rows)
 
 

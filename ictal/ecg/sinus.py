@@ -76,6 +76,12 @@ class SinusCheck:
         for frame, template, agreement in self._agreements:
             if (self._frames - frame) * BLOCK_S < 40:
                 by_shape.setdefault(template, []).append(agreement)
+        # P waves that have gone are forgotten, or those of a block would revive them by drifting past the same place.
+        for template in [template for template, values in by_shape.items() if _has_fallen(np.array(values))]:
+            self._agreements = deque(
+                (row for row in self._agreements if row[1] is not template), self._agreements.maxlen
+            )
+            del by_shape[template]
         needed = standard_errors - self._p_waves_seen  # one less once they are seen, so that the answer does not flap
         self._p_waves_seen = any(_stays_above_zero(np.array(values), needed) for values in by_shape.values())
         return self._p_waves_seen
@@ -88,9 +94,15 @@ class SinusCheck:
 
 
 def _stays_above_zero(values: Floats, standard_errors: float) -> bool:
-    """Whether the mean is above zero, and the last six have not plainly fallen to under half of it."""
-    if len(values) < 5:
-        return False
-    mean, spread = values.mean(), np.sqrt((np.diff(values) ** 2).mean() / 2)
-    fallen = values[-6:].mean() < min(mean / 2, mean - 2.5 * spread / np.sqrt(6))
-    return bool(mean > standard_errors * spread / np.sqrt(len(values)) and not fallen)
+    return len(values) >= 5 and bool(values.mean() > standard_errors * _spread(values) / np.sqrt(len(values)))
+
+
+def _has_fallen(values: Floats) -> bool:
+    """Whether the last six are plainly under half the mean."""
+    mean = values.mean()
+    return len(values) > 6 and bool(values[-6:].mean() < min(mean / 2, mean - 2.5 * _spread(values) / np.sqrt(6)))
+
+
+def _spread(values: Floats) -> float:
+    """The standard deviation, from the differences of neighbours, which a change of level hardly moves."""
+    return float(np.sqrt((np.diff(values) ** 2).mean() / 2))

@@ -107,6 +107,15 @@ def test_waves_that_are_not_locked_to_the_beats_survive_noise_as_they_do_a_band_
     assert lost @ waves / (waves @ waves) < 0.15
 
 
+def test_the_p_waves_from_before_a_block_began_do_not_vouch_for_templates_later():
+    time = np.arange(75 * RATE) / RATE
+    block, waves = arrhythmia("block at 55 a minute", 75, seed=2)
+    clean = np.where(time < 35, heart(sinus(75), 75, p_wave=0.15), block)
+    noisy = clean + white(clean, 0)
+    lost, waves = (band_pass(noisy) - denoise_ecg(noisy, RATE))[time > 45], waves[time > 45]
+    assert lost @ waves / (waves @ waves) < 0.05
+
+
 def test_a_raw_comes_back_as_a_copy_with_only_its_ecg_cleaned():
     samples = np.array([white(CLEAN, 0) * 1e-4, NOISY * 1e-3, NOISY * 2e-3])
     raw = mne.io.RawArray(samples, mne.create_info(["Cz", "EKG", "chest"], RATE, "eeg"), verbose="error")
