@@ -1,8 +1,8 @@
-"""What an ECG lead adds to `ictal replay`, and the peak memory of `ictal denoise` on one hour and on ten.
+"""What an ECG lead adds to `ictal replay`, and the time and peak memory of `ictal denoise` on one hour and on ten.
 
     python -m benchmarks.ecg_cost
 
-The recordings are three minutes of real EEG and ECG, repeated. Times are those of the CPU, for the whole process.
+The recordings are three minutes of real EEG and ECG, repeated. The times of `replay` are its process's CPU time.
 """
 
 import resource
@@ -33,15 +33,15 @@ def main() -> None:
     both = eeg | {"ECG": resample_poly(read("mitdb/100")[0][0, : 180 * MIT_RATE], RATE, MIT_RATE, padtype="mean")}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        times = [cpu_seconds("replay", write(folder / "night.edf", rows, 240, 19)) for rows in (eeg, both)]
+        times = [cpu_seconds("replay", write(folder / "night.edf", leads, 240, 19)) for leads in (eeg, both)]
         print_table(
             ["`replay` of four hours", "18 channels, s", "With ECG", "Ratio"], [["", *times, times[1] / times[0]]]
         )
-        peaks = []
+        rows = []
         for hours in (1, 10):
             night = write(folder / "night.edf", both, 60 * hours, 19)
-            peaks.append(measure("-m", "ictal", "denoise", night, "--out", folder / "clean.edf")[1])
-        print_table(["`denoise`", "One hour, MiB", "Ten hours", "Ratio"], [["", *peaks, peaks[1] / peaks[0]]])
+            rows.append([hours, *measure("-m", "ictal", "denoise", night, "--out", folder / "clean.edf")])
+        print_table(["`denoise`, hours", "Seconds on the clock", "Peak MiB"], rows)
     print(hardware())
 
 
