@@ -92,12 +92,13 @@ def _page(
         name = row.name if len(row.name) <= _LONGEST_NAME else f"{row.name[: _LONGEST_NAME - 1]}…"
         ticks.append((level, {"alarm": "▶ ", "out": "✕ ", "": ""}[row.flag] + name))
 
+    count = len(paper.eeg.rows)
     end, bar = start + PAGE_S, round_up(spacing / 2)
     lines.append(Line([end - 0.02] * 2, [-0.5, -0.5 - bar / spacing], "scale"))
     return Chart(
         f"Ten seconds of EEG from {clock.text(start)}",
         clock.axis(start, end, PAGE_S + 1),
-        Axis("", level - 1.2, 0.2, ticks),
+        Axis(f"{len(shown)} of {count} traces" if len(shown) < count else "", level - 1.2, 0.2, ticks),
         lines,
         [Band(time, time, "instant", label) for time, label in moments if start <= time <= end],
         [Point(end, -0.5, f"{bar:g} µV")],

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from ictal.replay.simulator import Simulation
+from ictal.reports.clock import Clock
 from ictal.reports.filters import Filters
 from ictal.reports.montages import montages
+from ictal.reports.printed_eeg import excerpt_pages
 from ictal.reports.traces import Flags, lay_out
 from ictal.runs.recent import Excerpt
 from ictal.signals import Channel, Layout
@@ -75,3 +77,10 @@ def test_a_left_out_electrode_does_not_spoil_the_average():
 
 def test_a_time_outside_the_signal_gives_nothing():
     assert paper(start=12, end=22) is None
+
+
+@pytest.mark.parametrize(("count", "said"), [(24, False), (40, True)])
+def test_a_printed_page_says_when_it_has_only_some_of_the_traces(count, said):
+    layout = Layout("depth", 64, tuple(Channel(f"LH{number}", "eeg") for number in range(1, count + 1)))
+    (page,) = excerpt_pages(Excerpt(layout, 0, np.zeros((count, 640))), (0,), (), Flags(), Clock(None))
+    assert (f"24 of {count} traces" in page) == said
