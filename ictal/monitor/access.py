@@ -22,6 +22,8 @@ LOCAL_HOSTS = ("127.0.0.1", "localhost", "::1")
 PROOF = "/api/proof"
 
 _SECRET_BYTES = 32
+_TOKEN_BYTES = 18
+_TOKEN_LENGTH = _TOKEN_BYTES * 4 // 3
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -41,7 +43,7 @@ def token_for(name: str) -> str:
         say(f"The page's address holds for this run only, since {error.filename} cannot be used: {error.strerror}")
         secret = secrets.token_bytes(_SECRET_BYTES)
     digest = hmac.digest(secret, name.encode(errors="backslashreplace"), "sha256")
-    return base64.urlsafe_b64encode(digest[:18]).decode()
+    return base64.urlsafe_b64encode(digest[:_TOKEN_BYTES]).decode()
 
 
 def _user_secret() -> bytes:
@@ -69,10 +71,14 @@ class Gate:
     A `local` page also refuses any other name for this machine, by which a site could pass for the same origin.
     `place` is where the server listens. An open page sends no token, but the pass of this run, once the server has
     proved that it knows the token: see static/server.js.
+
+    Anyone may ask for a proof, and try guesses against it at leisure. So a token that is shorter than ictal's own
+    signs nothing: it leads the page to a long one, made from it and the user's secret.
     """
 
     def __init__(self, token: str, public: tuple[str, ...], place: str, *, local: bool) -> None:
-        self._token, self._public, self._place, self._local = token, (*public, PROOF), place, local
+        self._given, self._public, self._place, self._local = token, (*public, PROOF), place, local
+        self._token = token if len(token) >= _TOKEN_LENGTH else token_for(f"token {token}")
         self._salt = secrets.token_hex(16)
         self._pass = self._sign("pass")
         self._ticket: str | None = None
@@ -98,15 +104,16 @@ class Gate:
             if self._ticket and _same(request.query.get("ticket", ""), self._ticket):
                 self._ticket = None
                 raise web.HTTPSeeOther(request.rel_url.with_query(token=self._token))
-            if _same(request.query.get("pass", ""), self._pass):
-                if not request.path.startswith("/api/"):  # A page needs the token to find the next run.
+            token = request.query.get("token", "")
+            if not (request.path.startswith(self._public) or _same(token, self._token)):
+                if not (_same(request.query.get("pass", ""), self._pass) or _same(token, self._given)):
+                    raise web.HTTPForbidden(
+                        text="This address lacks the token of the run that answers here, which may be another bed's. "
+                        "Open the address that ictal printed."
+                    )
+                if not request.path.startswith("/api/"):  # A page needs the token itself, to check the proofs.
                     others = {name: value for name, value in request.query.items() if name != "pass"}
                     raise web.HTTPSeeOther(f"?{urlencode(others | {'token': self._token})}")
-            elif not request.path.startswith(self._public) and not _same(request.query.get("token", ""), self._token):
-                raise web.HTTPForbidden(
-                    text="This address lacks the token of the run that answers here, which may be another bed's. "
-                    "Open the address that ictal printed."
-                )
             if request.path.startswith("/api/") and _from_another_site(request):
                 raise web.HTTPForbidden(text="Only ictal's own page may ask this.")
             if request.method == "POST" and request.content_type != "application/json":
