@@ -90,7 +90,7 @@ def review(hours: int, alarms: int) -> list[object]:
                 page, process = Reader(re.search(r"http\S+", server.stderr.readline())[0]), psutil.Process(server.pid)
                 memory, times = [], np.random.default_rng(0).uniform(20, duration, PAGES)
                 whole = {"night": 0, "start": 0, "end": duration, "columns": 1000}
-                page.get("queue"), page.get("near-misses"), page.signals(night=0, end=10)
+                page.get("queue"), page.get("near-misses", night=0), page.signals(night=0, end=10)
                 cpu = cpu_seconds(process)
                 while page.get("overview", **whole)["done"] < 1:
                     memory.append(process.memory_info().rss)

@@ -133,7 +133,8 @@ class Reviewing:
     def find_near_misses(self) -> None:
         replayed = self.replayed
         try:
-            replayed.near_misses = near_misses(replayed.night)
+            if replayed.near_misses is None:
+                replayed.near_misses = near_misses(replayed.night)
         except InputError:  # The overview names the damaged file.
             logger.debug("cannot read the scores of %s", self.folder.path, exc_info=True)
             replayed.near_misses = []

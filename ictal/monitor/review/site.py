@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -82,6 +83,7 @@ class ReviewSite(Site):
         self.name = "review " + " ".join(os.path.abspath(path) for path in paths)  # noqa: PTH100
         self.indexes = _indexes(paths, nights)
         self._title = ", ".join(Path(os.path.abspath(path)).name for path in paths)  # noqa: PTH100
+        self._id = secrets.token_hex(8)
         self._renewer = Renewer(self.indexes, searched)
         self.queue = Queue(nights, self._renewer.renew)
         self._viewer = Viewer(searched)
@@ -94,7 +96,7 @@ class ReviewSite(Site):
     def routes(self) -> list[web.RouteDef]:
         return [
             web.get("/api/queue", self._aside(lambda _: self._all())),
-            web.get("/api/near-misses", self._aside(lambda _: self._near_misses())),
+            web.get("/api/near-misses", self._aside(lambda request: self._near_misses(query(request, Place).night))),
             web.get("/api/night", self._aside(lambda request: self._night(query(request, Place).night))),
             web.get("/api/alarm", self._aside(lambda request: self._alarm(query(request, NightSpan)))),
             web.get("/api/status", self._aside(lambda request: self._status(query(request, Place)))),
@@ -104,6 +106,11 @@ class ReviewSite(Site):
             web.post("/api/looked", self._looked),
             web.post("/api/undo", self._aside(lambda _: self._undo())),
         ]
+
+    def check(self, request: web.Request) -> None:
+        """A page that an earlier review left open counts its nights differently, and would mark the wrong one."""
+        if request.query.get("review", self._id) != self._id:
+            raise web.HTTPConflict(text="this page is of an earlier `ictal review`; reload it")
 
     def progress(self) -> str:
         """For when the server has closed."""
@@ -125,15 +132,19 @@ class ReviewSite(Site):
 
     def _all(self) -> dict[str, Any]:
         nights = [self._night(index) for index in range(len(self.queue.nights))]
-        failed = [row for index in self.indexes[:1] for row in index.rows().recordings if row["status"] != "ok"]
+        roots = {index.root for index in self.indexes}
+        outermost = [index for index in self.indexes if roots.isdisjoint(index.root.parents)]
+        failed = [row for index in outermost for row in index.rows().recordings if row["status"] != "ok"]
         problems = [(row["recording"], row["status"], row.get("problem") or "") for row in failed]
-        return {"title": self._title, "nights": nights, "problems": problems, "undoable": bool(self.queue.changes)}
+        about = {"review": self._id, "title": self._title, "undoable": bool(self.queue.changes)}
+        return about | {"nights": nights, "problems": problems}
 
     def _night(self, index: int) -> dict[str, Any]:
         reviewing = self.queue[index]
         found: dict[str, Any] = {"index": index, "problem": reviewing.problem, "items": reviewing.items()}
         found |= {
             "version": reviewing.version,
+            "searched": reviewing.replayed.near_misses is not None,
             "name": reviewing.folder.path.name,
             "duration": 0,
             "files": [],
@@ -157,15 +168,16 @@ class ReviewSite(Site):
             }
         return found
 
-    def _near_misses(self) -> dict[str, Any]:
-        """Goes on with the search for a moment. The page asks until none is left, and gets the nights that are new."""
-        due = [index for index, night in enumerate(self.queue.nights) if night.replayed.near_misses is None]
-        done: list[dict[str, Any]] = []
+    def _near_misses(self, first: int) -> list[dict[str, Any]]:
+        """The nights from `first` on, with their near misses: as many as take a moment, and one at least."""
+        nights: list[dict[str, Any]] = []
         until = time.monotonic() + _SEARCH_S
-        while due and (not done or time.monotonic() < until):
-            self.queue[due[0]].find_near_misses()
-            done.append(self._night(due.pop(0)))
-        return {"nights": done, "left": len(due)}
+        for index in range(first, len(self.queue.nights)):
+            self.queue[index].find_near_misses()
+            nights.append(self._night(index))
+            if time.monotonic() > until:
+                break
+        return nights
 
     def _alarm(self, asked: NightSpan) -> dict[str, Any]:
         finding = self.queue[asked.night].finding_at((asked.start, asked.end))

@@ -75,3 +75,15 @@ export const clock = {
     return [day / 3600, (day / 60) % 60, day % 60].map(twoDigits).join(":");
   },
 };
+
+const STEPS_S = [10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 43200, 86400];
+
+/** The round times of an axis that is `width` pixels wide, each as `[time, text]`. `originAt(time)` gives the clock. */
+export function timeTicks(start, end, width, originAt) {
+  const origin = originAt(start);
+  const isByMinute = (step) => origin !== null && step >= 60;
+  const step = STEPS_S.find((seconds) => (seconds * width) / (end - start) > (isByMinute(seconds) ? 50 : 72)) ?? 7 * 86400;
+  const first = Math.ceil((Math.max(start, 0) + origin) / step) * step - origin;
+  const times = Array.from({ length: Math.floor((end - first) / step) + 1 }, (_, index) => first + index * step);
+  return times.map((time) => [time, clock.text(time + 0.001, originAt(time)).slice(0, isByMinute(step) ? 5 : undefined)]);
+}

@@ -9,6 +9,9 @@ const isSeizure = (entry) => entry.kind === "alarm" || entry.kind === "missed";
 
 export class EventList {
   #entries = [];
+  /** The run and the revision that the list should be of, and those that it is of. */
+  #wanted = null;
+  #loaded = null;
   #openKey = null;
   #nextField = "onset";
   #missed = $("#missed");
@@ -17,7 +20,10 @@ export class EventList {
   constructor(paper) {
     this.paper = paper;
     this.refresh = oneAtATime(async () => {
+      const wanted = this.#wanted;
+      if (wanted === this.#loaded) return;
       this.#entries = await (await get("events")).json();
+      this.#loaded = wanted;
       this.#show();
     });
     for (const button of $("#verdicts").children) {
@@ -39,6 +45,12 @@ export class EventList {
 
   get #opened() {
     return this.#entries.find((entry) => entry.key === this.#openKey);
+  }
+
+  /** Takes each status, so that a list that failed to come is asked for again. */
+  follow({ run, revision }) {
+    this.#wanted = `${run}/${revision}`;
+    this.refresh();
   }
 
   /** Closes the open event. */
@@ -106,7 +118,8 @@ export class EventList {
     const typed = this.#missed.hidden ? [] : ["onset", "end"].filter((name) => fields[name].value);
     for (const name of ["onset", "end"]) fields[`${name}Clock`].value = fields[name].value && clock.text(fields[name].valueAsNumber);
     const moments = [...this.#entries.flatMap((entry) => entry.moments), ...typed.map((name) => [fields[name].valueAsNumber, `${name}?`])];
-    this.paper.setMarks(moments.map(([time, label]) => ({ time, label })));
+    this.paper.marks = moments.map(([time, label]) => ({ time, label }));
+    this.paper.redraw();
   }
 
   /** Sends a mark, and says in its panel why if it was not saved. */

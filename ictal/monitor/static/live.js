@@ -72,7 +72,7 @@ function receive(status) {
   show(status);
   if (!status.run) return;
   if (status.run !== before.run || !document.hidden) paper.setEnd(status.signal_end);
-  if (status.run !== before.run || status.revision !== before.revision) events.refresh();
+  events.follow(status);
   if (!document.hidden && beats++ % 4 === 0) refreshScores();
 }
 

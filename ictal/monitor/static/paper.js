@@ -44,8 +44,12 @@ export class Paper {
   end = null;
   /** The time where the signal ends. */
   now = 0;
+  /** Each has a `time` and a `label`. */
   marks = [];
+  /** Each has a `start`, an `end` and a `style`, which names the colour `--STYLE-band`. */
   bands = [];
+  /** The one that the reader chose. It holds wherever the channels allow it. */
+  #montage = settings.get("montage") ?? "";
   #ecgGain = null;
   /** The number of rows that the gain was fitted to, until the reader chooses one. */
   #gainFitted = null;
@@ -56,7 +60,7 @@ export class Paper {
    * Fills `node`. `query()` gives more parameters for api/signals, or null while there is nothing to ask for, and
    * `missing()` the words for a time without signal. `onPick(time)` follows a click on the traces, `onTurn(start, end)`
    * each turn of the page (with nulls on going live), and `onDraw(start, end)` each frame that was drawn.
-   * Marks that can be dragged may be laid over `paper.eeg.window`; `paper.eeg.timeAt(clientX)` gives their time.
+   * Marks that can be dragged may be laid over `paper.eeg.window`.
    */
   constructor(node, { live = false, leastRowPx = 16, query = () => ({}), missing = () => "No signal was kept from this time.", onPick = nothing, onTurn = nothing, onDraw = nothing } = {}) {
     Object.assign(this, { live, leastRowPx, query, missing, onTurn, onDraw });
@@ -105,18 +109,6 @@ export class Paper {
     this.#gainFitted = null;
   }
 
-  /** Marks have a `time` and a `label`. */
-  setMarks(marks) {
-    this.marks = marks;
-    this.redraw();
-  }
-
-  /** Bands have a `start`, an `end` and a `style`, which names the colour `--STYLE-band`. */
-  setBands(bands) {
-    this.bands = bands;
-    this.redraw();
-  }
-
   /** Says why the newest traces are not the present, or "" if they are. */
   setStale(text) {
     this.#staleText = text;
@@ -144,6 +136,7 @@ export class Paper {
 
   #chosen(select) {
     settings.set(select.name, select.value);
+    if (select.name === "montage") this.#montage = select.value;
     this.#gainChosen ||= select.name === "gain";
     if (this.end === null) this.redraw();
     else this.turnTo(this.end);
@@ -174,7 +167,7 @@ export class Paper {
     const more = this.query();
     if (!more) return;
     const { gain, ...view } = Object.fromEntries(new FormData(this.form));
-    const asked = { ...view, montage: settings.get("montage") ?? "", seconds: seconds + SPARE_S, ...(end !== null && { end }), ...more };
+    const asked = { ...view, montage: this.#montage, seconds: seconds + SPARE_S, ...(end !== null && { end }), ...more };
     let frame = null;
     let reason = this.missing();
     try {
@@ -184,6 +177,7 @@ export class Paper {
       if (JSON.stringify([end, more]) === this.drawn && !error.status) return;
       reason = error.status ? error.message : "This time cannot be shown, since ictal does not answer.";
     }
+    if (JSON.stringify(more) !== JSON.stringify(this.query())) return; // It is of the recording or the run before.
     this.drawn = frame && JSON.stringify([end, more]);
     this.past.hidden = end === null || !this.live;
     setText(this.past, `Not live: this is ${clock.text(end - seconds, frame?.clock)} to ${clock.text(end, frame?.clock)}`);

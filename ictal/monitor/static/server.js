@@ -12,6 +12,9 @@ let place = null;
 let pass = "";
 let proven = false;
 
+/** Parameters by which the server can tell that a call was meant for it. */
+export const inEveryCall = {};
+
 /** The connection has failed. The run may be going on, as behind a tunnel, so its pass waits for a new proof too. */
 export const doubt = () => (proven = false);
 
@@ -40,11 +43,11 @@ export function address(path, query = {}) {
 /** Reloading sends the page's address to whoever has the port, so the token is in it only while ictal answers. */
 export function showToken(shown) {
   const here = address("", shown ? { token, pass: null } : {});
-  if (here.search !== location.search) history.replaceState(null, "", here);
+  if (here.search !== location.search) history.replaceState(null, "", here.search + location.hash);
 }
 
 async function request(path, query, options, patience = CALL_MS) {
-  const send = () => fetch(address(`api/${path}`, query), { ...options, signal: AbortSignal.timeout(patience) });
+  const send = () => fetch(address(`api/${path}`, { ...inEveryCall, ...query }), { ...options, signal: AbortSignal.timeout(patience) });
   let response = proven && (await send().catch((error) => (doubt(), Promise.reject(error))));
   if (!response || response.status === 403) response = await greet().then(send); // It may have been started again.
   if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });

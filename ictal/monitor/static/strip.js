@@ -48,7 +48,7 @@ export class Strip {
 
   /** Draws a frame that ends at `end`. `gain` is in µV a millimetre. Marks have a `time` and a `label`, and bands
    * a `start`, an `end` and a `style`. */
-  draw({ rows, times, end, clock: origin = clock.origin }, { seconds, rowHeight, gain, marks = [], bands = [], scroll }) {
+  draw({ rows, times, end, clock: origin }, { seconds, rowHeight, gain, marks = [], bands = [], scroll }) {
     const { middles, total } = Strip.places(rows);
     const pixelsPerSecond = this.window.clientWidth / seconds;
     const size = { width: Math.round(pixelsPerSecond * (seconds + SPARE_S)), height: Math.floor(total * rowHeight) };

@@ -1,18 +1,15 @@
 // The score against its threshold over time, from `reports.trend.Trend`, which has both as log-odds.
 
-import { clock, styled } from "./common.js";
+import { styled, timeTicks } from "./common.js";
 import { shadeBands } from "./strip.js";
-
-const STEPS_S = [10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 43200, 86400];
 
 /**
  * Makes the chart in `node`, and returns the function that draws a trend in it. `onClick` gets a time.
- * A trend may also have `heart` ({times, rates}), which is drawn on an axis of its own, and a `clock` origin.
+ * A trend also has its `clock` origin, and may have `heart` ({times, rates}), which is drawn on an axis of its own.
  */
 export function scoreTrend(node, onClick, { height = 90 } = {}) {
   let shown = { ticks: [], bands: [], start: 0, end: 1 };
   let rates = [];
-  const origin = () => (shown.clock === undefined ? clock.origin : shown.clock);
   const axis = {
     font: `11px ${styled("font")}`,
     stroke: () => styled("quiet"),
@@ -20,13 +17,7 @@ export function scoreTrend(node, onClick, { height = 90 } = {}) {
     gap: 3,
     grid: { stroke: () => styled("grid"), width: 1 },
   };
-  const byMinute = () => origin() !== null && shown.end - shown.start > 290;
-  const timeSplits = (plot, _, min, max) => {
-    const step = STEPS_S.find((seconds) => (seconds * plot.width) / (max - min) > (byMinute() ? 50 : 72)) ?? 604800;
-    const first = Math.ceil((Math.max(min, 0) + origin()) / step) * step - origin();
-    return Array.from({ length: Math.floor((max - first) / step) + 1 }, (_, index) => first + index * step);
-  };
-  const timeText = (time) => clock.text(time + 0.001, origin()).slice(0, byMinute() ? 5 : undefined);
+  const ticks = (plot) => timeTicks(shown.start, shown.end, plot.width, () => shown.clock ?? null);
   const heartRange = () => [20 * Math.floor(Math.min(60, ...rates) / 20), 20 * Math.ceil(Math.max(120, ...rates) / 20)];
   const drawThreshold = (plot) => {
     if (!shown.times?.length) return;
@@ -49,7 +40,7 @@ export function scoreTrend(node, onClick, { height = 90 } = {}) {
       heart: { range: heartRange },
     },
     axes: [
-      { ...axis, size: 18, splits: timeSplits, values: (_, splits) => splits.map(timeText) },
+      { ...axis, size: 18, splits: (plot) => ticks(plot).map(([time]) => time), values: (plot) => ticks(plot).map(([, text]) => text) },
       { ...axis, size: 44, splits: () => shown.ticks.map(([value]) => value), values: () => shown.ticks.map(([, text]) => text) },
       { ...axis, size: 26, scale: "heart", side: 1, stroke: () => styled("ecg"), grid: { show: false }, splits: () => (rates.length ? heartRange() : []) },
     ],

@@ -38,8 +38,8 @@ class Reader(Client):
 
 
 @contextmanager
-def reviewing(*paths, searched=()):
-    with closing(ReviewSite(paths, searched)) as site, closing(Server(site, port=0, token="test")) as server:
+def reviewing(*paths, searched=(), port=0):
+    with closing(ReviewSite(paths, searched)) as site, closing(Server(site, port=port)) as server:
         yield Reader(server.url)
 
 

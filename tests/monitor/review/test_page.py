@@ -1,11 +1,14 @@
 """The review page in Chromium."""
 
+from urllib.parse import urlsplit
+
 import pytest
 from playwright.sync_api import expect
 
 from ictal.runs.marks import Mark, read_marks
 from tests.monitor.bedside import MARKUP
 from tests.monitor.review.reviewing import reviewing, study
+from tests.patience import eventually
 from tests.runs.made import background, made_run, table, write_eeg
 
 
@@ -17,6 +20,13 @@ def across(page, share):
     """A place on the screen, this far across the traces."""
     box = page.locator("#eeg .window").bounding_box()
     return box["x"] + share * box["width"], box["y"] + 100
+
+
+def hold(page, call):
+    """Keeps the page's next such call waiting. Returns what waits for that call and gives it, to let on or to fail."""
+    held = []
+    page.route(f"**/api/{call}?*", lambda route: held.append(route), times=1)
+    return lambda: eventually(lambda: page.evaluate("0") or held)[0]
 
 
 def test_the_whole_job_by_keyboard(page, tmp_path):
@@ -42,20 +52,26 @@ def test_the_whole_job_by_keyboard(page, tmp_path):
         expect(page.locator("#verdict")).to_have_text("added")
         page.fill("#times [name=onset]", "00:01:40")
         page.fill("#times [name=end]", "0:02:20,5")
-        with page.expect_request(lambda request: "near-misses" in request.url):  # The page has taken in the news.
-            server.send("looked", night=1, start=0, end=10)  # News from elsewhere leaves both fields as typed.
+        server.send("mark", night=1, start=10, end=20, verdict="unsure")
+        expect(page.locator("#counts")).to_contain_text("2 unsure")  # News from elsewhere leaves both fields as typed.
         page.keyboard.press("Enter")
         expect(page.locator("#title")).to_contain_text("Seizure of 41 s")
         page.keyboard.press("n")
         expect(page.locator("#title")).to_contain_text("High score of 0.10")
     assert read_marks(bo) == [Mark("false", 50, 80)]
     assert read_marks(ann) == [
-        Mark("clear", 0, 10),
+        Mark("unsure", 10, 20),
         Mark("unsure", 100, 130, "fur coat"),
         Mark("real", 296, 302),
         Mark("missed", 400, 440.5),
     ]
-    assert table(tmp_path / "out/seizures.csv", "review") == [("false",), ("unsure",), ("real",), ("missed",)]
+    assert table(tmp_path / "out/seizures.csv", "review") == [
+        ("false",),
+        ("unsure",),
+        ("unsure",),
+        ("real",),
+        ("missed",),
+    ]
 
 
 def test_dragging_adding_and_looking_through_with_the_mouse(page, tmp_path):
@@ -63,14 +79,17 @@ def test_dragging_adding_and_looking_through_with_the_mouse(page, tmp_path):
     with reviewing(ann.path) as server:
         page.goto(server.url)
         shows(page, 0, 108)
+        page.focus("#times [name=onset]")  # Leaving this field must not put back the time that it had.
         page.mouse.move(*across(page, 0.2))
         page.mouse.down()
         page.mouse.move(*across(page, 0.55), steps=3)
         page.mouse.up()
         expect(page.locator("#detected")).to_contain_text("The detector had 23:56:40.0 to 23:57:10.0")
         page.fill("#times [name=end]", "half past")
-        page.keyboard.press("Enter")
+        page.click("#verdicts [value=false]")  # What was refused stays in view, and no verdict passes over it.
         expect(page.locator("#refused")).to_contain_text("is no time")
+        expect(page.locator("#times [name=end]")).to_have_value("half past")
+        page.keyboard.press("Escape")
 
         page.keyboard.type("g00:01:42\n")
         shows(page, 0, 410)
@@ -95,6 +114,48 @@ def test_dragging_adding_and_looking_through_with_the_mouse(page, tmp_path):
     ]
     page.keyboard.press("f")
     expect(page.locator("#refused")).to_contain_text("Not saved")
+    page.keyboard.type("kk")  # What was said of another alarm does not stay.
+    expect(page.locator("#detected")).to_have_text("The detector had 23:56:40.0 to 23:57:10.0.")
+
+
+def test_while_the_server_is_slow_each_key_keeps_its_alarm_and_none_follows_a_refusal(page, tmp_path):
+    ann, bo = study(tmp_path)
+    with reviewing(tmp_path / "out") as server:
+        search = hold(page, "near-misses")
+        page.goto(server.url)
+        search()
+        page.keyboard.type("fj")
+        search().abort()
+        shows(page, 1, 304)
+        assert (read_marks(bo), read_marks(ann)) == ([Mark("false", 50, 80)], [])
+        expect(page.locator("#tabs [value=misses]")).to_contain_text("(")  # The search that failed is taken up again.
+
+        verdict = hold(page, "mark")
+        page.keyboard.type("fr")  # The second is meant for the next alarm.
+        verdict().abort()
+        expect(page.locator("#refused")).to_contain_text("Not saved")
+        page.keyboard.press("k")
+        shows(page, 1, 108)
+        assert read_marks(ann) == []
+
+        onset = hold(page, "mark")
+        for share, key in ((0.5, "i"), (0.9, "x")):
+            page.mouse.move(*across(page, share))
+            page.keyboard.press(key)
+        onset().continue_()
+        expect(page.locator("#title")).to_contain_text("Alarm of 4 s")
+        assert [mark.span for mark in read_marks(ann)] == [pytest.approx((103, 107), abs=0.05)]
+
+        page.evaluate("document.body.dataset.page = ''")
+        frame = hold(page, "signals")
+        page.keyboard.press("ArrowRight")
+        late, following = frame(), hold(page, "signals")
+        page.keyboard.press("k")
+        expect(page.locator("#recording")).to_contain_text("bo.edf")
+        late.continue_()
+        following()  # The frame of the recording before has come, and was not drawn under this one's name.
+        assert not page.get_attribute("body", "data-page").startswith("0/")
+        following().continue_()
 
 
 def test_among_a_thousand_alarms_the_verdicts_and_the_current_one_stay_on_screen(page, tmp_path):
@@ -113,6 +174,22 @@ def test_among_a_thousand_alarms_the_verdicts_and_the_current_one_stay_on_screen
             assert page.evaluate("() => document.documentElement.scrollWidth") <= width
 
 
+def test_a_high_score_that_is_called_real_makes_room_for_the_next_highest(page, tmp_path):
+    for night in range(3):
+        peaks = {40 + 75 * number: 0.4 - 0.1 * night - 0.01 * number for number in range(8)}
+        made_run(write_eeg(tmp_path / f"{night}.edf", background(600, night)), tmp_path / "out", peaks=peaks)
+    with reviewing(tmp_path / "out") as server:
+        server.get("near-misses", night=0)  # Another page has had them already.
+        page.goto(server.url)
+        expect(page.locator("#list button")).to_have_count(20)
+        page.keyboard.type("rn")
+        expect(page.locator("#title")).to_contain_text("High score of 0.39")
+        expect(page.locator("#counts")).to_have_text("1 added · 20 high scores to check")
+        expect(page.locator("#list button").last).to_contain_text("0.16")
+        page.click("#more")
+        expect(page.locator("#list button").nth(22)).to_contain_text("0.13")
+
+
 def test_a_note_goes_to_the_seizure_that_was_added_inside_a_false_alarm(page, tmp_path):
     _, bo = study(tmp_path)
     with reviewing(bo.path) as server:
@@ -124,15 +201,31 @@ def test_a_note_goes_to_the_seizure_that_was_added_inside_a_false_alarm(page, tm
         page.fill("#stretch [name=end]", "70")
         page.keyboard.press("Enter")
         expect(page.locator("#title")).to_contain_text("Seizure of 10 s")
-        page.keyboard.type("cleft arm\n")
+        page.keyboard.type("acleft\n")  # with the form for another seizure open
+        expect(page.locator("#list")).to_contain_text("left")
+        page.fill("#times [name=note]", "left arm")
+        page.fill("#times [name=end]", "23:57")
+        page.dispatch_event("#times [name=end]", "focusout")  # The reader turns to another window, in mid-time.
         expect(page.locator("#list")).to_contain_text("left arm")
+        expect(page.locator("#times [name=end]")).to_have_value("23:57")
     assert read_marks(bo) == [Mark("false", 50, 80), Mark("missed", 60, 70, "left arm")]
 
 
-def test_a_long_title_leaves_the_card_s_buttons_in_view(page, tmp_path):
-    folder = made_run(write_eeg(tmp_path / "night.edf", background(900), ["C3", "C4"]), tmp_path / "out", [(50, 800)])
-    with reviewing(folder.path) as server:
+def test_a_page_left_open_never_marks_the_recordings_of_the_next_review_by_their_old_places(page, tmp_path):
+    first = made_run(write_eeg(tmp_path / "night.edf", background(900), ["C3", "C4"]), tmp_path / "out", [(50, 800)])
+    with reviewing(tmp_path / "out") as server:
         page.goto(server.url)
         expect(page.locator("#title")).to_contain_text("Alarm of 12 min 30 s")
-        for part in ("#verdict", "#next", "#unmark"):
+        for part in ("#verdict", "#next", "#unmark"):  # however long the title
             expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    expect(page.locator("#problem")).to_contain_text("ictal does not answer")
+    assert "token" not in page.url, "a reload would send it to whoever has the port"
+
+    added = made_run(write_eeg(tmp_path / "evening.edf", background(900, seed=1)), tmp_path / "out", [(20, 30)])
+    page.route("**/api/status?*", lambda route: route.abort())  # The key comes before the page has noticed.
+    with reviewing(tmp_path / "out", port=urlsplit(server.url).port):
+        page.keyboard.press("f")
+        expect(page.locator("#refused")).to_contain_text("earlier `ictal review`")
+        page.unroute("**/api/status?*")
+        expect(page.locator("#left")).to_have_text("2 of 2 left")
+    assert read_marks(first) == read_marks(added) == []

@@ -11,13 +11,13 @@ export class Handles {
   #dragged = null;
   #pointerX = null;
 
-  /** `label(time)` gives a time's text, and `onMove(span)` hears where the two are after a drag. */
-  constructor(strip, { label, onMove }) {
-    Object.assign(this, { strip, label, onMove });
+  /** They lie over `area`. `label(time)` gives a time's text, and `onMove(edge, time)` hears where one was dragged to. */
+  constructor(area, { label, onMove }) {
+    Object.assign(this, { area, label, onMove });
     this.nodes = EDGES.map((edge, index) => this.#make(edge, index));
-    strip.window.append(...this.nodes);
-    strip.window.addEventListener("pointermove", ({ clientX }) => (this.#pointerX = clientX));
-    strip.window.addEventListener("pointerleave", () => (this.#pointerX = null));
+    area.append(...this.nodes);
+    area.addEventListener("pointermove", ({ clientX }) => (this.#pointerX = clientX));
+    area.addEventListener("pointerleave", () => (this.#pointerX = null));
   }
 
   /** The time under the pointer, or null if that is not over the traces. */
@@ -60,13 +60,13 @@ export class Handles {
     node.onpointerup = () => {
       const moved = grip && this.#span[index] !== grip.span[index];
       [this.#dragged, grip] = [null, null];
-      if (moved) this.onMove([...this.#span]);
+      if (moved) this.onMove(index, this.#span[index]);
     };
     return node;
   }
 
   #timeAt(clientX) {
-    const { left, width } = this.strip.window.getBoundingClientRect();
+    const { left, width } = this.area.getBoundingClientRect();
     return this.#page[0] + Math.min(Math.max((clientX - left) / width, 0), 1) * (this.#page[1] - this.#page[0]);
   }
 

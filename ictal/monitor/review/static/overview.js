@@ -1,11 +1,10 @@
 // What a night is scanned with: the score, and a spectrogram and an amplitude trend for each side of the head.
 
-import { clock, oneAtATime, styled } from "../static/common.js";
+import { clock, oneAtATime, styled, timeTicks } from "../static/common.js";
 import { get } from "../static/server.js";
 import { originAt } from "./times.js";
 
 const SIDES = { left: ["Left", "L", "left"], right: ["Right", "R", "right"], other: ["Other", "EEG", "middle"] };
-const STEPS_S = [10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 43200, 86400];
 const AXIS_PX = 16;
 const LANE_PX = 9;
 const SHORTEST_S = 120;
@@ -243,13 +242,10 @@ export class Overview {
   #drawAxis(top) {
     const { ctx } = this;
     const [start, end] = this.range;
-    const origin = originAt(this.#night, start);
-    const step = STEPS_S.find((seconds) => this.#x(seconds) - this.#x(0) > 70) ?? 7 * 86400;
     Object.assign(ctx, { font: `11px ${styled("font")}`, textAlign: "left", fillStyle: styled("quiet") });
-    for (let time = Math.ceil((start + origin) / step) * step - origin; time < end; time += step) {
-      const text = clock.text(time + 0.001, originAt(this.#night, time));
+    for (const [time, text] of timeTicks(start, end, this.width - this.#left, (time) => originAt(this.#night, time))) {
       ctx.fillRect(this.#x(time), top - 2, 1, 7);
-      ctx.fillText(origin !== null && step >= 60 ? text.slice(0, 5) : text, this.#x(time) + 3, top + 8);
+      ctx.fillText(text, this.#x(time) + 3, top + 8);
     }
     for (const [time] of this.#night.files.slice(1)) ctx.fillRect(this.#x(time), 0, 1, LANE_PX);
   }

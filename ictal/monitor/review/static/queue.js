@@ -4,20 +4,31 @@ import { $, element, setText } from "../static/common.js";
 import { lengthText, scoreText } from "./times.js";
 
 const MORE = 20;
-export const WORDS = { unreviewed: "to review", real: "real", false: "false", unsure: "unsure", missed: "added" };
+const WORDS = { unreviewed: "to review", real: "real", false: "false", unsure: "unsure", missed: "added" };
 
 export const isOpen = (item) => item.review === "unreviewed";
+/** A seizure that the reader added is one that they call real. */
+export const verdictOf = (item) => (item.review === "missed" ? "real" : item.review);
 export const byLength = (a, b) => a.end - a.onset - (b.end - b.onset);
 export const keyOf = (item) => item && `${item.night}/${item.kind}/${item.onset}`;
 export const tagText = (item) => (item.kind === "near miss" && item.review === "false" ? "no seizure" : (WORDS[item.review] ?? ""));
 export const fileAt = (night, time) => night.files.findLast(([start]) => start <= time)?.[1] ?? night.name;
 
+/** Leaves alone those that are in their place. */
+function setChildren(parent, nodes) {
+  const kept = new Set(nodes);
+  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
+  let place = parent.firstChild;
+  for (const node of kept) {
+    if (node === place) place = place.nextSibling;
+    else parent.insertBefore(node, place);
+  }
+}
+
 export class Queue {
   nights = [];
   /** Recordings that were not judged in full: each one's name, status and problem. */
   problems = [];
-  /** How many nights are still being searched for high scores. */
-  unsearched = 0;
   tab = "alarms";
   #offered = MORE;
   #rows = new Map();
@@ -34,6 +45,11 @@ export class Queue {
     this.nights[night.index] = night;
   }
 
+  /** The first night whose high scores have yet to come, if any. */
+  get unsearched() {
+    return this.nights.find((night) => !night.searched);
+  }
+
   /** The alarms and marked seizures, with the heart's pauses. */
   get alarms() {
     return this.nights.flatMap((night) => night.items.filter(({ kind }) => kind !== "near miss"));
@@ -46,10 +62,6 @@ export class Queue {
   /** The highest scores that raised no alarm. Once all that were offered are done, the reader may ask for more. */
   get misses() {
     return this.#allMisses.slice(0, this.#offered);
-  }
-
-  listOf(item) {
-    return item?.kind === "near miss" ? this.misses : this.alarms;
   }
 
   /** The next that is not reviewed: the alarms after `item`, then those before it, then the high scores. */
@@ -71,6 +83,11 @@ export class Queue {
     return items.sort((a, b) => shared(b) - shared(a) || byLength(a, b))[0] ?? null;
   }
 
+  /** An item as it is now, after whatever has been saved since it was shown. */
+  latest(item) {
+    return this.nights[item.night].items.find((other) => keyOf(other) === keyOf(item)) ?? this.at(item.night, [item.onset, item.end]) ?? item;
+  }
+
   show(current, night) {
     const [alarms, misses] = [this.alarms, this.misses];
     this.#showCounts(alarms.filter(({ kind }) => kind === "finding"), misses);
@@ -88,9 +105,7 @@ export class Queue {
     if (this.tab === "recordings") this.#addRecordings(add, night);
     else this.#addItems(add, this.tab === "alarms" ? alarms : misses, current);
     this.#rows = rows;
-    const list = $("#list");
-    if (nodes.length !== list.children.length) list.replaceChildren(...nodes);
-    else nodes.forEach((node, index) => list.children[index] !== node && list.children[index].replaceWith(node));
+    setChildren($("#list"), nodes);
     this.#reveal(`${this.tab}/${keyOf(current)}/${night?.index}`);
   }
 
