@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ictal.monitor import state
-from tests.monitor.bedside import Bedside
+from tests.monitor.bedside import SHORT, Bedside
 
 PATIENCE_MS = 120_000
 UNUSED_FEATURES = (
@@ -43,6 +43,14 @@ def patient_server(monkeypatch):
 
 @pytest.fixture
 def bed(tmp_path):
+    """Four electrodes."""
+    with Bedside(tmp_path, SHORT) as bedside:
+        yield bedside
+
+
+@pytest.fixture
+def full_bed(tmp_path):
+    """A whole cap and an ECG lead, which take several times as long to judge."""
     with Bedside(tmp_path) as bedside:
         yield bedside
 

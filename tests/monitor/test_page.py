@@ -39,6 +39,11 @@ HIGHEST_AND_LOWEST_INK = """() => {
   return [rows[0], rows.at(-1)];
 }"""
 
+TICKS = """async (width) => {
+  const { timeTicks, clock } = await import("./static/common.js");
+  return timeTicks(0, 300, width, () => clock.origin).map(([, text]) => text);
+}"""
+
 
 def looks(page, *expected):
     """Waits for the banner's colour, the tune that it calls for, and how many are playing."""
@@ -62,7 +67,8 @@ def port_of(bed):
     return urlsplit(bed.url).port
 
 
-def test_a_night_with_an_alarm_a_fault_and_their_review(bed, page):
+def test_a_night_with_an_alarm_a_fault_and_their_review(full_bed, page):
+    bed = full_bed
     state = page.locator("#state")
     bed.spoil(10, 200, "P4")
     bed.play_until(10)
@@ -82,6 +88,8 @@ def test_a_night_with_an_alarm_a_fault_and_their_review(bed, page):
     bed.play_until(130)
     expect(state).to_have_text("Watching")
     assert looks(page, "alarm", "seizure", 1)
+    assert page.evaluate(TICKS, 1000)[:3] == ["23:58:30", "23:59:00", "23:59:30"]
+    assert page.evaluate(TICKS, 300)[:2] == ["23:59", "00:00"]
     acknowledge(page, bed)
     expect(page.locator("#acknowledge")).to_be_hidden()
     expect(page.locator("#sound")).to_be_hidden()
@@ -209,7 +217,8 @@ def test_an_alarm_whose_evidence_is_lost_stands_until_a_person_ends_it(tmp_path,
     assert [event.reason for event in bed.folder.events() if event.event == "seizure_end"] == ["dismissed"]
 
 
-def test_a_pause_of_the_heart_sounds_and_a_dead_amplifier_has_no_rate_and_no_live_traces(bed, page):
+def test_a_pause_of_the_heart_sounds_and_a_dead_amplifier_has_no_rate_and_no_live_traces(full_bed, page):
+    bed = full_bed
     rate, lead = bed.layout.sampling_rate, bed.samples[-1]
     lead[int(30 * rate) : int(38 * rate)] = np.median(lead) + np.random.default_rng(0).normal(0, 8, int(8 * rate))
     bed.play_until(37)
@@ -253,6 +262,10 @@ def test_keys_work_after_a_control_was_used_and_settings_survive_a_reload(bed, p
     bed.play_until(47)
     page.goto(bed.url)
     expect(page.locator("#eeg canvas")).to_be_visible()
+    page.evaluate("localStorage.montage = 'Average'")  # Another bed's tab chooses that, which is not for this one.
+    with page.expect_request("**/api/signals?*notch=off*") as asking:
+        page.select_option("[name=notch]", "off")
+    assert "Average" not in asking.value.url
     page.select_option("[name=montage]", index=1)
     page.select_option("[name=seconds]", "20")
     page.focus("[name=seconds]")
@@ -271,9 +284,10 @@ def test_keys_work_after_a_control_was_used_and_settings_survive_a_reload(bed, p
     assert np.asarray(Image.open(BytesIO(page.screenshot())).convert("L")).mean() < 40
 
 
-def test_on_a_phone_a_tapped_seizure_shows_its_explanation(tmp_path, page):
+def test_on_a_phone_that_loses_a_call_a_tapped_seizure_shows_its_explanation(tmp_path, page):
     with Bedside(tmp_path, SHORT) as bed:
         bed.play_until(80)
+        page.route("**/api/events?*", lambda route: route.abort(), times=1)
         page.set_viewport_size({"width": 360, "height": 740})
         page.goto(bed.url)
         page.click("#events .alarm")

@@ -1,3 +1,4 @@
+import hmac
 import json
 import socket
 from dataclasses import replace
@@ -42,7 +43,8 @@ def test_an_alarm_rings_until_it_is_acknowledged_even_after_the_seizure(bed):
     assert status(bed, "state", "unacknowledged") == ("watching", None)
 
 
-def test_a_fault_says_whether_detection_goes_on(bed):
+def test_a_fault_says_whether_detection_goes_on(full_bed):
+    bed = full_bed
     bed.play_until(26)
     bed.send(FaultStart(source="", time=26, kind="ecg", message="the lead is loose"))
     assert status(bed, "state", "detail") == ("watching", "18 derivations. The lead is loose.")
@@ -178,6 +180,13 @@ def test_even_on_this_machine_nothing_is_read_or_silenced_without_the_token(bed)
         assert bed.ask(path, token="")[0] == bed.ask(path, token="é")[0] == bed.ask(path, token="", ticket="")[0] == 403
     assert bed.ask("api/acknowledge", {"revision": 99}, token="")[0] == 403
     assert status(bed, "unacknowledged") == ("seizure",)
+
+
+def test_a_short_token_opens_the_page_but_cannot_be_guessed_from_a_proof(tmp_path):
+    with Bedside(tmp_path, SHORT, token="bed4") as bed:
+        assert bed.url.endswith("?token=bed4") and bed.ask("")[0] == bed.ask("api/status")[0] == 200
+        said = json.loads(bed.ask("api/proof", token="", challenge="1")[1])
+    assert said["proof"] != hmac.digest(b"bed4", f"proof {said['place']} {said['salt']} 1".encode(), "sha256").hex()
 
 
 def test_the_address_that_opens_a_browser_works_once(bed, monkeypatch):

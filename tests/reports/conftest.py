@@ -1,3 +1,3 @@
-from tests.monitor.conftest import bed, patient_server
+from tests.monitor.conftest import bed, full_bed, patient_server
 
-__all__ = ["bed", "patient_server"]
+__all__ = ["bed", "full_bed", "patient_server"]

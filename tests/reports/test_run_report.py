@@ -9,11 +9,12 @@ from ictal.reports.run_report import write_run_report
 from ictal.runs.folder import RunFolder
 from ictal.signals import Channel
 from ictal.times import duration_text
-from tests.monitor.bedside import MARKUP, NIGHT, Bedside
+from tests.monitor.bedside import MARKUP, NIGHT, SHORT, Bedside
 from tests.reports.reading import Report
 
 
-def test_the_night_is_all_there(bed):
+def test_the_night_is_all_there(full_bed):
+    bed = full_bed
     bed.play_until(130)
     bed.now = 160
     bed.play_until(200)
@@ -85,8 +86,8 @@ def test_an_empty_folder_gets_a_report(tmp_path):
 
 
 def test_names_stay_text(tmp_path):
-    channels = tuple(replace(channel, label=f"<i>{row}{MARKUP}") for row, channel in enumerate(NIGHT.layout.channels))
-    with Bedside(tmp_path, layout=replace(NIGHT.layout, source=MARKUP, channels=channels), label=MARKUP) as bed:
+    channels = tuple(replace(channel, label=f"<i>{row}{MARKUP}") for row, channel in enumerate(SHORT.layout.channels))
+    with Bedside(tmp_path, SHORT, layout=replace(SHORT.layout, source=MARKUP, channels=channels), label=MARKUP) as bed:
         bed.play_until(80)
     report = Report(write_run_report(bed.folder))
     assert report.having("figure", "eeg") and MARKUP in report.text
