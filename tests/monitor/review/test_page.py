@@ -182,7 +182,9 @@ def test_a_high_score_that_is_called_real_makes_room_for_the_next_highest(page, 
         server.get("near-misses", night=0)  # Another page has had them already.
         page.goto(server.url)
         expect(page.locator("#list button")).to_have_count(20)
-        page.keyboard.type("rn")
+        page.keyboard.press("r")
+        expect(page.locator("#verdict")).to_have_text("added")
+        page.keyboard.press("n")
         expect(page.locator("#title")).to_contain_text("High score of 0.39")
         expect(page.locator("#counts")).to_have_text("1 added · 20 high scores to check")
         expect(page.locator("#list button").last).to_contain_text("0.16")
