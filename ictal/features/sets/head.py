@@ -154,6 +154,8 @@ _RECIPES = {_name(m, span): (_term(m, span), _NO_TERM) for m, spans in _OWN.item
 _RECIPES |= {name: (_TERMS[first], _TERMS[second]) for name, (first, second) in _CONTRASTS.items()}
 _POOLED = [(kind, name) for kind, names in _TOGETHER.items() for name in names.split()]
 NAMES = (*_RECIPES, *(f"{kind}_{name}" for kind, name in _POOLED), "alone", *_TEN)
+SPIKE_WAVE = [column for column, name in enumerate(NAMES) if "spike_wave" in name]
+"""The inputs that tell spike-and-wave by its shape, with no baseline."""
 
 _OWN_TABLE = np.array(list(_RECIPES.values()), np.int64)
 _POOLED_TABLE = np.array([(list(_TOGETHER).index(kind), NAMES.index(name)) for kind, name in _POOLED], np.int64)

@@ -10,8 +10,8 @@ from msgspec import structs
 
 from ictal.errors import InputError
 from ictal.evaluation.corpus import Annotated
-from ictal.features.sets.head import amplified
-from ictal.model.classifier import Input
+from ictal.features.sets.head import NAMES, SPIKE_WAVE, amplified
+from ictal.model.classifier import Classifier, Input
 from ictal.signals import Floats
 from ictal.training.continuous.examples import Examples
 from ictal.training.gp.fitting import Fit, fit_classifier
@@ -20,6 +20,7 @@ from ictal.training.gp.settings import Settings
 SEARCH = Settings(n_trees=900, learning_rate=0.22, population_size=16, generations=2, max_size=5, parsimony=0.5)
 _ROUGH_SEARCH = replace(SEARCH, n_trees=60, learning_rate=0.4)
 _ABSENCE_SEARCH = replace(SEARCH, n_trees=40, learning_rate=0.4)
+_GENERAL = [column for column in range(len(NAMES)) if column not in SPIKE_WAVE]
 _ROWS, _ROUGH_ROWS = 35_000, 20_000
 _SEIZURE_WEIGHT = 0.06  # of all seizure rows together, against all others
 _SIMULATED_WEIGHT = 0.06  # of the simulated discharges together, against the real seizures
@@ -53,48 +54,52 @@ def balanced(examples: Examples) -> Examples:
     return replace(examples, weights=weights)
 
 
-def evolve_classifier(sampled: Sequence[Examples], names: Sequence[str], method: str, seed: int) -> Fit:
+def evolve_classifier(sampled: Sequence[Examples], method: str, seed: int) -> Fit:
     """Evolve a rough classifier, weigh the examples by its scores, evolve the real one, and add trees for absences.
 
     A mark covers a whole seizure and names no channel, so many rows under it show nothing, or only muscle. Those that
     the rough classifier cannot tell from seizure-free EEG lose weight. The second round draws more of the rows that
     the first found hard.
-
-    Spike-and-wave with no baseline before it is learnt last, from the inputs for its shape alone. Learnt with the
-    rest, it would teach that a seizure need not rise above the baseline, at the cost of many faint ones.
     """
-    rng = np.random.default_rng(seed)
-    shape = [column for column, name in enumerate(names) if "spike_wave" in name]
-    general = [column for column in range(len(names)) if column not in shape]
-
-    def drawn(examples: Examples, importance: Floats, rows: int) -> Examples:
-        chances = np.minimum(importance * rows / importance.sum(), 1) if len(importance) > rows else 1.0
-        return examples.weighted(1 / np.maximum(chances, 1e-12))[rng.random(len(importance)) < chances]
-
-    def fit(some: Examples, columns: Sequence[int], search: Settings, **options: Any) -> Fit:
-        options |= {"seed": seed, "sample_weight": some.weights, "class_weight": None}
-        search, own = replace(search, method=method), [names[column] for column in columns]
-        return fit_classifier(some.inputs[:, columns], some.seizure, own, search, **options)
-
-    every = Examples.join(sampled)
-    examples, absences = balanced(every[~every.absence]), every[every.absence]
-    absences = absences[absences.inputs[:, shape].max(axis=1) > _LEAST_SHAPE]
+    rng, every = np.random.default_rng(seed), Examples.join(sampled)
+    examples = balanced(every[~every.absence])
     examples = replace(examples, inputs=amplified(examples.inputs, rng.normal(0, _GAIN_SPREAD, len(examples.inputs))))
-    rough = fit(drawn(examples, np.ones(len(examples.weights)), _ROUGH_ROWS), general, _ROUGH_SEARCH).classifier
-    scores, seizure = rough.probability(examples.inputs[:, general]), examples.seizure
+    few = _drawn(examples, np.ones(len(examples.weights)), _ROUGH_ROWS, rng)
+    rough = _fit(few, _GENERAL, replace(_ROUGH_SEARCH, method=method), seed).classifier
+    scores, seizure = rough.probability(examples.inputs[:, _GENERAL]), examples.seizure
     examples = balanced(
         examples.weighted(np.where(seizure, (scores + 1e-3) ** np.where(examples.simulated, 0.3, 1), 1))
     )
     errors = np.where(seizure, np.maximum(1 - scores, 0.3), np.maximum(scores, 0.015))
-    examples = drawn(examples, examples.weights * errors, _ROWS)
-    main = fit(examples, general, SEARCH)
+    examples = _drawn(examples, examples.weights * errors, _ROWS, rng)
+    main = _fit(examples, _GENERAL, replace(SEARCH, method=method), seed)
+    return main._replace(classifier=_with_absences(main.classifier, examples, every[every.absence], method, seed))
 
-    known = dict(zip(main.classifier.inputs, main.classifier.scaling, strict=True))
+
+def _with_absences(main: Classifier, examples: Examples, absences: Examples, method: str, seed: int) -> Classifier:
+    """Spike-and-wave with no baseline before it is learnt last, from the inputs for its shape alone.
+
+    Learnt with the rest, it would teach that a seizure need not rise above the baseline, and cost many faint ones.
+    """
+    known = dict(zip(main.inputs, main.scaling, strict=True))
     scaling = [
         known.get(name) or Input(name=name, low=_LEAST_SHAPE, high=1, log=False, centre=_LEAST_SHAPE, spread=0.5)
-        for name in names
+        for name in NAMES
     ]
-    base = structs.replace(main.classifier, scaling=tuple(scaling))
+    absences = absences[absences.inputs[:, SPIKE_WAVE].max(axis=1) > _LEAST_SHAPE]
     share = _ABSENCE_WEIGHT * examples.weights[examples.seizure].sum() / max(absences.weights.sum(), 1e-9)
-    both = Examples.join([examples, absences.weighted(share)])
-    return main._replace(classifier=fit(both, range(len(names)), _ABSENCE_SEARCH, base=base, only=shape).classifier)
+    both, base = Examples.join([examples, absences.weighted(share)]), structs.replace(main, scaling=tuple(scaling))
+    search = replace(_ABSENCE_SEARCH, method=method)
+    return _fit(both, range(len(NAMES)), search, seed, base=base, only=SPIKE_WAVE).classifier
+
+
+def _drawn(examples: Examples, importance: Floats, rows: int, rng: np.random.Generator) -> Examples:
+    """About so many rows, weighted to stand for all."""
+    chances = np.minimum(importance * rows / importance.sum(), 1) if len(importance) > rows else 1.0
+    return examples.weighted(1 / np.maximum(chances, 1e-12))[rng.random(len(importance)) < chances]
+
+
+def _fit(examples: Examples, columns: Sequence[int], search: Settings, seed: int, **options: Any) -> Fit:
+    options |= {"seed": seed, "sample_weight": examples.weights, "class_weight": None}
+    names = [NAMES[column] for column in columns]
+    return fit_classifier(examples.inputs[:, columns], examples.seizure, names, search, **options)

@@ -188,8 +188,7 @@ def _evolve(
     shares = min(_AMPLE_SEIZURE_FREE_S / max(size, 1), 1), min(_AMPLE_SEIZURES / seizures, 1)
     jobs = [delayed(sample_examples)(r, SCALP_RECIPE, shares, seed + number) for number, r in enumerate(corpus)]
     sampled = fair_to_people(corpus, tracked(jobs, "Varying", progress))
-    names = SCALP_RECIPE.input_set.names
-    jobs = [delayed(evolve_classifier)([sampled[number] for number in own], names, method, seed) for own in members]
+    jobs = [delayed(evolve_classifier)([sampled[number] for number in own], method, seed) for own in members]
     fits = tracked(jobs, "Evolving", progress, prefer="threads")
     models = [
         Model(name="", recipe=SCALP_RECIPE, classifier=fit.classifier, alarm=SCALP_ALARM, thresholds=_UNCALIBRATED)

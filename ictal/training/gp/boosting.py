@@ -1,5 +1,7 @@
 """A sum of many small trees of soft thresholds, by Newton boosting. It suits many rows, and every term is bounded."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,7 +24,10 @@ MAX_STEP = 3.0
 LEAST_CURVATURE = 1e-5
 
 
-def boost(problem: Problem, settings: Settings, rate: float, rng: np.random.Generator) -> Solution:
+def boost(
+    problem: Problem, settings: Settings, rate: float, inputs: Sequence[int], rng: np.random.Generator
+) -> Solution:
+    """Trees that read those `inputs`."""
     population = Population(settings, rng, gated=True)
     log_odds = problem.start.astype(np.float32)
     trees, bias, history = [], 0.0, []
@@ -32,10 +37,11 @@ def boost(problem: Problem, settings: Settings, rate: float, rng: np.random.Gene
         curvature = problem.weight * np.maximum(p * (1 - p), LEAST_CURVATURE)
         if stage % STAGES_PER_SAMPLE == 0:
             chosen, inflation = _sample(np.sqrt(descent**2 + curvature**2), rng)
-        offered = rng.permutation(len(problem.columns))[:INPUTS_PER_TREE]
-        columns, target = problem.columns[offered], descent[chosen] / curvature[chosen]
-        population.evolve(Goal(columns.take(chosen, 1), target, curvature[chosen] * inflation, ridge=SEARCH_RIDGE))
-        tree, values = population.champion(columns, offered)
+        offered = rng.permutation(inputs)[:INPUTS_PER_TREE]
+        columns = np.array([problem.columns[column].take(chosen) for column in offered])
+        target = descent[chosen] / curvature[chosen]
+        population.evolve(Goal(columns, target, curvature[chosen] * inflation, ridge=SEARCH_RIDGE))
+        tree, values = population.champion(problem.columns, offered)
         scale, offset = (rate * part for part in _newton_step(values, descent, curvature))
         scale = float(f"{scale:.3g}")
         log_odds += scale * values + offset

@@ -68,14 +68,14 @@ class Population:
     def champion(self, columns: Floats, inputs: NDArray[np.intp] | None = None) -> tuple[Tree, Floats]:
         """The fittest tree, with its constants rounded for reading, and its values at `columns`.
 
-        `inputs` says which those are, if they are not all.
+        `inputs` says which of those the goal had, if not all.
         """
         nodes: Nodes = self.nodes[0, : self.size[0]].copy()
         nodes["a"], nodes["b"] = nodes["a"].round(2), nodes["b"].round(2)
-        values = np.empty(columns.shape[1], np.float32)
-        run_tree(nodes, columns, self.stack, values)
         if inputs is not None:
             nodes["input"] = inputs[nodes["input"]]
+        values = np.empty(columns.shape[1], np.float32)
+        run_tree(nodes, columns, self.stack, values)
         return nest(nodes), values
 
 

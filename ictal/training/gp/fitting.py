@@ -38,18 +38,16 @@ def fit_classifier(
     """Evolve a classifier of the rows of `X`, whose columns are `names`, into the labels `y`, which are 0 or 1.
 
     With a `base`, the new trees are added to its own, its scaling is kept, and one class is enough.
-    The new trees read `only` those columns, if any are given.
+    Boosted trees read `only` those columns, if any are given.
     """
     if base and tuple(names) != base.inputs:
         raise InputError("the base classifier has other inputs than X; give it the ones that it was trained on")
     problem = pose(X, y, names, sample_weight, class_weight, base)
-    if only is not None:
-        problem, names = problem._replace(columns=problem.columns[list(only)]), [names[column] for column in only]
     rng = np.random.default_rng(seed)
     if settings.learning_rate is None:
         added = evolve_jointly(problem, settings, rng, n_jobs)
     else:
-        added = boost(problem, settings, settings.learning_rate, rng)
+        added = boost(problem, settings, settings.learning_rate, only or range(len(names)), rng)
     trees = (*(base.trees if base else ()), *(format_tree(tree, names) for tree in added.trees))
     classifier = Classifier(scaling=problem.scaling, bias=problem.bias + added.bias, trees=trees)
     return Fit(classifier, tuple(added.history), added.evaluations)
