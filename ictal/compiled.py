@@ -15,7 +15,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from types import FunctionType, SimpleNamespace
+from types import BuiltinFunctionType, FunctionType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
@@ -102,9 +102,12 @@ class _Compiler(Compiler):
     state: Any
 
     def compile_extra(self, func: Any) -> Any:
-        if self.state.flags.no_cpython_wrapper:
-            codegen = self.state.targetctx.codegen()
-            self.state.library = _Unfinished(codegen, func.__name__)  # type: ignore[no-untyped-call]
+        state = self.state
+        state.typingctx = state.targetctx.typing_context = _Typing(state.typingctx)
+        if not state.flags.nrt:  # Numba's extra rounds are for pruning reference counts.
+            library: Any = _Unfinished if state.flags.no_cpython_wrapper else _OptimisedOnce
+            state.library = library(state.targetctx.codegen(), func.__name__)
+            state.library.enable_object_caching()
         rebound = FunctionType(func.__code__, _BUILTINS | func.__globals__, argdefs=func.__defaults__)
         collecting = gc.isenabled()
         gc.disable()  # Compiling makes millions of objects that all live until it ends.
@@ -112,6 +115,8 @@ class _Compiler(Compiler):
             return super().compile_extra(rebound)  # type: ignore[no-untyped-call]
         finally:
             if collecting:
+                gc.freeze()  # With the next line, it passes them on to the generation that is seldom searched.
+                gc.unfreeze()
                 gc.enable()
 
     def define_pipelines(self) -> Any:
@@ -121,7 +126,42 @@ class _Compiler(Compiler):
         return [pipeline]
 
 
-class _Unfinished(JITCodeLibrary):
+class _Typing:
+    """Numba's typing context, which here works out the types of each operator and built-in function only once."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def resolve_value_type(self, value: Any) -> Any:
+        if isinstance(value, BuiltinFunctionType):
+            return _type_of(self._context, value)
+        return self._context.resolve_value_type(value)
+
+    def resolve_function_type(self, function: Any, args: Any, kws: Any) -> Any:
+        if isinstance(getattr(function, "typing_key", None), BuiltinFunctionType) and not kws:
+            return _signature_of(self._context, function, tuple(args))
+        return self._context.resolve_function_type(function, args, kws)
+
+
+_type_of = cache(lambda context, value: context.resolve_value_type(value))
+_signature_of = cache(lambda context, function, args: context.resolve_function_type(function, args, {}))
+
+
+class _OptimisedOnce(JITCodeLibrary):
+    """A kernel's code. Numba would optimise each function in it, and then the whole twice."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _Unfinished(_OptimisedOnce):
     """A subroutine's code, which is optimised and turned into machine code only as part of a kernel.
 
     Numba would do both for each subroutine, and again for each caller on the way up to the kernel.

@@ -1,3 +1,4 @@
+import gc
 import os
 import runpy
 import uuid
@@ -9,6 +10,8 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 from tests.patience import LIMITS, LONG_S
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, in every worker and child.
 
 pytest_plugins = ["tests.lsl_fixtures"]
 
@@ -23,6 +26,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 # Hypothesis also draws the literals of whichever modules are loaded, so its examples would vary with the tests' order.
 providers._get_local_constants = lambda: providers._local_constants
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # Otherwise Python spends a tenth of the run in searching for cycles.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # What was imported stays.
 
 
 @pytest.fixture(scope="session", autouse=True)

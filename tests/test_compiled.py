@@ -44,7 +44,8 @@ def package(tmp_path):
 def start(package, arguments="10"):
     home = str(package.parent / "home")
     environment = {**os.environ, "HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": ""}
-    command = [sys.executable, "-B", "-c", f"from ictal.outer import outer; print(*map(outer, [{arguments}]))"]
+    script = f"import gc; gc.disable(); from ictal.outer import outer; print(*map(outer, [{arguments}])); gc.freeze()"
+    command = [sys.executable, "-B", "-c", script]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, cwd=package.parent, env=environment, stdout=pipe, stderr=pipe, text=True)
 
@@ -132,6 +133,9 @@ def test_min_max_and_int_mean_what_they_do_in_python():
         "numba.core.caching:NullCache.load_overload",
         "numba.core.caching:NullCache.save_overload",
         "numba.core.codegen:CPUCodegen.magic_tuple",
+        "numba.core.codegen:CPUCodegen._module_pass_manager",
+        "numba.core.codegen:CPUCodeLibrary._optimize_functions",
+        "numba.core.codegen:CPUCodeLibrary.enable_object_caching",
         "numba.core.codegen:CPUCodeLibrary.has_dynamic_globals",
         "numba.core.codegen:JITCodeLibrary._finalize_final_module",
         "numba.core.codegen:JITCodeLibrary._optimize_final_module",
@@ -146,6 +150,8 @@ def test_min_max_and_int_mean_what_they_do_in_python():
         "numba.core.cpu:CPUTargetOptions.no_cpython_wrapper",
         "numba.core.runtime.nrt:rtsys.initialize",
         "numba.core.serialize:dumps",
+        "numba.core.typing.context:Context.resolve_function_type",
+        "numba.core.typing.context:Context.resolve_value_type",
     ],
 )
 def test_numba_still_has_the_private_names_that_ictal_uses(name):

@@ -29,7 +29,7 @@ def examples(rows, seed=0, shift=0.0):
     return np.column_stack([1e-5 * np.exp(2 * z[:, 0]), z[:, 1:]]), rng.random(rows) < p, p
 
 
-@parametrize_with_checks([HCMGPClassifier()])
+@parametrize_with_checks([HCMGPClassifier(n_trees=18, generations=3)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
