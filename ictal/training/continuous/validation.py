@@ -4,13 +4,14 @@ import warnings
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ictal.detector.judge import Judge
 from ictal.detector.scorer import Smoother, classify, pool
-from ictal.evaluation.corpus import Annotated, people_known
+from ictal.evaluation.corpus import Annotated, as_one, consecutive, people_known
 from ictal.evaluation.scoring import Trace
 from ictal.evaluation.tracing import TraceBuilder
 from ictal.model.classifier import logistic
@@ -21,10 +22,12 @@ from ictal.training.continuous.excerpts import TrainingExcerpt
 
 _NEVER = 1.0
 
+GroupedBy = Literal["person", "recording"]
+
 
 class Folds(NamedTuple):
     of_recording: list[int]
-    grouped_by: Literal["person", "recording"]
+    grouped_by: GroupedBy
 
 
 def assign_folds(corpus: Sequence[Annotated], folds: int, seed: int) -> Folds | None:
@@ -34,8 +37,7 @@ def assign_folds(corpus: Sequence[Annotated], folds: int, seed: int) -> Folds | 
     """
     from sklearn.model_selection import StratifiedKFold
 
-    several = len({recording.person for recording in corpus}) > 1
-    groups = [recording.person if several else str(number) for number, recording in enumerate(corpus)]
+    groups, grouped_by = _groups(corpus)
     ill = {group for group, recording in zip(groups, corpus, strict=True) if recording.seizures}
     datasets = {group: recording.dataset for group, recording in zip(groups, corpus, strict=True)}
     names = sorted(datasets)
@@ -51,7 +53,25 @@ def assign_folds(corpus: Sequence[Annotated], folds: int, seed: int) -> Folds | 
         splitter = StratifiedKFold(folds, shuffle=strata[0] != "", random_state=seed % 2**32 if strata[0] else None)
         splits = list(splitter.split(np.zeros(len(names)), strata))
     fold_of = {names[index]: fold for fold, (_, held) in enumerate(splits) for index in held}
-    return Folds([fold_of[group] for group in groups], "person" if several and people_known(corpus) else "recording")
+    return Folds([fold_of[group] for group in groups], grouped_by)
+
+
+def _groups(corpus: Sequence[Annotated]) -> tuple[list[str], GroupedBy]:
+    """What each recording shares a fold by: its person, as far as names or consecutive files tell who that is.
+
+    Where all are one person's, only the two sides of a cut through a seizure stay together.
+    """
+    nights = consecutive(corpus)
+    whose = {part.recording.file: night[0].recording.person for night in nights for part in night}
+    people = [whose.get(recording.file, recording.person) for recording in corpus]
+    if len(set(people)) > 1:
+        return people, "person" if people_known(corpus) else "recording"
+    groups = list(map(str, range(len(corpus))))
+    for pair in (pair for night in nights for pair in pairwise(night)):
+        earlier, later = (part.recording for part in pair)
+        if len(as_one(pair).seizures) < len(earlier.seizures) + len(later.seizures):
+            groups[corpus.index(later)] = groups[corpus.index(earlier)]
+    return groups, "recording"
 
 
 def _judged(annotated: Annotated, model: Model, threshold: float, builder: TraceBuilder) -> Iterator[Judge]:

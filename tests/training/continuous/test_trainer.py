@@ -1,6 +1,7 @@
 """Training on continuous recordings, from files to a model that watches someone new."""
 
 from dataclasses import replace
+from datetime import time
 
 import edfio
 import numpy as np
@@ -145,6 +146,30 @@ def test_folds_keep_each_person_whole_and_spread_the_patients(corpus):
     folds, grouped_by = assign_folds(many[:2], 5, seed=3)
     assert (sorted(folds), grouped_by) == ([0, 1], "recording")
     assert assign_folds(many[:1], 5, seed=3) is assign_folds(many, 1, seed=3) is None
+
+
+def files_on_the_clock(folder, starts, seizures):
+    """A minute each, from each hour and minute in `starts`. Nothing names their person."""
+    for number, ((hour, minute), marked) in enumerate(zip(starts, seizures, strict=True)):
+        made = write_recording(folder / "made", "x", 60, marked, seed=number)
+        edf = edfio.read_edf(made, lazy_load_data=False)
+        edf.starttime = time(hour, minute)
+        edf.write(folder / f"{number}.edf")
+        made.unlink()
+        next(made.parent.iterdir()).rename(folder / f"{number}_events.tsv")
+    return load_corpus([folder])
+
+
+def test_consecutive_files_share_a_fold_though_nothing_names_their_person(tmp_path):
+    corpus = files_on_the_clock(tmp_path, [(1, 0), (1, 1), (1, 2), (5, 0), (5, 1), (9, 0)], [[]] * 6)
+    (a, b, c, d, e, f), grouped_by = assign_folds(corpus, 5, seed=0)
+    assert a == b == c and d == e and len({a, d, f}) == 3 and grouped_by == "recording"
+
+
+def test_one_night_is_held_out_file_by_file_but_no_seizure_is_split(tmp_path):
+    corpus = files_on_the_clock(tmp_path, [(1, 0), (1, 1), (1, 2), (1, 3)], [[(20, 40)], [(50, 60)], [(0, 20)], []])
+    (a, b, c, d), _ = assign_folds(corpus, 5, seed=0)
+    assert b == c and len({a, b, d}) == 3
 
 
 def test_seizure_free_eeg_alone_needs_a_base(corpus):
