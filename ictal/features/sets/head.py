@@ -4,6 +4,7 @@ docs/scalp.md explains the names. No input stands for the time since the start, 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -352,7 +353,8 @@ def places(derivations: Sequence[str]) -> Floats:
     return np.array([np.mean(ends, axis=0) for ends in found])
 
 
-def _weights(derivations: Sequence[str]) -> Floats:
+@lru_cache(64)  # Training meets each montage in many excerpts.
+def _weights(derivations: tuple[str, ...]) -> Floats:
     """How much each derivation counts as a neighbour of each other, and as its counterpart on the other side.
 
     Where a place is unknown, the neighbours are the adjacent channels, and the other side is the whole head.
@@ -370,7 +372,7 @@ class _Context:
 
     def __init__(self, derivations: Sequence[str]) -> None:
         rows = len(derivations)
-        self._weights, self._hop = _weights(derivations), 0
+        self._weights, self._hop = _weights(tuple(derivations)), 0
         self._memory = _Memory(
             past=np.full((rows, _PAST_HOPS, _MEASURES), np.nan, np.float32),
             waiting=np.zeros((rows, _LAG_HOPS + 1, _LEVELS), np.float32),
@@ -401,8 +403,10 @@ _PLAIN_SIZES = np.array([name.startswith("amplitude") for name in NAMES])
 
 def amplified(inputs: Floats, log_gains: Floats) -> Floats:
     """Rows of inputs, as they would be at another gain. Only a few inputs depend on it."""
-    shifts = log_gains.astype(np.float32)[..., None]
-    return np.where(_PLAIN_SIZES, inputs * np.exp(shifts), inputs + _LOGGED_SIZES * shifts)
+    shifts, result = log_gains.astype(np.float32)[..., None], inputs.copy()
+    result[..., _LOGGED_SIZES] += shifts
+    result[..., _PLAIN_SIZES] *= np.exp(shifts)
+    return result
 
 
 def _change(inputs: Floats) -> Floats:

@@ -22,6 +22,7 @@ _ROUGH_SEARCH = replace(SEARCH, n_trees=60, learning_rate=0.4)
 _ABSENCE_SEARCH = replace(SEARCH, n_trees=40, learning_rate=0.4)
 _GENERAL = [column for column in range(len(NAMES)) if column not in SPIKE_WAVE]
 _ROWS, _ROUGH_ROWS = 35_000, 20_000
+_BLOCK_ROWS = 2048  # scored at a time, which spares a copy of them all in float64
 _SEIZURE_WEIGHT = 0.06  # of all seizure rows together, against all others
 _SIMULATED_WEIGHT = 0.06  # of the simulated discharges together, against the real seizures
 _ABSENCE_WEIGHT = 0.02  # of the simulated absences together, against all other seizures
@@ -66,7 +67,8 @@ def evolve_classifier(sampled: Sequence[Examples], method: str, seed: int) -> Fi
     examples = replace(examples, inputs=amplified(examples.inputs, rng.normal(0, _GAIN_SPREAD, len(examples.inputs))))
     few = _drawn(examples, np.ones(len(examples.weights)), _ROUGH_ROWS, rng)
     rough = _fit(few, _GENERAL, replace(_ROUGH_SEARCH, method=method), seed).classifier
-    scores, seizure = rough.probability(examples.inputs[:, _GENERAL]), examples.seizure
+    blocks = np.array_split(examples.inputs, len(examples.inputs) // _BLOCK_ROWS + 1)
+    scores, seizure = np.concatenate([rough.probability(block[:, _GENERAL]) for block in blocks]), examples.seizure
     examples = balanced(
         examples.weighted(np.where(seizure, (scores + 1e-3) ** np.where(examples.simulated, 0.3, 1), 1))
     )
