@@ -100,11 +100,11 @@ class SignalWatch:
     def finish(self, duration: float) -> tuple[spans.Span, ...]:
         """The time that was not monitored."""
         recipe = self._recipe
+        brief = duration < recipe.shortest_s + 1.5 * recipe.hop_s
         if not self._verdicts and "bad_signal" not in self._faults:
             message = f"not monitored: it takes {recipe.shortest_s:.1f} s of unbroken signal to judge"
-            self._faults.start(duration, "too_short", message)
-        one_window = self._verdicts == 1 and duration < recipe.shortest_s + 1.5 * recipe.hop_s
-        return () if one_window else tuple(self._coverage.not_monitored(duration))
+            self._faults.start(duration, "dropouts" if self._gaps and not brief else "too_short", message)
+        return () if brief and self._verdicts == 1 else tuple(self._coverage.not_monitored(duration))
 
     def _worth_naming(self, time: float) -> bool:
         """Count a gap, and say whether it is one of few."""

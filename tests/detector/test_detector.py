@@ -86,6 +86,11 @@ def test_a_bonn_file_is_one_window_and_gets_a_verdict(data, file, seizures):
     assert watched.summary.monitored == watched.summary.duration
 
 
+def test_a_long_recording_in_pieces_that_cannot_be_judged_is_not_called_short():
+    watched = watch(calm(), "bonn", gaps=[(start, start + 3) for start in range(20, 100, 23)])
+    assert watched.summary.monitored == 0 and watched.faults[-1] == ("fault_start", "dropouts")
+
+
 @pytest.mark.parametrize("samples", [1, 4096])
 def test_less_than_a_window_is_not_monitored(samples):
     watched = watch(Eeg(calm(channels=1, rate=173.61).samples[:, :samples], 173.61, [""]), "bonn")
