@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from benchmarks.common import data_folder, print_table
 from benchmarks.segments import on_logs, seeded, segments_at
 from ictal import HCMGPClassifier, extract_features
-from ictal.model.recipe import BONN_RATE_HZ
+from ictal.signals import BONN_RATE_HZ
 from ictal.training.gp.settings import PAPER
 from ictal.training.segments import correlated_groups
 

@@ -16,7 +16,7 @@ from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 from benchmarks.common import hardware, print_table
 from benchmarks.gp_accuracy import SEEDS, bonn
 from ictal import HCMGPClassifier, extract_features
-from ictal.model.recipe import BONN_RATE_HZ
+from ictal.signals import BONN_RATE_HZ
 from ictal.training.gp.settings import PAPER
 
 NAMES = {"standard": "ST-GP", "ccm": "CCM-GP", "hcm": "HCM-GP"}

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.common import hardware, print_table
 from benchmarks.gp_accuracy import bonn, on_logs, seeded
 from ictal import HCMGPClassifier, extract_features
-from ictal.model.recipe import BONN_RATE_HZ
+from ictal.signals import BONN_RATE_HZ
 from ictal.training.gp.evolution import Population
 from ictal.training.gp.search import Goal
 from ictal.training.gp.settings import Settings

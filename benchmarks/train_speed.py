@@ -21,7 +21,7 @@ from sklearn.preprocessing import scale
 from benchmarks import gp_accuracy
 from benchmarks.common import best_time, data_folder, hardware, print_table
 from ictal.features.emd.features import extract_features
-from ictal.model.recipe import BONN_RATE_HZ
+from ictal.signals import BONN_RATE_HZ
 
 EVERY = 5
 FITS = 11  # ten folds, and the model itself

@@ -14,6 +14,10 @@ MIN_RATE_HZ = 64
 MAX_RATE_HZ = 100_000
 MAX_CHANNELS = 2048
 
+BONN_RATE_HZ = 173.61
+BONN_WINDOW = 4097
+"""The samples in each file of the Bonn data set."""
+
 
 @dataclass(frozen=True)
 class Channel:

@@ -37,14 +37,15 @@ def microvolts_per(unit: str) -> float | None:
 def amplitudes(samples: Floats, sampling_rate: float) -> Floats:
     """Each channel's median standard deviation over half a second, which ignores offset and drift. 0 if flat."""
     length = min(max(round(sampling_rate / 2), 8), samples.shape[1])
-    result = np.zeros(len(samples))
-    if length > 1:
-        for row, channel in enumerate(samples):
-            pieces = channel[: len(channel) // length * length].astype(np.float64).reshape(-1, length)
-            pieces = pieces[(np.abs(pieces) < 1e100).all(axis=1)]
-            spreads = (pieces - pieces[:, :1]).std(axis=1)  # exactly 0 on a constant, whatever the offset
-            result[row] = np.median(spreads[spreads > 0]) if spreads.any() else 0.0
-    return result
+    if length <= 1:
+        return np.zeros(len(samples))
+    count = samples.shape[1] // length
+    pieces = samples[:, : count * length].astype(np.float64).reshape(len(samples), count, length)
+    pieces[~(np.abs(pieces) < 1e100).all(axis=2)] = 0
+    spreads = np.sort((pieces - pieces[..., :1]).std(axis=2))  # exactly 0 on a constant, whatever the offset
+    flat = np.minimum((spreads == 0).sum(axis=1), count - 1)
+    middle = np.column_stack([flat + count - 1, flat + count]) // 2
+    return np.asarray(np.take_along_axis(spreads, middle, axis=1).mean(axis=1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,10 @@ from msgspec import Meta, Struct
 from ictal.features.input_set import InputSet, input_sets
 from ictal.model.classifier import Classifier, Input
 from ictal.model.patient import Patient
+from ictal.signals import BONN_RATE_HZ, BONN_WINDOW
 
 FORMAT_VERSION = 2
 LONGEST_HOP_S = 4.0
-BONN_RATE_HZ = 173.61
-BONN_WINDOW = 4097
 
 Threshold = Annotated[float, Meta(gt=0, lt=1)]
 

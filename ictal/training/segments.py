@@ -17,9 +17,9 @@ from ictal.evaluation.scoring import Trace
 from ictal.evaluation.segments import Assumed, assumed_of, open_segment
 from ictal.features.emd.features import Method
 from ictal.model.classifier import logistic
-from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW, Model, Provenance, Recipe
+from ictal.model.recipe import Model, Provenance, Recipe
 from ictal.progress import Progress, quietly, tracked
-from ictal.signals import MIN_RATE_HZ, Channel, Floats
+from ictal.signals import BONN_RATE_HZ, BONN_WINDOW, MIN_RATE_HZ, Channel, Floats
 from ictal.training.gp.fitting import Fit, fit_classifier
 from ictal.training.gp.settings import Settings
 

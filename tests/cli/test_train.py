@@ -5,7 +5,6 @@ import re
 import signal
 
 import pytest
-from distributed import LocalCluster
 from joblib import parallel_config
 
 import ictal
@@ -49,6 +48,8 @@ def test_the_model_keeps_its_recipe_credit_and_figures_but_no_path(bonn, tmp_pat
 
 
 def test_the_seed_alone_decides_the_model_here_or_on_a_cluster(bonn, tmp_path):
+    from distributed import LocalCluster
+
     assert train(bonn, tmp_path / "a.json", "--seed", "1") == 0
     assert train(bonn, tmp_path / "other.json", "--seed", "2") == 0
     with LocalCluster(n_workers=2, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as dask:

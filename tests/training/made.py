@@ -9,7 +9,7 @@ from scipy.io import savemat
 from ictal.evaluation.corpus import Annotated
 from ictal.evaluation.scoring import Trace
 from ictal.io.recording import RecordingFile
-from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
+from ictal.signals import BONN_RATE_HZ, BONN_WINDOW
 
 
 def eeg(seconds, rate, seed, seizures=()):

@@ -2,7 +2,7 @@
 
 import re
 
-from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
+from ictal.signals import BONN_RATE_HZ, BONN_WINDOW
 
 _NAME = re.compile(r"([ZONFSA-E])\d{3}( ?\(\d+\))?\.(txt|csv)", re.IGNORECASE)
 

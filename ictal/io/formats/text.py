@@ -21,8 +21,7 @@ from ictal.io.formats.columns import LAYOUT_REMEDY, Columns, find_columns, first
 from ictal.io.formats.spool import Spool, SpooledColumn
 from ictal.io.formats.stamps import Column, measure_rate, nominal_rate, place, refine
 from ictal.io.recording import RecordingFile
-from ictal.model.recipe import BONN_RATE_HZ, BONN_WINDOW
-from ictal.signals import MAX_CHANNELS, Floats
+from ictal.signals import BONN_RATE_HZ, BONN_WINDOW, MAX_CHANNELS, Floats
 
 _BATCH_CHARACTERS = 1 << 20
 _LEAST_DROPOUT = 8
