@@ -131,13 +131,14 @@ class _Typing:
 
     def __init__(self, context: Any) -> None:
         self._context = context
+        self._type_of = cache(context.resolve_value_type)  # for one function only, since imports add to operators
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._context, name)
 
     def resolve_value_type(self, value: Any) -> Any:
         if isinstance(value, BuiltinFunctionType):
-            return _type_of(self._context, value)
+            return self._type_of(value)
         return self._context.resolve_value_type(value)
 
     def resolve_function_type(self, function: Any, args: Any, kws: Any) -> Any:
@@ -146,7 +147,6 @@ class _Typing:
         return self._context.resolve_function_type(function, args, kws)
 
 
-_type_of = cache(lambda context, value: context.resolve_value_type(value))
 _signature_of = cache(lambda context, function, args: context.resolve_function_type(function, args, {}))
 
 

@@ -3,6 +3,7 @@
 import gc
 import itertools
 import math
+import operator
 import os
 import pkgutil
 import re
@@ -11,7 +12,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import pytest
+from numba.extending import overload
 
 import ictal
 from ictal.compiled import kernel, subroutine
@@ -127,6 +130,19 @@ def test_min_max_and_int_mean_what_they_do_in_python():
     assert gc.isenabled()
 
 
+def _plus(x):
+    return +x
+
+
+def test_an_operator_may_be_taught_a_type_after_it_was_first_compiled(tmp_path, monkeypatch):
+    """As `lanes` does, which is imported only with the EMD."""
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    compiled = kernel(allocates=False)(_plus)
+    assert compiled(2) == 2
+    overload(operator.pos)(lambda x: (lambda x: x[0] + x[1]) if isinstance(x, numba.types.UniTuple) else None)
+    assert compiled((2, 3)) == 5
+
+
 @pytest.mark.parametrize(
     "name",
     [
@@ -162,8 +178,6 @@ def test_numba_still_has_the_private_names_that_ictal_uses(name):
 
 
 def test_numba_still_keeps_a_functions_cache_where_ictal_replaces_it():
-    import numba
-
     assert type(numba.njit(lambda: 0)._cache).__name__ == "NullCache", "adapt `kernel` in ictal/compiled.py"
 
 
