@@ -48,6 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     print_in_any_encoding()
     if not sys.warnoptions and "--debug" not in sys.argv:
         warnings.simplefilter("ignore")  # Those of libraries are for developers.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin on the cores that ictal's own need.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = _run(sys.argv[1:])
     if stopping.was_signalled():

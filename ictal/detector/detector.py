@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ictal.channels.montage import not_watched
 from ictal.channels.roles import assign_roles
 from ictal.detector.judge import Judge
-from ictal.detector.measurer import Gap, Hops, Measurer
+from ictal.detector.measurer import Conditioned, Gap, Hops, Measurer
 from ictal.detector.options import DetectorOptions, MontageChoice, Sensitivity
 from ictal.errors import InputError
 from ictal.events import Event, Verdict
@@ -141,10 +141,10 @@ class Detector:
         list of Event
             What these samples decide, in order.
         """
-        return self.judge(self.measure(chunk, start))
+        return self.judge(self.measure(self.condition(chunk, start)))
 
-    def measure(self, chunk: ArrayLike, start: float | None = None) -> Iterator[Hops | Gap]:
-        """The first half of `push`. It knows nothing of alarms, so another thread may run it ahead of `judge`."""
+    def condition(self, chunk: ArrayLike, start: float | None = None) -> Iterator[Conditioned | Gap]:
+        """The first of the three stages of `push`. None waits on a later one, so each may have a thread."""
         samples = np.atleast_2d(chunk)
         if self._finished:
             raise InputError("this detector has finished; make a new one for more samples")
@@ -153,10 +153,14 @@ class Detector:
             raise InputError(f"a chunk must be ({self._width} channels, samples) of numbers, not {found}")
         if start is not None and not math.isfinite(start):
             raise InputError(f"a chunk cannot start at {start} s; give seconds from the first sample, or None")
-        return self._measurer.push(samples[self._rows], start)
+        return self._measurer.condition(samples[self._rows], start)
+
+    def measure(self, steps: Iterable[Conditioned | Gap]) -> Iterator[Hops | Gap]:
+        """The second stage."""
+        return map(self._measurer.measure, steps)
 
     def judge(self, steps: Iterable[Hops | Gap]) -> list[Event]:
-        """The second half of `push`."""
+        """The third stage."""
         for step in steps:
             self._judge.take(step)
         events, self.verdicts = self._judge.hand_over()

@@ -73,6 +73,18 @@ class Gap:
     """It was filled in; or its two sides were joined; or the window must fill again."""
 
 
+@dataclass(frozen=True, eq=False)
+class Conditioned:
+    """Consecutive hops that have yet to be measured. The other fields are as in `Hops`."""
+
+    times: NDArray[np.float64]
+    ready: NDArray[np.bool_]
+    lost: NDArray[np.float64]
+    codes: quality.Codes
+    powers: NDArray[np.float32]
+    windows: Windows
+
+
 def _lost_samples(raw: Floats, bounds: NDArray[np.int64]) -> NDArray[np.intp]:
     """Between each two bounds, how many samples have a value in no row."""
     suspects = np.flatnonzero(~(np.abs(raw[0]) < LARGEST_UV))
@@ -118,6 +130,10 @@ class Measurer:
 
     def push(self, eeg: Floats, start: float | None = None) -> Iterator[Hops | Gap]:
         """Measure `(channels, samples)`, whose first sample is at `start` if that is later than was due."""
+        return map(self.measure, self.condition(eeg, start))
+
+    def condition(self, eeg: Floats, start: float | None = None) -> Iterator[Conditioned | Gap]:
+        """The first half of `push`. It shares no state with the second."""
         missing = 0 if start is None else round((start - self.end) * self._rate)
         if start is not None and missing > 0:
             yield from self._cross_gap(start, missing)
@@ -125,7 +141,7 @@ class Measurer:
         for first in range(0, eeg.shape[1], piece):
             yield from self._take(eeg[self._rows, first : first + piece])
 
-    def _cross_gap(self, end: float, missing: int) -> Iterator[Hops | Gap]:
+    def _cross_gap(self, end: float, missing: int) -> Iterator[Conditioned | Gap]:
         if missing <= BRIDGED_S * self._rate:
             yield Gap(self.end, end, "bridged")
             yield from self._take(np.full((len(self._rows), missing), np.nan))
@@ -150,7 +166,7 @@ class Measurer:
         self._next_end = recipe.hop + self._shortest % recipe.hop  # so that a hop ends as soon as it can be judged
         self._due = self._conditioner.needed(np.array(self._next_end))
 
-    def _take(self, raw: Floats) -> Iterator[Hops]:
+    def _take(self, raw: Floats) -> Iterator[Conditioned]:
         """Hold samples back until they complete a hop, so that small chunks cost little."""
         self._pending.append(raw)
         self._received += raw.shape[1]
@@ -191,9 +207,9 @@ class Measurer:
         powers[~usable] = np.nan
         if recipe.input_set.shortest_s:
             usable &= ready[:, None]
-        measures = self._measure_hops(windows, np.minimum(ends[:count], recipe.window), usable)
-        recent = windows[..., -round(_DESCRIBED_S * recipe.sampling_rate) :]
-        yield Hops(times, ready, _lost_samples(raw, bounds) / self._rate, states, measures, powers, recent)
+        numbers, self._hops = self._hops + np.arange(count), self._hops + count
+        lost, filled = _lost_samples(raw, bounds) / self._rate, np.minimum(ends[:count], recipe.window)
+        yield Conditioned(times, ready, lost, states, powers, Windows(windows, filled, usable, numbers))
 
     def _blank_runs(self, codes: quality.Codes) -> NDArray[np.int64]:
         """For how many hops all electrodes have been empty or flat, if the input set can judge across a gap.
@@ -206,18 +222,23 @@ class Measurer:
             runs[hop] = self._blank_hops = self._blank_hops + 1 if is_blank else 0
         return runs
 
-    def _measure_hops(
-        self, windows: NDArray[np.float32], filled: NDArray[np.int64], usable: NDArray[np.bool_]
-    ) -> NDArray[np.float32]:
-        numbers, window = self._hops + np.arange(len(filled)), self._recipe.window
-        self._hops += len(filled)
-        short = int(np.count_nonzero(filled < window)) if self._recipe.input_set.shortest_s else 0
-        if not short:
-            return self._measure(Windows(windows, filled, usable, numbers))
-        mirrored = [
-            np.pad(windows[i, :, -n:], ((0, 0), (window - n, 0)), "reflect") for i, n in enumerate(filled[:short])
-        ]
-        parts = [(np.stack(mirrored), slice(short)), (windows[short:], slice(short, None))]
-        return np.concatenate(
-            [self._measure(Windows(part, filled[at], usable[at], numbers[at])) for part, at in parts if len(part)]
-        )
+    def measure(self, step: Conditioned | Gap) -> Hops | Gap:
+        """The second half of `push`."""
+        if isinstance(step, Gap):
+            return step
+        parts = _mirrored(step.windows) if self._recipe.input_set.shortest_s else [step.windows]
+        measures = np.concatenate([self._measure(part) for part in parts])
+        recent = step.windows.samples[..., -round(_DESCRIBED_S * self._recipe.sampling_rate) :]
+        return Hops(step.times, step.ready, step.lost, step.codes, measures, step.powers, recent)
+
+
+def _mirrored(windows: Windows) -> Iterator[Windows]:
+    """The windows that have not filled, behind their own mirror image, and then the others."""
+    samples, length = windows.samples, windows.samples.shape[-1]
+    short = int(np.count_nonzero(windows.filled < length))
+    padded = [
+        np.pad(samples[i, :, -n:], ((0, 0), (length - n, 0)), "reflect") for i, n in enumerate(windows.filled[:short])
+    ]
+    for part, at in ((np.array(padded), slice(short)), (samples[short:], slice(short, None))):
+        if len(part):
+            yield Windows(part, windows.filled[at], windows.usable[at], windows.numbers[at])

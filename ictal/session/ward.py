@@ -117,7 +117,7 @@ class Bed:
         # -P keeps a module in the working folder from standing in for one of ours, unless that is where ictal is.
         python = [sys.executable, *["-P"] * (Path(__file__).parents[2] != Path.cwd())]
         command = [*python, "-m", "ictal", "live", *self._arguments, "--monitor", "--host=127.0.0.1", "--port=0"]
-        environment = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **os.environ}
+        environment = {"OMP_NUM_THREADS": "1", **os.environ}
         environment |= {WARD_VARIABLE: str(os.getpid()), "PYTHONIOENCODING": "utf-8"}
         environment["ICTAL_TOKEN"] = secrets.token_urlsafe()  # It is worthless to whoever takes a dead bed's port.
         environment.pop("NOTIFY_SOCKET", None)  # systemd watches the ward, and the ward its beds.

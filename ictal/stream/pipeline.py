@@ -15,7 +15,7 @@ import numpy as np
 from ictal.channels.montage import not_watched_note
 from ictal.console import complain
 from ictal.detector.detector import Detector
-from ictal.detector.measurer import Gap, Hops
+from ictal.detector.measurer import Conditioned, Gap, Hops
 from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
 from ictal.ecg.watcher import HeartWatcher
 from ictal.errors import InputError
@@ -32,15 +32,21 @@ Item = Layout | Chunk | Tick | Event
 Source = Iterable[Item]
 """A layout comes before any chunk. The events are the source's own faults and notes."""
 
+_CHUNKS_AHEAD = 2
+
 logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class _Measuring:
-    """A chunk that another thread is measuring."""
+    """A chunk that other threads are measuring."""
 
     chunk: Chunk
     steps: Future[list[Hops | Gap]]
+
+
+def _measure(detector: Detector, conditioned: Future[list[Conditioned | Gap]]) -> list[Hops | Gap]:
+    return list(detector.measure(conditioned.result()))
 
 
 class Collector(Sink):
@@ -88,7 +94,7 @@ class Pipeline:
 
     With `live`, events carry the wall clock; otherwise the source's own clock, where it has one.
     A `realtime` source comes at the pace of a clock, so the detector and the sidecar get ready in the background.
-    With `read_ahead`, for a source that never waits, a second core measures each chunk while the one before is judged.
+    With `read_ahead`, for a source that never waits, other cores measure the next chunks while one is judged.
     """
 
     def __init__(
@@ -153,18 +159,18 @@ class Pipeline:
         self._report((), self._with_heart(lambda heart: heart.note(events), events))
 
     def _measured_ahead(self, items: Iterable[Item]) -> Generator[Item | _Measuring, None, None]:
-        """The items in their order, each chunk held back until the next is being measured."""
-        held: list[_Measuring] = []
-        with Worker("measurer") as worker:
+        """The items in their order. A chunk is held back until the next is being measured, and one more conditioned."""
+        held: deque[Item | _Measuring] = deque()
+        with Worker("measurer") as measurer, Worker("conditioner") as conditioner:
             try:
                 for item in items:
-                    if isinstance(item, Chunk) and self._detector:
-                        steps = worker.submit(list, self._detector.measure(item.samples, item.start))
-                        due, held = held, [_Measuring(item, steps)]
-                        yield from due
+                    if isinstance(item, Chunk) and (detector := self._detector):
+                        conditioned = conditioner.submit(list, detector.condition(item.samples, item.start))
+                        held.append(_Measuring(item, measurer.submit(_measure, detector, conditioned)))
                     else:
-                        due, held = held, []
-                        yield from (*due, item)
+                        held.append(item)
+                    while len(held) > (_CHUNKS_AHEAD if held and isinstance(held[-1], _Measuring) else 0):
+                        yield held.popleft()
             except Exception:  # What was read before a file turned out damaged is still judged.
                 yield from held
                 raise
