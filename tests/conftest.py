@@ -2,6 +2,7 @@ import gc
 import os
 import runpy
 import uuid
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -58,6 +59,16 @@ def feature_cache(tmp_path_factory):
 def own_state(tmp_path_factory, monkeypatch):
     """Keeps tokens and standing alarms out of the user's own folder, and from one test to the next."""
     monkeypatch.setenv("ICTAL_STATE", str(tmp_path_factory.getbasetemp() / "states" / uuid.uuid4().hex))
+
+
+@pytest.fixture(scope="module")
+def fewer_trees():
+    """A few minutes of made-up EEG need a tenth of the trees that training evolves."""
+    from ictal.training.continuous import fitting
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "SEARCH", replace(fitting.SEARCH, n_trees=90))
+        yield
 
 
 @pytest.fixture(scope="session")

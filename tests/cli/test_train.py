@@ -13,6 +13,8 @@ from ictal.model.file import SHIPPED, load_model
 from ictal.training import segments
 from tests.training.made import write_bonn, write_recording
 
+pytestmark = pytest.mark.usefixtures("fewer_trees")
+
 
 @pytest.fixture(scope="module")
 def bonn(tmp_path_factory):

@@ -25,6 +25,8 @@ from ictal.training.continuous.validation import (
 )
 from tests.training.made import eeg, write_recording
 
+pytestmark = pytest.mark.usefixtures("fewer_trees")
+
 
 def trace_recording(annotated, model):
     return trace_models(annotated, annotated.open(), [model], DetectorOptions())[0]
