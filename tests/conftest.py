@@ -37,6 +37,11 @@ def pytest_collection_finish():
     gc.freeze()  # What was imported stays.
 
 
+def pytest_sessionfinish():
+    gc.collect()
+    gc.freeze()  # pytest and Python would search it all several times more.
+
+
 @pytest.fixture(scope="session", autouse=True)
 def any_machine():
     """Makes it no matter whether the machine is busy, or which test is the first to compile."""
