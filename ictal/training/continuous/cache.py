@@ -19,14 +19,19 @@ from ictal.errors import InputError
 from ictal.evaluation.corpus import Annotated
 from ictal.io.finding import parts_of
 from ictal.model.recipe import Recipe
-from ictal.training.continuous.excerpts import Step, TrainingExcerpt, measure_augmented, measure_original
+from ictal.training.continuous.excerpts import Step, TrainingExcerpt, measure_original
 
 logger = logging.getLogger(__name__)
 
 LARGEST_BYTES = 4 * 10**9
 """What the cache is cut back to after training: about 350 hours of 18 derivations."""
 _UNUSED_DAYS = 90
-_MEASURING_CODE = ("features/**/*.py", "channels/*.py", "detector/measurer.py", "*/*/excerpts.py", "*/*/synthetic.py")
+_MEASURING_CODE = (
+    "features/**/*.py",
+    "channels/*.py",
+    "detector/measurer.py",
+    *(f"training/continuous/{name}.py" for name in ("excerpts", "variations", "synthetic")),
+)
 
 
 @cache
@@ -57,6 +62,8 @@ def augmented_steps(annotated: Annotated, recipe: Recipe) -> Iterator[Step]:
     """The same for each augmented excerpt. These depend on the recording alone, so every seed shares them."""
 
     def measure() -> Iterator[Step]:
+        from ictal.training.continuous.variations import measure_augmented  # It loads SciPy's filters, which is slow.
+
         return measure_augmented(
             annotated, recipe, np.random.default_rng(int(describe(annotated, recipe).fingerprint, 16))
         )
