@@ -33,6 +33,7 @@ class Recorder(Sink):
         self._writer = Worker("recorder")
         self._writing: deque[tuple[Future[None], int]] = deque()
         self._error: BaseException | None = None
+        self._reported = False
 
     def on_layout(self, layout: Layout, derivations: tuple[str, ...]) -> None:
         self._end_file()
@@ -53,6 +54,7 @@ class Recorder(Sink):
         if self._size >= BATCH_BYTES or time.monotonic() >= self._flush_at:
             self._flush()
         if self._error:
+            self._reported = True
             raise self._error.with_traceback(None)
         return []
 
@@ -70,13 +72,19 @@ class Recorder(Sink):
         if sum(size for _, size in self._writing) < BACKLOG_BYTES:
             self._writing.append((self._writer.submit(self._file.append, self._chunks, self._events), self._size))
         else:
-            self._error = DiskError(f"the disk is too slow for {self._file.path}; choose another --out")
+            self._fail(DiskError(f"the disk is too slow for {self._file.path}; choose another --out"))
         self._chunks, self._events, self._size = [], [], 0
 
     def _collect(self) -> None:
         while self._writing and self._writing[0][0].done():
             task, size = self._writing.popleft()
-            self._error = task.exception() or (None if size else self._error)
+            if error := task.exception():
+                self._fail(error)
+            elif size and self._reported:
+                self._error = None
+
+    def _fail(self, error: BaseException) -> None:
+        self._error, self._reported = error, False
 
     def _end_file(self) -> None:
         if self._file:

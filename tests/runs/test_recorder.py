@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from threading import Event as Flag
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from ictal.runs.recorder import Recorder
 from ictal.signals import Channel, Chunk, Layout
 from ictal.stream.pipeline import run
 from tests.detector.loud import LOUD, kinds, patient
+from tests.patience import LONG_S
 from tests.runs.full_disk import files_limited_to
 
 # Roles that only an override would give, and a label that XML must escape.
@@ -86,3 +88,24 @@ def test_what_did_not_fit_on_the_disk_is_a_gap_in_a_file_that_still_opens(tmp_pa
     np.testing.assert_array_equal(signal["time_series"].T, np.hstack([chunks[0].samples, chunks[2].samples]))
     assert segments["time_series"].tolist() == [[0, 0], [128, 2]]
     file.close()
+
+
+def test_a_write_that_fails_among_others_that_work_is_still_a_fault(tmp_path, monkeypatch):
+    simulation, append, stalled = patient(duration=3), XdfWriter.append, Flag()
+
+    def stall_and_fail_once(file, chunks, events):
+        stalled.wait(LONG_S)
+        if chunks[0].start == 1:
+            raise DiskError("the disk is full")
+        append(file, chunks, events)
+
+    monkeypatch.setattr(XdfWriter, "append", stall_and_fail_once)
+    monkeypatch.setattr("ictal.runs.recorder.BATCH_BYTES", 1)
+    recorder = Recorder(RunFolder.create(tmp_path))
+    recorder.on_layout(simulation.layout, ())
+    for chunk in simulation.chunks(1):
+        recorder.on_chunk(chunk)
+        recorder.poll()
+    stalled.set()
+    with pytest.raises(DiskError, match="full"):
+        recorder.close()
