@@ -115,7 +115,9 @@ class Reviewing:
             return
         if run != self._versions[0]:
             self._read_at = time.monotonic()
-            self.replayed = Replayed(Night.of(self.folder))
+            searched, self.replayed = self.replayed.near_misses is not None, Replayed(Night.of(self.folder))
+            if searched:  # A page may be showing one of them.
+                self.find_near_misses()
         self._versions, self.marks, self.found, self.problem = versions, [], [], ""
         self.version += 1
         try:

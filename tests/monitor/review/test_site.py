@@ -119,6 +119,9 @@ def test_the_highest_scores_away_from_alarms_are_offered_until_they_are_judged(t
         assert page.get("near-misses", night=0) == page.get("near-misses", night=0) != []  # for a second page too
         highest, second, third = page.items(kind="near miss")[:3]
         assert [highest, second] == [("unreviewed", 413, 422), ("unreviewed", 293, 302)] and not 70 < third[1] < 170
+        with folder.trace.open("a") as trace:  # as a run does that goes on
+            trace.write(folder.trace.read_text().splitlines(keepends=True)[-1])
+        assert page.items(kind="near miss")[0] == highest
         page.send("mark", night=0, start=413, end=422, verdict="real")
         page.send("mark", night=0, start=293, end=302, verdict="false")
         assert page.items(kind="near miss")[0] == ("false", 293, 302)
