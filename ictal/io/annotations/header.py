@@ -8,6 +8,7 @@ from typing import Literal
 from ictal.errors import InputError
 from ictal.io import tables
 from ictal.io.annotations.timing import clock_time
+from ictal.signals import MIN_RATE_HZ
 
 OF_A_SEIZURE = r"seizure|sz|ictal"
 _OF_AN_EVENT = rf"(?:{OF_A_SEIZURE}|event)?(?:eeg|electrographic|clinical)?(?:{OF_A_SEIZURE})?"
@@ -104,8 +105,11 @@ def time_units(
     if "end" in units:
         units["onset"], units["end"] = units["onset"] or units["end"], units["end"] or units["onset"]
     if "duration" in units and not units["duration"] and units["onset"] not in (None, 1.0):
-        lengths = (row[columns["duration"]] for row in rows)
-        if any(tables.NUMBER.fullmatch(cell) and cell.strip("0.,") for cell in lengths):
+        unit = 1 / MIN_RATE_HZ if units["onset"] == "samples" else units["onset"] or 1.0
+        lengths = (cell for row in rows if tables.NUMBER.fullmatch(cell := row[columns["duration"]]))
+        if any(
+            tables.number(cell, "," if "," in cell else ".") * unit >= 1 for cell in lengths
+        ):  # No seizure is shorter.
             onset, duration = (header.cells[columns[role]] for role in ("onset", "duration"))
             raise InputError(f"its {duration!r} may be in seconds or in the unit of {onset!r}; add (s) or that unit")
     return units

@@ -225,7 +225,7 @@ def _timed(times: SpooledColumn, columns: Columns, stated: float | None, notes: 
     fine = SpooledColumn.of(refine(_bridged(block)) for block in times.blocks())
     per_unit, unit = measure_rate(fine), columns.time_unit
     is_unix = [unit for unit in _TIME_UNITS if unit <= 1 and _unix_time(fine[:1][0] * unit)]
-    if per_unit is None or (per_unit == 1 and unit is None and not is_unix):
+    if per_unit is None or (per_unit == 1 and unit is None and is_unix in ([], [1])):
         if stated is None:
             raise InputError("its column of times does not tell the sampling rate; give one with --rate")
         if per_unit:  # They count samples, or milliseconds at 1 kHz. Either way, a leap is a gap.

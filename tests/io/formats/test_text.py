@@ -91,7 +91,7 @@ def test_a_jump_in_the_times_is_a_gap(tmp_path):
     assert recording.layout.started == datetime.fromtimestamp(1.7e9, UTC)
 
 
-@pytest.mark.parametrize(("first", "rate"), [(0, 1000), (0, 250), (1_700_000_000_000, None)])
+@pytest.mark.parametrize(("first", "rate"), [(0, 1000), (0, 250), (1_500_000_000, 250), (1_700_000_000_000, None)])
 def test_times_that_go_up_by_one_keep_their_gaps(tmp_path, first, rate):
     times = first + np.r_[0:3000, 9000:12_000]
     recording, _ = read(save(tmp_path / "a.csv", ["time,Cz", *rows(times, noise(6, 1000))]), rate=rate)
