@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, Literal
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Any, ClassVar, Literal, Self
 
 EndReason = Literal["ended", "source_ended", "evidence_lost", "dismissed"]
 
@@ -38,6 +39,12 @@ class Event:
             for name, value in fields.items()
             if value is not None or name not in ("utc", "local_time")
         }
+
+    def at(self, moment: datetime) -> Self:
+        """The same event, with that moment on the clock."""
+        if moment.tzinfo is None:
+            return replace(self, local_time=moment.isoformat(timespec="milliseconds"))
+        return replace(self, utc=moment.astimezone(UTC).isoformat(timespec="milliseconds"))
 
 
 def _listed(value: Any) -> Any:

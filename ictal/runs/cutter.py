@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 
@@ -126,9 +126,7 @@ class Cutter(Sink):
         event = shifted_event(event, -cut.span[0]) if shift else event
         event = replace(event, source=cut.name)
         if cut.started:
-            moment = cut.started + timedelta(seconds=event.time)
-            stamp = (moment.astimezone(UTC) if moment.tzinfo else moment).isoformat(timespec="milliseconds")
-            event = replace(event, utc=stamp) if moment.tzinfo else replace(event, local_time=stamp)
+            event = event.at(cut.started + timedelta(seconds=event.time))
         cut.events.append(event)
         self._unflushed.add(index)
         for sink in cut.sinks:

@@ -300,14 +300,10 @@ class Pipeline:
 
     def _stamped(self, event: AnyEvent) -> AnyEvent:
         if self._live:  # An amplifier's rate drifts, so its count of samples is no wall clock.
-            moment = datetime.now(UTC)
-        elif self._layout and self._layout.started:
-            moment = self._layout.started + timedelta(seconds=event.time)
-        else:
-            return event
-        if moment.tzinfo is None:
-            return replace(event, local_time=moment.isoformat(timespec="milliseconds"))
-        return replace(event, utc=moment.astimezone(UTC).isoformat(timespec="milliseconds"))
+            return event.at(datetime.now(UTC))
+        if self._layout and self._layout.started:
+            return event.at(self._layout.started + timedelta(seconds=event.time))
+        return event
 
     def _broadcast(self, hook: str, *arguments: object) -> None:
         for sink in self.sinks:
