@@ -115,8 +115,7 @@ class _Compiler(Compiler):
             return super().compile_extra(rebound)  # type: ignore[no-untyped-call]
         finally:
             if collecting:
-                gc.freeze()  # With the next line, it passes them on to the generation that is seldom searched.
-                gc.unfreeze()
+                _age_all_objects()
                 gc.enable()
 
     def define_pipelines(self) -> Any:
@@ -124,6 +123,13 @@ class _Compiler(Compiler):
         pipeline.passes = [(step, purpose) for step, purpose in pipeline.passes if step.name() not in _NEEDLESS_PASSES]
         pipeline.finalize()
         return [pipeline]
+
+
+def _age_all_objects() -> None:
+    """Move them to the generation that is seldom searched for cycles, unless that would thaw the program's own."""
+    if not gc.get_freeze_count():
+        gc.freeze()
+        gc.unfreeze()
 
 
 class _Typing:
