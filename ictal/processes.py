@@ -10,14 +10,21 @@ from typing import Any, Literal
 from ictal.console import log_if_debugging
 from ictal.threads import start
 
-Backend = Literal["threads", "processes"]
+Backend = Literal["processes", "threads", "one thread"]
+"""What suits some jobs, unless there is a cluster. One thread is for those that are brief and hold the GIL."""
 
 
 def results_of(jobs: Iterable[Any], prefer: Backend = "processes") -> Generator[Any, None, None]:
     """The results of `joblib.delayed` calls, in order, from the workers that `joblib.parallel_config` has chosen."""
-    from joblib import Parallel
+    from joblib import Parallel, effective_n_jobs
 
-    parallel = Parallel(prefer=prefer, return_as="generator", initializer=_prepare_worker, initargs=(os.getpid(),))
+    parallel = Parallel(
+        effective_n_jobs(None) if prefer == "threads" else None,  # Left to itself, joblib starts only one thread.
+        prefer="processes" if prefer == "processes" else "threads",
+        return_as="generator",
+        initializer=_prepare_worker,
+        initargs=(os.getpid(),),
+    )
     results: Generator[Any, None, None] = parallel(jobs)
     return results
 

@@ -1,9 +1,12 @@
 import subprocess
 import sys
+from threading import Barrier
 
+import joblib
 import psutil
 
-from tests.patience import eventually
+from ictal.processes import results_of
+from tests.patience import LONG_S, eventually
 from tests.stream.notify.hooks import has_ended
 
 SCRIPT = """
@@ -26,3 +29,9 @@ def test_workers_start_no_threads_and_end_when_their_parent_is_killed():
         workers = list(map(psutil.Process, pids))
         parent.kill()
     assert threads == (1, 1) and eventually(lambda: all(map(has_ended, workers)))
+
+
+def test_jobs_that_prefer_threads_get_as_many_as_there_are_workers():
+    meeting = Barrier(3, timeout=LONG_S)
+    with joblib.parallel_config(n_jobs=3):
+        assert sorted(results_of([joblib.delayed(meeting.wait)()] * 3, "threads")) == [0, 1, 2]

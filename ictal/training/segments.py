@@ -127,7 +127,7 @@ def measure(segments: Sequence[LabelledSegment], recipe: Recipe, progress: Progr
     compiled = recipe.emd == "compiled"  # PyEMD is slow, and holds the GIL
     size = _BATCH if compiled else 5
     jobs = [delayed(_measure)(segments[i : i + size], recipe) for i in range(0, len(segments), size)]
-    batches = tracked(jobs, "Features", progress, prefer="threads" if compiled else "processes")
+    batches = tracked(jobs, "Features", progress, prefer="one thread" if compiled else "processes")
     return [measured for batch in batches for measured in batch]
 
 

@@ -1,5 +1,6 @@
 """The headings of a table of annotations: which line has them, and which columns hold the times."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -93,7 +94,7 @@ def time_columns(header: Header, rows: list[list[str]]) -> dict[str, int]:
 
 
 def time_units(
-    header: Header, columns: dict[str, int], rows: list[list[str]]
+    header: Header, columns: dict[str, int], rows: list[list[str]], mark: str
 ) -> dict[str, float | Literal["samples"] | None]:
     """The seconds in the unit of each column of times, where its heading names one. An onset and an end share it."""
     units: dict[str, float | Literal["samples"] | None] = {}
@@ -106,10 +107,15 @@ def time_units(
         units["onset"], units["end"] = units["onset"] or units["end"], units["end"] or units["onset"]
     if "duration" in units and not units["duration"] and units["onset"] not in (None, 1.0):
         unit = 1 / MIN_RATE_HZ if units["onset"] == "samples" else units["onset"] or 1.0
-        lengths = (cell for row in rows if tables.NUMBER.fullmatch(cell := row[columns["duration"]]))
-        if any(
-            tables.number(cell, "," if "," in cell else ".") * unit >= 1 for cell in lengths
-        ):  # No seizure is shorter.
+        if any(_number(row[columns["duration"]], mark) * unit >= 1 for row in rows):  # No seizure is shorter.
             onset, duration = (header.cells[columns[role]] for role in ("onset", "duration"))
             raise InputError(f"its {duration!r} may be in seconds or in the unit of {onset!r}; add (s) or that unit")
     return units
+
+
+def _number(cell: str, mark: str) -> float:
+    """NaN for what is no plain number."""
+    try:
+        return tables.number(cell, mark)
+    except ValueError:
+        return math.nan

@@ -100,10 +100,10 @@ def parse_table(text: str, filename: str = "") -> AnnotationTable:
     if not body and header.found["label"]:
         raise UnannotatedError("it has headings but no rows; for a recording without seizures, add a row labelled bckg")
     columns = time_columns(header, list(body.values()))
-    units = time_units(header, columns, list(body.values()))
+    mark = tables.decimal_mark((cells[c] for cells in body.values() for c in columns.values()), header.delimiter)
+    units = time_units(header, columns, list(body.values()), mark)
     in_samples = frozenset(role for role, unit in units.items() if unit == "samples")
     seconds = {role: unit if isinstance(unit, float) else 1.0 for role, unit in units.items()}
-    mark = tables.decimal_mark((cells[c] for cells in body.values() for c in columns.values()), header.delimiter)
     labels = row_labels(list(body.values()), header, columns, filename)
     rows = {}
     for (number, cells), label in zip(body.items(), labels, strict=True):

@@ -62,8 +62,8 @@ def evolve_classifier(sampled: Sequence[Examples], method: str, seed: int) -> Fi
     the rough classifier cannot tell from seizure-free EEG lose weight. The second round draws more of the rows that
     the first found hard.
     """
-    rng, every = np.random.default_rng(seed), Examples.join(sampled)
-    examples = balanced(every[~every.absence])
+    rng, absences = np.random.default_rng(seed), Examples.join([own[own.absence] for own in sampled])
+    examples = balanced(Examples.join([own[~own.absence] for own in sampled]))
     examples = replace(examples, inputs=amplified(examples.inputs, rng.normal(0, _GAIN_SPREAD, len(examples.inputs))))
     few = _drawn(examples, np.ones(len(examples.weights)), _ROUGH_ROWS, rng)
     rough = _fit(few, _GENERAL, replace(_ROUGH_SEARCH, method=method), seed).classifier
@@ -75,7 +75,7 @@ def evolve_classifier(sampled: Sequence[Examples], method: str, seed: int) -> Fi
     errors = np.where(seizure, np.maximum(1 - scores, 0.3), np.maximum(scores, 0.015))
     examples = _drawn(examples, examples.weights * errors, _ROWS, rng)
     main = _fit(examples, _GENERAL, replace(SEARCH, method=method), seed)
-    return main._replace(classifier=_with_absences(main.classifier, examples, every[every.absence], method, seed))
+    return main._replace(classifier=_with_absences(main.classifier, examples, absences, method, seed))
 
 
 def _with_absences(main: Classifier, examples: Examples, absences: Examples, method: str, seed: int) -> Classifier:
