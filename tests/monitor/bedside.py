@@ -2,6 +2,7 @@
 
 import json
 import queue
+import random
 import select
 import socket
 import socketserver
@@ -120,6 +121,16 @@ class Relay(socketserver.ThreadingTCPServer):
         self._closed.set()
         self.shutdown()
         super().server_close()
+
+
+def lasting_port():
+    """A free port below those that the system hands out, so that no other test takes it while it lies unused."""
+    while True:
+        with (
+            suppress(OSError),
+            socket.create_server(("127.0.0.1", random.SystemRandom().randrange(20_000, 32_000))) as probe,
+        ):
+            return probe.getsockname()[1]
 
 
 class Bedside(Client):

@@ -19,7 +19,7 @@ from ictal.monitor.server import Server
 from ictal.monitor.ward import BedLink, WardSite
 from ictal.runs.marks import read_marks
 from ictal.stream.bed import BedMemory
-from tests.monitor.bedside import MARKUP, NIGHT, SHORT, Bedside, Client, Relay
+from tests.monitor.bedside import MARKUP, NIGHT, SHORT, Bedside, Client, Relay, lasting_port
 from tests.patience import eventually
 
 ASK_THE_MONITOR = """([url, token]) => Promise.all([
@@ -126,7 +126,7 @@ def test_a_night_with_an_alarm_a_fault_and_their_review(full_bed, page):
 @pytest.mark.parametrize("token", [None, "the same for all"])
 def test_a_page_that_loses_its_detector_never_shows_another_bed(tmp_path, page, token):
     state = page.locator("#state")
-    with Bedside(tmp_path, SHORT, live=True, token=token) as bed:
+    with Bedside(tmp_path, SHORT, live=True, token=token, port=lasting_port()) as bed:
         bed.play_until(30)
         page.goto(bed.url)
         expect(state).to_have_text("Watching")
@@ -154,13 +154,13 @@ def test_whoever_takes_a_dead_detectors_port_gets_nothing_that_opens_the_next_ru
 
         do_POST = do_GET
 
-    with Bedside(tmp_path, SHORT, live=True) as bed:
+    with Bedside(tmp_path, SHORT, live=True, port=lasting_port()) as bed:
         page.goto(bed.url)
         expect(page.locator("#state")).to_have_text("Warming up")
         expect(page).to_have_url(re.compile(f"^{re.escape(bed.url)}"))
         bed.kill()
     with (
-        ThreadingHTTPServer(("127.0.0.1", port_of(bed)), Stranger) as mock,  # first, or the next run may get that port
+        ThreadingHTTPServer(("127.0.0.1", port_of(bed)), Stranger) as mock,
         Bedside(tmp_path, SHORT, live=True) as again,
     ):
         Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
@@ -178,7 +178,7 @@ def test_whoever_takes_a_dead_detectors_port_gets_nothing_that_opens_the_next_ru
 
 def test_a_seizure_and_an_outage_outlive_the_detector_until_they_are_acknowledged(tmp_path, page):
     state = page.locator("#state")
-    with Bedside(tmp_path, SHORT, live=True, memory=BedMemory("bed")) as bed:
+    with Bedside(tmp_path, SHORT, live=True, memory=BedMemory("bed"), port=lasting_port()) as bed:
         bed.play_until(80)
         page.goto(bed.url)
         expect(state).to_have_text("SEIZURE")

@@ -15,7 +15,7 @@ from ictal.replay.simulator import Simulation
 from ictal.runs import recent
 from ictal.runs.reviewed import reviewed_signal
 from ictal.stream.bed import BedMemory
-from tests.monitor.bedside import SHORT, Bedside, Client
+from tests.monitor.bedside import SHORT, Bedside, Client, lasting_port
 from tests.patience import eventually
 
 
@@ -197,13 +197,12 @@ def test_the_address_that_opens_a_browser_works_once(bed, monkeypatch):
     assert [Client(opened[0]).ask("")[0] for _ in range(2)] == [200, 403]
 
 
-def test_a_taken_port_is_refused_and_is_free_again_after_the_run(bed):
-    address = urlsplit(bed.url)
-    assert address.hostname == "127.0.0.1"
-    with pytest.raises(InputError, match=r"in use.*--port"):
-        Monitor(bed.clips, name="", port=address.port)
-    bed.close()
-    Monitor(bed.clips, name="", port=address.port).close()
+def test_a_taken_port_is_refused_and_is_free_again_after_the_run(tmp_path):
+    with Bedside(tmp_path, SHORT, port=(port := lasting_port())) as bed:
+        assert urlsplit(bed.url).hostname == "127.0.0.1"
+        with pytest.raises(InputError, match=r"in use.*--port"):
+            Monitor(bed.clips, name="", port=port)
+    Monitor(bed.clips, name="", port=port).close()
 
 
 def test_a_browser_that_stops_reading_holds_up_neither_detection_nor_other_pages(bed):

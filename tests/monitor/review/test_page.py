@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ictal.runs.marks import Mark, read_marks
-from tests.monitor.bedside import MARKUP
+from tests.monitor.bedside import MARKUP, lasting_port
 from tests.monitor.review.reviewing import reviewing, study
 from tests.patience import eventually
 from tests.runs.made import background, made_run, table, write_eeg
@@ -215,7 +215,7 @@ def test_a_note_goes_to_the_seizure_that_was_added_inside_a_false_alarm(page, tm
 
 def test_a_page_left_open_never_marks_the_recordings_of_the_next_review_by_their_old_places(page, tmp_path):
     first = made_run(write_eeg(tmp_path / "night.edf", background(900), ["C3", "C4"]), tmp_path / "out", [(50, 800)])
-    with reviewing(tmp_path / "out") as server:
+    with reviewing(tmp_path / "out", port=lasting_port()) as server:
         page.goto(server.url)
         expect(page.locator("#title")).to_contain_text("Alarm of 12 min 30 s")
         for part in ("#verdict", "#next", "#unmark"):  # however long the title
