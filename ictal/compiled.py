@@ -16,7 +16,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import BuiltinFunctionType, FunctionType, SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
 import numba
 import numpy as np
@@ -25,7 +25,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.runtime.nrt import rtsys
 from numba.core.serialize import dumps
-from numba.extending import lower_builtin, register_jitable, type_callable
+from numba.extending import lower_builtin, models, register_jitable, register_model, type_callable
 from platformdirs import user_cache_path
 
 from ictal.disk import replacing
@@ -133,27 +133,39 @@ def _age_all_objects() -> None:
 
 
 class _Typing:
-    """Numba's typing context, which here works out the types of each operator and built-in function only once."""
+    """Numba's typing context, in which each operator and built-in function is a `_Builtin`."""
 
     def __init__(self, context: Any) -> None:
-        self._context = context
+        self.context = context
         self._type_of = cache(context.resolve_value_type)  # for one function only, since imports add to operators
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._context, name)
+        return getattr(self.context, name)
 
     def resolve_value_type(self, value: Any) -> Any:
-        if isinstance(value, BuiltinFunctionType):
-            return self._type_of(value)
-        return self._context.resolve_value_type(value)
+        if not (isinstance(value, BuiltinFunctionType) or value is bool):
+            return self.context.resolve_value_type(value)
+        found = self._type_of(value)
+        return _Builtin(found.templates) if type(found) is numba.types.Function else found
 
     def resolve_function_type(self, function: Any, args: Any, kws: Any) -> Any:
-        if isinstance(getattr(function, "typing_key", None), BuiltinFunctionType) and not kws:
-            return _signature_of(self._context, function, tuple(args))
-        return self._context.resolve_function_type(function, args, kws)
+        if isinstance(function, BuiltinFunctionType):
+            function = self.resolve_value_type(function)
+        return self.context.resolve_function_type(function, args, kws)
 
 
-_signature_of = cache(lambda context, function, args: context.resolve_function_type(function, args, {}))
+class _Builtin(numba.types.Function):
+    """A function that is typed once for each set of arguments. Numba would try all its overloads at every use."""
+
+    _signatures: ClassVar[dict[Any, Any]] = {}
+
+    def get_call_type(self, context: Any, args: Any, kws: Any) -> Any:
+        if (key := (self, *args, *dict(kws).items())) not in self._signatures:
+            self._signatures[key] = super().get_call_type(getattr(context, "context", context), args, kws)
+        return self._signatures[key]
+
+
+register_model(_Builtin)(models.OpaqueModel)
 
 
 class _OptimisedOnce(JITCodeLibrary):
