@@ -48,7 +48,7 @@ def any_machine():
     with pytest.MonkeyPatch.context() as patch:
         for limit in LIMITS:
             patch.setattr(limit, LONG_S)
-        patch.setattr("ictal.compiled._announce", lambda: None)
+        patch.setattr("ictal.compiled.cache._announce", lambda: None)
         yield
 
 

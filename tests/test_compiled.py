@@ -31,8 +31,8 @@ COMPILING = "Compiling for this machine. Later runs start from the cache.\n"
 @pytest.fixture
 def package(tmp_path):
     folder = tmp_path / "ictal"
-    folder.mkdir()
-    for name in ("compiled.py", "disk.py", "errors.py", "console.py", "processes.py", "rehearsal.py", "threads.py"):
+    shutil.copytree(Path(ictal.__file__).with_name("compiled"), folder / "compiled", ignore=lambda *_: ["__pycache__"])
+    for name in ("disk.py", "errors.py", "console.py", "processes.py", "threads.py"):
         shutil.copy(Path(ictal.__file__).with_name(name), folder)
     for name, text in [
         ("__init__.py", ""),
@@ -95,9 +95,9 @@ def test_processes_that_compile_at_once_each_leave_their_signature(package):
 AHEAD = """
 import time
 from pathlib import Path
-import ictal.rehearsal
+import ictal.compiled.rehearsal
 from ictal.compiled import kernel, rehearses
-ictal.rehearsal.thread_count = lambda: 2
+ictal.compiled.rehearsal.thread_count = lambda: 2
 @kernel()
 def early(x): return x + 1
 @kernel()
@@ -175,15 +175,14 @@ def test_numba_still_has_the_private_names_that_ictal_uses(name):
     try:
         pkgutil.resolve_name(name)
     except (ImportError, AttributeError):
-        pytest.fail(f"this numba has no {name}: adapt ictal/compiled.py, or bound numba in pyproject.toml")
+        pytest.fail(f"this numba has no {name}: adapt ictal/compiled/, or bound numba in pyproject.toml")
 
 
 def test_numba_still_keeps_a_functions_cache_where_ictal_replaces_it():
-    assert type(numba.njit(lambda: 0)._cache).__name__ == "NullCache", "adapt `kernel` in ictal/compiled.py"
+    assert type(numba.njit(lambda: 0)._cache).__name__ == "NullCache", "adapt `kernel` in ictal/compiled/"
 
 
 def test_no_other_file_uses_numbas_private_names():
     sources = Path(ictal.__file__).parent.rglob("*.py")
-    assert [path.name for path in sources if re.search(r"numba\.core|\b_nrt\b", path.read_text("utf-8"))] == [
-        "compiled.py"
-    ]
+    users = [path for path in sources if re.search(r"numba\.core|\b_nrt\b", path.read_text("utf-8"))]
+    assert {path.parent.name for path in users} == {"compiled"}

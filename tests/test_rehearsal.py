@@ -10,8 +10,9 @@ import psutil
 import pytest
 
 import ictal
-from ictal import compiled, rehearsal
-from ictal.rehearsal import share_out, take_or_await
+from ictal.compiled import rehearsal
+from ictal.compiled.cache import rehearsals
+from ictal.compiled.rehearsal import share_out, take_or_await
 
 JOBS = """
 import os, time
@@ -92,7 +93,7 @@ def test_each_rehearsal_gives_its_kernel_the_types_that_a_run_does(monkeypatch):
         return seen
 
     detect()
-    signatures = {rehearse: record(cache._function) for cache, rehearse in compiled._rehearsals.items()}
+    signatures = {rehearse: record(cache._function) for cache, rehearse in rehearsals.items()}
     detect()
     assert len(signatures) >= 2
     for rehearse, seen in signatures.items():

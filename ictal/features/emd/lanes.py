@@ -17,7 +17,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
 
-from ictal.compiled import has_avx2
+from ictal.compiled.compiler import has_avx2
 
 BYTES = 32
 MOST_LANES = 8

@@ -23,7 +23,7 @@ from ictal.threads import Worker, start, thread_count
 Rehearsal = Callable[[], object]
 """A function at the top of a module, which does all its work on the thread that calls it."""
 
-_HELPER = "import sys; sys.path = sys.argv[1:]; from ictal.rehearsal import serve; serve()"
+_HELPER = "import sys; sys.path = sys.argv[1:]; from ictal.compiled.rehearsal import serve; serve()"
 _PATIENCE_S = 60
 _shared: dict[int, dict[Rehearsal, Future[None]]] = {}  # by process, since a fork has no helper
 
