@@ -13,6 +13,7 @@ import numpy as np
 import ictal
 from benchmarks.common import best_time, data_folder, hardware, print_table
 from benchmarks.replay_speed import measure
+from ictal.model import classifier
 from ictal.replay.simulator import Simulation
 
 
@@ -37,7 +38,7 @@ def commands(data, out):
 def calls(data):
     """Each function, what it is given, and the call."""
     rng, model = np.random.default_rng(0), ictal.load_model("scalp")
-    yield "load_model", "`scalp`", lambda: ictal.load_model("scalp")
+    yield "load_model", "`scalp`", lambda: (classifier._parsed.cache_clear(), ictal.load_model("scalp"))
     for count in (1, 1000):
         windows = rng.normal(size=(count, 4097)).cumsum(axis=1)
         yield "emd", f"{count:,} × 4097", lambda x=windows: ictal.emd(x)
@@ -80,7 +81,7 @@ def main():
                 shutil.rmtree(Path(folder, "results"), ignore_errors=True)
             rows.append([f"`ictal {command}`", given, min(times), min(times) / unit])
     for name, given, call in sorted(calls(data), key=lambda entry: entry[0].lower()):
-        seconds = best_time(call, repeats=1, clock=time.perf_counter)
+        seconds = best_time(call, repeats=2, clock=time.perf_counter)
         rows.append([f"`{name}`", given, seconds, seconds / unit])
     print(hardware(), end="\n\n")
     print_table(["Interface", "Input", "Seconds", "Times `import scipy.signal`"], rows)

@@ -71,8 +71,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "recording.edf"
         replay(write(path, eeg, 3, 19))  # fills the cache of compiled code
-        full, _ = replay(write(path, eeg, 240, 19), repeats=2)
-        peer, _ = measure("-c", BRAINMAZE, path, repeats=2)
+        write(path, eeg, 240, 19)
+        full, peer = np.min([(replay(path)[0], measure("-c", BRAINMAZE, path)[0]) for _ in range(4)], axis=0)
         day, _ = replay(write(path, eeg, 1440, 19))
         one, ten = (replay(write(path, eeg, minutes, FEW_CHANNELS)) for minutes in (60, 600))
     segment, scipy = replay(bonn, repeats=3)[0], measure("-c", "import scipy.signal", repeats=3)[0]
