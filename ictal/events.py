@@ -320,6 +320,10 @@ def seizure_spans(events: Iterable[Event]) -> list[tuple[float, float]]:
     return [span for event in events if isinstance(event, SeizureEnd) for span in event.spans]
 
 
+def is_too_short(events: Iterable[Event]) -> bool:
+    return any(isinstance(event, FaultStart) and event.kind == "too_short" for event in events)
+
+
 def to_json(event: Event) -> str:
     return json.dumps(event.to_dict(), default=lambda number: number.item())
 

@@ -19,7 +19,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from ictal.coverage import not_monitored
-from ictal.events import Event, FaultStart, Summary
+from ictal.events import Event, Summary, is_too_short
 from ictal.runs.alarms import Alarms
 from ictal.runs.findings import Finding, findings
 from ictal.runs.folder import About, RunFolder
@@ -210,10 +210,6 @@ def find_folders(path: Path, *, unfinished: bool = False) -> Iterator[RunFolder]
         earlier = re.fullmatch(r"(.*)\.(reviewed|replaced)-\d+", name)
         if not (name.startswith(".") or (earlier and (path / earlier[1] / "replay.json").is_file())):
             yield from find_folders(path / name, unfinished=unfinished)
-
-
-def is_too_short(events: Iterable[Event]) -> bool:
-    return any(isinstance(event, FaultStart) and event.kind == "too_short" for event in events)
 
 
 def index_at(time: float, starts: Sequence[float]) -> int:

@@ -16,7 +16,7 @@ from ictal.channels.options import SourceOptions
 from ictal.console import command_line, complain, say
 from ictal.disk import require_writable
 from ictal.errors import InputError, UsageError
-from ictal.events import Event, FaultStart, Note, Summary, to_json
+from ictal.events import Event, FaultStart, Note, Summary, is_too_short, to_json
 from ictal.io.finding import find_recordings, parts_of
 from ictal.io.people import people_of
 from ictal.io.recording import RecordingFile
@@ -26,7 +26,6 @@ from ictal.replay.consecutive import may_be_joined, nights
 from ictal.replay.parallel import workers
 from ictal.replay.results import APART, Results, place_results, with_earlier_pseudonyms
 from ictal.runs.locks import locked
-from ictal.runs.night import is_too_short
 from ictal.runs.receipt import read_receipt
 from ictal.session.job import Job, Outcome, read_header
 from ictal.session.options import DEFAULT_OUT, WatchOptions

@@ -19,7 +19,7 @@ from ictal.detector.measurer import Conditioned, Gap, Hops
 from ictal.detector.options import DEFAULT_DETECTION, DetectorOptions
 from ictal.ecg.watcher import HeartWatcher
 from ictal.errors import InputError
-from ictal.events import Event, FaultStart, Note, Summary, Verdict
+from ictal.events import Event, FaultStart, Note, Summary, Verdict, is_too_short
 from ictal.model.recipe import Model
 from ictal.signals import MIN_RATE_HZ, Chunk, CleanEcg, Layout, Tick
 from ictal.sink import Sink
@@ -83,10 +83,6 @@ def warm_up(model: Model) -> None:
     noise = np.random.default_rng(0).normal(0, 20, (2, recipe.window + 8 * recipe.hop))
     Detector(model, recipe.sampling_rate, ["F7", "T3"]).push(noise)
     model.classifier.drivers(np.ones(len(model.classifier.inputs)))
-
-
-def _says_too_short(event: Event) -> bool:
-    return isinstance(event, FaultStart) and event.kind == "too_short"
 
 
 class Pipeline:
@@ -269,7 +265,7 @@ class Pipeline:
         events = self._detector.finish(self._now) if self._detector else []
         if events and isinstance(totals := events.pop(), Summary):
             self._totals = totals
-        return [event for event in events if not (cut_short and _says_too_short(event))]
+        return [event for event in events if not (cut_short and is_too_short([event]))]
 
     def _conclude(self, *last_events: Event) -> Summary:
         if self.summary is None:
