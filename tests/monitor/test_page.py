@@ -20,6 +20,7 @@ from ictal.monitor.ward import BedLink, WardSite
 from ictal.runs.marks import read_marks
 from ictal.stream.bed import BedMemory
 from tests.monitor.bedside import MARKUP, NIGHT, SHORT, Bedside, Client, Relay, lasting_port
+from tests.monitor.calls import HeldCall
 from tests.patience import eventually
 
 ASK_THE_MONITOR = """([url, token]) => Promise.all([
@@ -287,9 +288,10 @@ def test_keys_work_after_a_control_was_used_and_settings_survive_a_reload(bed, p
 def test_on_a_phone_that_loses_a_call_a_tapped_seizure_shows_its_explanation(tmp_path, page):
     with Bedside(tmp_path, SHORT) as bed:
         bed.play_until(80)
-        page.route("**/api/events?*", lambda route: route.abort(), times=1)
+        events = HeldCall(page, "events")
         page.set_viewport_size({"width": 360, "height": 740})
         page.goto(bed.url)
+        events.fail()
         page.click("#events .alarm")
         expect(page.locator("#why .description")).to_be_in_viewport(ratio=1)
         assert page.locator("#review").bounding_box()["y"] >= page.locator("#banner").bounding_box()["height"]

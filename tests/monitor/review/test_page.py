@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from ictal.runs.marks import Mark, read_marks
 from tests.monitor.bedside import MARKUP, lasting_port
+from tests.monitor.calls import HeldCall
 from tests.monitor.review.reviewing import reviewing, study
-from tests.patience import eventually
 from tests.runs.made import background, made_run, table, write_eeg
 
 
@@ -20,13 +20,6 @@ def across(page, share):
     """A place on the screen, this far across the traces."""
     box = page.locator("#eeg .window").bounding_box()
     return box["x"] + share * box["width"], box["y"] + 100
-
-
-def hold(page, call):
-    """Keeps the page's next such call waiting. Returns what waits for that call and gives it, to let on or to fail."""
-    held = []
-    page.route(f"**/api/{call}?*", lambda route: held.append(route), times=1)
-    return lambda: eventually(lambda: page.evaluate("0") or held)[0]
 
 
 def test_the_whole_job_by_keyboard(page, tmp_path):
@@ -121,41 +114,42 @@ def test_dragging_adding_and_looking_through_with_the_mouse(page, tmp_path):
 def test_while_the_server_is_slow_each_key_keeps_its_alarm_and_none_follows_a_refusal(page, tmp_path):
     ann, bo = study(tmp_path)
     with reviewing(tmp_path / "out") as server:
-        search = hold(page, "near-misses")
+        search = HeldCall(page, "near-misses")
         page.goto(server.url)
-        search()
+        search.wait()
         page.keyboard.type("fj")
-        search().abort()
+        search.fail()
         shows(page, 1, 304)
         assert (read_marks(bo), read_marks(ann)) == ([Mark("false", 50, 80)], [])
         expect(page.locator("#tabs [value=misses]")).to_contain_text("(")  # The search that failed is taken up again.
 
-        verdict = hold(page, "mark")
+        verdict = HeldCall(page, "mark")
         page.keyboard.type("fr")  # The second is meant for the next alarm.
-        verdict().abort()
+        verdict.fail()
         expect(page.locator("#refused")).to_contain_text("Not saved")
         page.keyboard.press("k")
         shows(page, 1, 108)
         assert read_marks(ann) == []
 
-        onset = hold(page, "mark")
+        onset = HeldCall(page, "mark")
         for share, key in ((0.5, "i"), (0.9, "x")):
             page.mouse.move(*across(page, share))
             page.keyboard.press(key)
-        onset().continue_()
+        onset.let_on()
         expect(page.locator("#title")).to_contain_text("Alarm of 4 s")
         assert [mark.span for mark in read_marks(ann)] == [pytest.approx((103, 107), abs=0.05)]
 
-        page.evaluate("document.body.dataset.page = ''")
-        frame = hold(page, "signals")
+        late = HeldCall(page, "signals")
         page.keyboard.press("ArrowRight")
-        late, following = frame(), hold(page, "signals")
+        late.wait()
+        page.evaluate("document.body.dataset.page = ''")
+        following = HeldCall(page, "signals")
         page.keyboard.press("k")
         expect(page.locator("#recording")).to_contain_text("bo.edf")
-        late.continue_()
-        following()  # The frame of the recording before has come, and was not drawn under this one's name.
+        late.let_on()
+        following.wait()  # The frame of the recording before has come, and was not drawn under this one's name.
         assert not page.get_attribute("body", "data-page").startswith("0/")
-        following().continue_()
+        following.let_on()
 
 
 def test_among_a_thousand_alarms_the_verdicts_and_the_current_one_stay_on_screen(page, tmp_path):
@@ -224,10 +218,10 @@ def test_a_page_left_open_never_marks_the_recordings_of_the_next_review_by_their
     assert "token" not in page.url, "a reload would send it to whoever has the port"
 
     added = made_run(write_eeg(tmp_path / "evening.edf", background(900, seed=1)), tmp_path / "out", [(20, 30)])
-    page.route("**/api/status?*", lambda route: route.abort())  # The key comes before the page has noticed.
+    status = HeldCall(page, "status")  # The key comes before the page has noticed.
     with reviewing(tmp_path / "out", port=urlsplit(server.url).port):
         page.keyboard.press("f")
         expect(page.locator("#refused")).to_contain_text("earlier `ictal review`")
-        page.unroute("**/api/status?*")
+        status.let_on()
         expect(page.locator("#left")).to_have_text("2 of 2 left")
     assert read_marks(first) == read_marks(added) == []
