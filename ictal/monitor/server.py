@@ -126,6 +126,9 @@ class Server:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._site.goodbye(), _GOODBYE_S)
         transports = [connection.transport for connection in runner.server.connections] if runner.server else []
+        # A call that ends just as aiohttp's own time for it runs out would print a traceback.
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
         await runner.cleanup()
         for transport in filter(None, transports):  # A browser that has stopped reading would keep its socket open.
             transport.abort()

@@ -1,16 +1,21 @@
+import asyncio
 import hmac
 import json
 import socket
+import threading
+import time
 from dataclasses import replace
 from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+from aiohttp import web
 
 from ictal.errors import InputError
 from ictal.events import FaultEnd, FaultStart
 from ictal.monitor import state
 from ictal.monitor.live import Monitor
+from ictal.monitor.server import STATIC, Server, Site
 from ictal.replay.simulator import Simulation
 from ictal.runs import recent
 from ictal.runs.reviewed import reviewed_signal
@@ -213,3 +218,33 @@ def test_a_browser_that_stops_reading_holds_up_neither_detection_nor_other_pages
         bed.play_until(80)
         assert status(bed, "state") == ("seizure",)
         bed.close()
+
+
+def test_closing_in_the_middle_of_a_call_logs_no_error(caplog):
+    asked, closing = threading.Event(), asyncio.Event()
+
+    async def slow(request):
+        asked.set()
+        await closing.wait()
+        await asyncio.sleep(0.005)
+        time.sleep(0.02)  # aiohttp's patience runs out meanwhile, and it notices just as the answer is ready.
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)
+        return web.Response()
+
+    class SlowSite(Site):
+        name, page = "slow", STATIC / "index.html"
+
+        def routes(self):
+            return [web.get("/api/slow", slow)]
+
+        async def goodbye(self):
+            closing.set()
+
+    server = Server(SlowSite(), port=0)
+    address = urlsplit(server.url)
+    with socket.create_connection((address.hostname, address.port)) as connection:
+        connection.sendall(f"GET /api/slow?{address.query} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode())
+        eventually(asked.is_set)
+        server.close()
+    assert [record.message for record in caplog.records if record.name.startswith("aiohttp")] == []
