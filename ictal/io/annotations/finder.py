@@ -1,16 +1,23 @@
 """Finding what says where a recording's seizures are, and keeping count of the labels that were met."""
 
+import csv
+import io
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePath
+from typing import NamedTuple
 
 from ictal.errors import InputError
 from ictal.io import tables
-from ictal.io.annotations.labels import CELLS, Meaning, is_chosen, meaning_of, mentions_seizure
+from ictal.io.annotations import background
+from ictal.io.annotations.labels import CELLS, Meaning, claim_of, is_chosen, meaning_of, mentions_seizure
+from ictal.io.annotations.mne_times import MneClock, require_same_origin
 from ictal.io.annotations.options import DEFAULT_ANNOTATIONS, AnnotationOptions
-from ictal.io.annotations.seizures import UnannotatedError, spans_of, tidy
+from ictal.io.annotations.seizures import Marks, UnannotatedError, spans_of, tidy
 from ictal.io.annotations.summaries import SienaEntry
 from ictal.io.annotations.tables import MAX_TABLE_BYTES, AnnotationRows, AnnotationTable, Entry, parse_table
 from ictal.io.annotations.timing import SLACK_S, Timebase, in_seconds
@@ -25,6 +32,16 @@ _SUFFIXES = (".tsv", ".csv_bi", ".csv", ".txt")
 _SHARED = re.compile(rf"({'|'.join(_WORDS)})\.(tsv|csv|txt)")
 _SUMMARY = re.compile(r".*-summary\.txt|seizures-list-.*\.txt")
 _LISTED = 20  # labels in one message
+
+
+class _Found(NamedTuple):
+    """What a table says of a recording."""
+
+    name: str
+    """For messages."""
+    source: RecordingFile
+    table: AnnotationTable
+    entry: Entry
 
 
 class AnnotationFinder:
@@ -43,10 +60,57 @@ class AnnotationFinder:
 
         The result is final only once `require_settled` has passed.
         """
-        base = Timebase(recording.duration, recording.layout.sampling_rate, recording.layout.started)
+        base, stored, by_ictal = _timebase(recording), recording.contents, list[str]()
+        if found := self._find(file, by_ictal):
+            with named_errors(found.name):
+                return self._from_table(found, file, base, stored)
+        with named_errors(file.name):
+            if not (marks := recording.annotations()):
+                cause = f"{by_ictal[0]} has only ictal's own alarms" if by_ictal else "it has no annotations"
+                name = f"{file.stem}_{'seizures' if by_ictal else 'events'}.tsv"
+                remedy = f"put {name} beside it, with onset, duration and eventType (sz or bckg)"
+                raise UnannotatedError(f"{cause}, so its seizures are unknown; {remedy}")
+            # What was typed at the bedside may name people, so it is only quoted where it speaks of a seizure.
+            quoted = [mark for mark in marks if mark.duration > SLACK_S or self._matters(mark.text)]
+            self._unquoted += len(marks) - len(quoted)
+            if not (spans := self._spans(file.name, quoted)):
+                self._require_none(file.name, marks, quoted, stored)
+            return self._within(file.name, self._in_seconds(file.name, spans, base, by_duration=True), base)
+
+    def table_for_copy(self, file: RecordingFile, recording: Recording) -> tuple[str, bytes] | None:
+        """The table that says of an EDF copy what the recording's says of it: the end of its name, and its content.
+
+        That is the recording's own, unless it names the file, or its times depend on the file's format.
+        """
+        base, stored, own = _timebase(recording), recording.contents, self._folder(file).tables_of(file)
+        try:
+            if not (found := self._find(file, [])):
+                return None
+        except InputError:
+            if not (unread := next((source for source in own if source not in self._tables), None)):
+                raise
+            return _as_it_is(unread, file)  # It can be corrected there as well as here.
+        table = found.table
+        if found.source in own and set(table.entries) == {""} and not table.by_mne and not _is_spliced(stored):
+            return _as_it_is(found.source, file)
+        with named_errors(found.name):
+            marks = self._marks(found, file, base, stored)
+            if any(math.isinf(mark.onset) for mark in marks.annotations):
+                raise InputError("its times do not fit the recording in just one way; give seconds from its start")
+            if _is_spliced(stored) and not table.unit_stated:
+                spans = spans_of([mark for mark in marks.annotations if self._is_seizure(mark.text)])
+                if in_seconds(spans, base, by_duration=table.by_duration)[1]:
+                    raise InputError("its times are not in seconds; add (ms) or (samples) to its headings")
+            return "_events.tsv", _as_table(_with_pauses(marks, stored), table)
+
+    def _folder(self, file: RecordingFile) -> "_Folder":
         if file.location.parent not in self._folders:
             self._folders[file.location.parent] = _Folder(file.siblings())
-        folder, by_ictal = self._folders[file.location.parent], []
+        return self._folders[file.location.parent]
+
+    def _find(self, file: RecordingFile, by_ictal: list[str]) -> _Found | None:
+        """The first table that mentions the recording. `by_ictal` gets the names of those that hold ictal's alarms."""
+        folder = self._folder(file)
         own = folder.tables_of(file)
         for source in own + folder.shared_tables:
             with named_errors(source.name):
@@ -61,19 +125,8 @@ class AnnotationFinder:
                     name = source.name if source in own else f"{source.name}: for {file.filename.name}"
                     for unused in (other for other in own if other != source and other not in self._tables):
                         self._note(f"{unused.name}: it is not used, since {source.filename} goes first")
-                    with named_errors(name):
-                        return self._from_table(name, entry, table, base, recording.contents)
-        with named_errors(file.name):
-            if not (marks := recording.annotations()):
-                cause = f"{by_ictal[0]} has only ictal's own alarms" if by_ictal else "it has no annotations"
-                name = f"{file.stem}_{'seizures' if by_ictal else 'events'}.tsv"
-                remedy = f"put {name} beside it, with onset, duration and eventType (sz or bckg)"
-                raise UnannotatedError(f"{cause}, so its seizures are unknown; {remedy}")
-            # What was typed at the bedside may name people, so it is only quoted where it speaks of a seizure.
-            quoted = [mark for mark in marks if mark.duration > SLACK_S or self._matters(mark.text)]
-            self._unquoted += len(marks) - len(quoted)
-            spans = self._spans(file.name, quoted)
-            return self._within(file.name, self._in_seconds(file.name, spans, base, by_duration=True), base)
+                    return _Found(name, source, table, entry)
+        return None
 
     def require_settled(self) -> None:
         """Raises InputError if a label that may or may not be a seizure would change any recording's seizures."""
@@ -106,22 +159,42 @@ class AnnotationFinder:
     def _matters(self, label: str) -> bool:
         return mentions_seizure(label) or self._meaning(label) is not Meaning.UNRELATED
 
-    def _from_table(
-        self, name: str, entry: Entry, table: AnnotationTable, base: Timebase, stored: Contents
-    ) -> tuple[Span, ...]:
-        if isinstance(entry, AnnotationRows):
-            marks = entry.marks(base, lambda label: self._meaning(label) is Meaning.SEIZURE)
-        else:
-            marks = entry.marks(base)
+    def _is_seizure(self, label: str) -> bool:
+        return self._meaning(label) is Meaning.SEIZURE
+
+    def _marks(self, found: _Found, file: RecordingFile, base: Timebase, stored: Contents) -> Marks:
+        """Counted from the first sample."""
+        _, _, table, entry = found
+        if not isinstance(entry, AnnotationRows):
+            return entry.marks(base)
+        if not table.by_mne:
+            return entry.marks(base, self._is_seizure)
+        clock = MneClock.of(file, stored)
+        length = base.length + clock.first_time * (table.by_mne == "seconds")
+        marks = entry.marks(replace(base, length=length, started=clock.started), self._is_seizure).annotations
+        shift = 0.0
+        if table.orig_time:
+            shift = clock.shift_from(table.orig_time, [m for m in marks if self._is_seizure(m.text)], base.length)
+        elif table.by_mne == "seconds":
+            shift = clock.shift_undated(marks, stored)
+        marks = [mark._replace(onset=mark.onset + shift) for mark in marks]
+        if not clock.first_time:
+            require_same_origin([mark for mark in marks if self._is_seizure(mark.text)], stored)
+        notes = [f"its onsets count from {abs(shift):g} s {'before' if shift < 0 else 'after'} the first sample"]
+        return Marks(marks, notes if abs(shift) > SLACK_S else [])
+
+    def _from_table(self, found: _Found, file: RecordingFile, base: Timebase, stored: Contents) -> tuple[Span, ...]:
+        name, _, table, _ = found
+        marks = self._marks(found, file, base, stored)
         for note in marks.notes:
             self._note(f"{name}: {note}")
-        spans = self._spans(name, marks.annotations) if marks.annotations else []
+        if not (spans := self._spans(name, marks.annotations)):
+            self._require_none(name, _with_pauses(marks, stored), marks.annotations, stored)
         if not table.unit_stated:
             spans = self._in_seconds(name, spans, base, by_duration=table.by_duration)
-        if spans and stored.spliced and len(stored.segments) > 1 and not marks.by_clock:
+        if spans and _is_spliced(stored) and not marks.by_clock:
             self._note(f"{name}: its times are taken to leave out the recording's pauses, as MNE's and EEGLAB's do")
-            half_sample = 0.5 / stored.frame_rate  # A seizure that ends with its segment does not span the pause.
-            spans = [(stored.time_of(a), stored.time_of(b - half_sample) + half_sample) for a, b in spans]
+            spans = [_across_pauses(span, stored) for span in spans]
         return self._within(name, spans, base)
 
     def _spans(self, name: str, marks: list[Annotation]) -> list[Span]:
@@ -139,15 +212,29 @@ class AnnotationFinder:
                     self._doubts.setdefault(label, name)
             for meaning, found in by_meaning.items():
                 self._met[meaning].update(mark.text for mark in found if mark.text)
-        if not spans and not by_meaning[Meaning.BACKGROUND]:
-            wanted = " or ".join(map(repr, self._chosen)) or "seizure, sz"
-            labels = Counter(mark.text for mark in marks if mark.text)
-            seen = f" (it has {_listed(labels)})" if labels else ""
-            raise UnannotatedError(
-                f"no annotation is labelled {wanted} or bckg{seen}, so its seizures are unknown; label them, or name "
-                "their label with --seizure-label"
-            )
         return spans
+
+    def _require_none(self, name: str, marks: list[Annotation], quoted: list[Annotation], stored: Contents) -> None:
+        """Raises UnannotatedError unless these marks, of which none is a seizure, say that the recording has none."""
+        recorded = [(start, start + (stop - first) / stored.frame_rate) for start, first, stop in stored.segments]
+        if background.cover(marks, recorded):
+            return
+        if mark := background.verdict(marks, stored.duration):
+            if mark.onset > 0 or mark.duration > 0:
+                self._note(f"{name}: its {mark.text[:100]!r} is taken to hold for all {stored.duration:g} s")
+            return
+        wanted = " or ".join(map(repr, self._chosen)) or "seizure, sz"
+        labels = Counter(mark.text for mark in quoted if mark.text)
+        seen = f" (it has {_listed(labels)})" if labels else ""
+        remedy = "label them, or name their label with --seizure-label"
+        if partial := next((mark for mark in marks if claim_of(mark.text)), None):
+            raise UnannotatedError(
+                f"no annotation is labelled {wanted}, and {partial.text[:100]!r} marks only part of it{seen}, so its "
+                f"seizures are unknown; {remedy}, or if it has none, mark bckg from 0 to {stored.duration:g} s"
+            )
+        raise UnannotatedError(
+            f"no annotation is labelled {wanted} or bckg{seen}, so its seizures are unknown; {remedy}"
+        )
 
     def _in_seconds(self, name: str, spans: list[Span], base: Timebase, *, by_duration: bool) -> list[Span]:
         spans, note = in_seconds(spans, base, by_duration=by_duration)
@@ -160,6 +247,49 @@ class AnnotationFinder:
         if (overrun := max((end for _, end in spans), default=0) - base.length) > SLACK_S:
             self._note(f"{name}: a seizure ends {overrun:g} s after the recording does, and is cut there")
         return seizures
+
+
+def _timebase(recording: Recording) -> Timebase:
+    """Samples are those of the EEG, also where the recording was opened for its ECG."""
+    layout, stored = recording.layout, recording.contents
+    rate = max((stored.rate_of(stored.signals[row]) for row in layout.rows("eeg")), default=layout.sampling_rate)
+    return Timebase(recording.duration, rate, layout.started)
+
+
+def _is_spliced(stored: Contents) -> bool:
+    return stored.spliced and len(stored.segments) > 1
+
+
+def _across_pauses(span: Span, stored: Contents) -> Span:
+    half_sample = 0.5 / stored.frame_rate  # A span that ends with its segment does not take in the pause.
+    return stored.time_of(span[0]), stored.time_of(span[1] - half_sample) + half_sample
+
+
+def _with_pauses(marks: Marks, stored: Contents) -> list[Annotation]:
+    """On the recording's own clock, which runs on through its pauses."""
+    if marks.by_clock or not _is_spliced(stored):
+        return marks.annotations
+    spans = [(_across_pauses((mark.onset, mark.onset + mark.duration), stored), mark) for mark in marks.annotations]
+    return [Annotation(a, b - a if mark.duration > 0 else mark.duration, mark.text) for (a, b), mark in spans]
+
+
+def _as_it_is(table: RecordingFile, file: RecordingFile) -> tuple[str, bytes]:
+    name = table.plain_name.name
+    start = max((own for own in _names_of(file) if name.lower().startswith(own)), key=len)
+    return name[len(start) :], table.head(MAX_TABLE_BYTES + 1)
+
+
+def _as_table(marks: list[Annotation], like: AnnotationTable) -> bytes:
+    """A unit that was left to be inferred is left so again, and from the same kind of column."""
+    unit, by_end = " (s)" * like.unit_stated, not (like.unit_stated or like.by_duration)
+    writer = csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n")
+    writer.writerow([f"onset{unit}", "end" if by_end else f"duration{unit}", "eventType"])
+    for onset, duration, label in marks:
+        times = (
+            "n/a" if math.isnan(time) else f"{time:.6f}" for time in (onset, duration + onset if by_end else duration)
+        )
+        writer.writerow([*times, label])
+    return text.getvalue().encode()
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -18,14 +18,30 @@ LISTED = "seizure (listed)"
 """The label of a row in a list of nothing but seizures, or of one that a column flags as a seizure."""
 NO_LABEL = "(no label)"
 """The label of a row that has none, where that leaves it unclear what the row is."""
+NO_TIMES = "bckg (blank row)"
+"""The label of a row that names a recording in a list of seizures, and has nothing else."""
 
 
 class Meaning(Enum):
     SEIZURE = auto()
     BACKGROUND = auto()
-    """The recording was read, and has no seizures but those that are marked."""
+    """Someone saw no seizure. Its `Claim` and its times tell in how much of the recording."""
     UNRELATED = auto()
     DOUBTFUL = auto()
+
+
+class Claim(Enum):
+    """The ways to say that there is no seizure, each with its words."""
+
+    WHOLE = (
+        r"no (sz|seizures?)( (seen|recorded|captured|noted|observed))? (in|during|throughout|on) "
+        r"((the|this) )?((whole|entire) )?(recording|record|study|file|eeg)|seizure free (recording|record|study|eeg)"
+    )
+    CODE = "bckg"
+    FINDING = "no seizures (recorded|captured)"
+    SUMMARY = "seizure free|(no|without) seizures( (seen|noted|observed))?"
+    DENIAL = "(no|non|without) ?(sz|seiz|seizures?)( (seen|recorded|captured|noted|observed))?"
+    PATTERN = "background"
 
 
 def _any(words: str) -> str:
@@ -75,7 +91,7 @@ _MAYBE_A_SEIZURE = re.compile(
     _SEIZURE
     + "|"
     + _any(
-        r"se[iz]{2}\w* siez\w* sezure convuls\w* tonic myoclonic spasms? fas [cs]ps auras? "
+        r"se[iz]{2}\w* siez\w* s[eiu]+z[eiu]*res? convuls\w* tonic myoclonic spasms? fas [cs]ps auras? "
         r"\w*anfall\w* crises? crisis? aanval (eeg|clinical|electrographic)_onset"
     )
     + "|发作|発作"
@@ -126,9 +142,8 @@ _SHORTHAND = re.compile(r"(?i)\?|\b(r\W?o|s/p|c/[of])\b")  # rule out, status po
 _HARMLESS_DENIAL = re.compile(
     r"\b(no|without) (\w+ )?(clinical|motor|response)\b|\b(not|non) (respon\w+|motor|convulsive)"
 )
-_BACKGROUND = re.compile(
-    r"bckg|background|seizure free|(no|non|without) ?(sz|seiz|seizures?)( (seen|recorded|captured|noted|observed))?"
-)
+_ARTEFACT = re.compile(r"(\w+ )?arti?e?facts?|bad (no data|acq skip)|artf|eyem|eybl|musc|chew|shiv|elpp|elec|null")
+"""With the codes of the TUH corpus, and the marks of time that has no samples."""
 _SZCORE_CODE = re.compile(r"sz[_-](foc|gen|uon)([_-]\w+)*($| \|)")
 _CLAUSES = re.compile(
     r"[,;:()\[\]|]|\s[-–—]+\s|\.\s|(?<=\w\w)/(?=\w\w)|\s(?:with|followed by|then)\s|\s(?=without\s)", re.IGNORECASE
@@ -166,6 +181,20 @@ def marks_end(label: str) -> bool:
     return bool(re.search(_END, _words(_main_clause(label))))
 
 
+def marks_artefact(label: str) -> bool:
+    return bool(_ARTEFACT.fullmatch(_words(label)))
+
+
+@lru_cache(maxsize=4096)
+def claim_of(label: str) -> Claim | None:
+    """How a label says that there is no seizure, if it does. A further clause may narrow it, as `so far` does."""
+    if _plain_meaning(label) is not Meaning.BACKGROUND:
+        return None
+    first, *more = filter(None, map(_words, _clauses(label)))
+    claim = next(claim for claim in Claim if re.fullmatch(claim.value, first))
+    return Claim.DENIAL if more and claim in (Claim.WHOLE, Claim.FINDING, Claim.SUMMARY) else claim
+
+
 def mentions_seizure(label: str) -> bool:
     return bool(_MAYBE_A_SEIZURE.search(_words(label)))
 
@@ -177,7 +206,7 @@ def _plain_meaning(label: str) -> Meaning:
     clauses = [words for clause in _clauses(label) if (words := _words(clause))]
     remains = [_SOMETHING_ELSE.sub("#", clause) for clause in clauses]
     if not any(map(_MAYBE_A_SEIZURE.search, remains)):
-        if clauses and _BACKGROUND.fullmatch(clauses[0]) and "?" not in label:
+        if clauses and any(re.fullmatch(claim.value, clauses[0]) for claim in Claim) and "?" not in label:
             return Meaning.BACKGROUND
         if _VAGUE.fullmatch(" ".join(clauses)):
             return Meaning.DOUBTFUL

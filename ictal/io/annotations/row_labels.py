@@ -6,7 +6,7 @@ import unicodedata
 from ictal.errors import InputError
 from ictal.io import tables
 from ictal.io.annotations.header import OF_A_SEIZURE, Header
-from ictal.io.annotations.labels import CELLS, LISTED, NO_LABEL, NOTE, Meaning, meaning_of
+from ictal.io.annotations.labels import CELLS, LISTED, NO_LABEL, NO_TIMES, NOTE, Meaning, meaning_of
 
 _FLAG_HEADING = re.compile(rf"(is|has)?({OF_A_SEIZURE})(label|class|flag)?")
 _TYPE_HEADING = re.compile(rf"({OF_A_SEIZURE})(type|class(ification)?|semiology)")
@@ -14,10 +14,12 @@ _FLAGS = dict.fromkeys(["1", "true", "yes", "y"], LISTED) | dict.fromkeys(["0", 
 _CONFIRMS = re.compile(r"(is)?(confirmed|valid(ated)?|verified|accepted|approved|real|true|correct|keep|included?)")
 _RATER = re.compile(r"(reviewer|rater|annotator|scorer|reader|expert)(id|name|no|number)?|(marked|scored|rated)by")
 _NOTES = re.compile(r"\w*(notes?|comments?|remarks?)|status|review|verdict|decision")
+_COUNT = re.compile(r"(n|no|nr|num|number)(of)?(seizures|szs)|n(seizure|sz)|(seizures?|sz)?count|seizures")
+_NONE = re.compile(r"(?i)[0:.,]+|none")
 # Columns that say nothing of what a row is.
 _BOOKKEEPING = re.compile(
-    rf"({OF_A_SEIZURE}|event|row)?(no|nr|num|number|id|index|count|n)?|unnamed|channels?|electrodes?|side|confidence"
-    r"|(patient|subject|participant|person|session|run)(id|name)?|date(time)?|day|recordingduration|age|sex"
+    rf"({OF_A_SEIZURE}|event|row)?(no|nr|num|number|id|index|count|n)?|unnamed|channels?|chnames|electrodes?|side"
+    r"|confidence|(patient|subject|participant|person|session|run)(id|name)?|date(time)?|day|recordingduration|age|sex"
     rf"|{_RATER.pattern}|(file|recording)(start|end|duration|length)(time)?"
 )
 
@@ -41,7 +43,7 @@ def row_labels(rows: list[list[str]], header: Header, times: dict[str, int], fil
     if not verdicts and not labelled:
         headed = re.search(OF_A_SEIZURE, " ".join(header.name(column) for column in times.values()))
         if headed or (not header.found["label"] and (not remarks or re.search(r"(?i)seizures\.", filename))):
-            verdicts = [_unlabelled(row, times, remarks) for row in rows]
+            verdicts = [_unlabelled(row, times, remarks, header.columns(_COUNT)) for row in rows]
     objections = {column: said for column in remarks if (said := _objections(header, column, cells[column]))}
     if verdicts or labelled:  # Numbers beside a label, such as a sample's or a response time, add nothing to it.
         worded = (column for column in remarks if any(re.search(r"[^\W\d]{2}|\?", cell) for cell in cells[column]))
@@ -81,13 +83,20 @@ def _is_blank(row: list[str], times: dict[str, int]) -> bool:
     return all(tables.is_missing(row[column]) or row[column] == "0" for column in times.values())
 
 
-def _unlabelled(row: list[str], times: dict[str, int], remarks: list[int]) -> str:
-    """In a table of nothing but seizures, a recording without any has a row of blanks or zeros."""
-    if _is_blank(row, times):
-        said = CELLS.join(row[column] for column in remarks if not tables.is_missing(row[column]))
-        if not said or meaning_of(said) is Meaning.BACKGROUND:
-            return "bckg"
-    return LISTED
+def _unlabelled(row: list[str], times: dict[str, int], remarks: list[int], counts: list[int]) -> str:
+    """In a table of nothing but seizures, a recording without any has zeros or blanks. `n/a` is not known."""
+    cells = [row[column] for column in times.values()]
+    if not all(tables.is_missing(cell) or _NONE.fullmatch(cell) for cell in cells):
+        return LISTED
+    said = CELLS.join(row[column] for column in remarks if column not in counts and not tables.is_missing(row[column]))
+    if said:
+        return "bckg" if meaning_of(said) is Meaning.BACKGROUND else LISTED
+    if counted := [row[column] for column in counts if row[column]]:
+        return "bckg" if all(map(_NONE.fullmatch, counted)) else LISTED
+    if not (written := [cell for cell in cells if cell not in ("", "-")]):
+        return NO_TIMES
+    only_onset = len(written) == 1 and written[0][0] == "0"  # as of a seizure that was under way from the start
+    return "bckg" if all(map(_NONE.fullmatch, written)) and not only_onset else LISTED
 
 
 def _verdicts(header: Header, column: int, cells: list[str]) -> list[str] | None:

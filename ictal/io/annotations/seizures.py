@@ -34,8 +34,12 @@ class Marks:
 def spans_of(seizure_marks: Sequence[Annotation]) -> list[Span]:
     """The marked seizures. A mark without a duration lasts until the next mark of a seizure's end."""
     marks = sorted(seizure_marks, key=lambda mark: mark.onset)
-    if any(math.isnan(mark.onset) or mark.duration < 0 for mark in marks):
-        raise InputError("a seizure has no onset, or ends before it begins; correct its times")
+    if any(mark.duration < 0 for mark in marks):
+        raise InputError("a seizure ends before it begins; correct its times")
+    if any(math.isnan(mark.onset) for mark in marks):
+        raise UnannotatedError(
+            "a row has no onset, so its seizures are unknown; give its times, or 0 and 0 if there is no seizure"
+        )
     # MNE and others give a mere moment the length of one sample.
     lasting = [mark for mark in marks if mark.duration > (SLACK_S if marks_edge(mark.text) else _ONE_SAMPLE_S)]
     spans = [(mark.onset, mark.onset + mark.duration) for mark in lasting]

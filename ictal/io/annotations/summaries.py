@@ -25,7 +25,7 @@ class ChbEntry:
     seizures: list[tuple[float, float]]
 
     def marks(self, base: Timebase) -> Marks:
-        return Marks([Annotation(a, b - a, LISTED) for a, b in self.seizures] or [Annotation(0, 0, "bckg")])
+        return Marks([Annotation(a, b - a, LISTED) for a, b in self.seizures] or [Annotation(0, base.length, "bckg")])
 
 
 @dataclass(frozen=True)

@@ -4,26 +4,43 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import PureWindowsPath
+from typing import Literal
 
 from ictal.errors import InputError
 from ictal.io import tables
 from ictal.io.annotations.header import OF_A_SEIZURE, Header, find_header, is_row, time_columns, time_units
+from ictal.io.annotations.labels import NO_TIMES, claim_of
 from ictal.io.annotations.row_labels import require_one_opinion, row_labels
 from ictal.io.annotations.seizures import Marks, UnannotatedError
 from ictal.io.annotations.summaries import ChbEntry, SienaEntry, read_summary
-from ictal.io.annotations.timing import SLACK_S, Basis, ClockTime, Time, Timebase, choose_reading, clock_time, on_date
+from ictal.io.annotations.timing import (
+    SLACK_S,
+    Basis,
+    ClockTime,
+    Reading,
+    Time,
+    Timebase,
+    choose_reading,
+    clock_time,
+    on_date,
+)
 from ictal.io.contents import Annotation
 from ictal.times import time_of_day_text
 
 MAX_TABLE_BYTES = 64 << 20
 
 _TITLE_LINES = 50
+_MEANS_NONE = "which is taken to mean no seizure"
 _PERSON = re.compile(r"(patient|subject|participant|person)(id|name)?")
 _DATE = re.compile(rf"({OF_A_SEIZURE}|event|onset|start)?date")
 _NO_ROW = re.compile(r"(?i)```.*|(grand )?(totals?|sum|mean|average|median):?")
 _BY_ICTAL = re.compile(r"(?im)^#.*\bdetections by ictal\b")
+_BY_MNE = re.compile(r"(?im)^\W*MNE-Annotations")
+_ORIG_TIME = re.compile(r"(?im)^\W*orig_time\s*:(.*?)[\s,;|\"]*$")
 
 
 @dataclass(frozen=True)
@@ -44,10 +61,8 @@ class AnnotationRows:
     """Which of onset, duration and end are counted in samples."""
 
     def marks(self, base: Timebase, matters: Callable[[str], bool]) -> Marks:
-        """Only the rows whose label `matters` decide how times with colons are read."""
-        deciding = [row for row in self.rows if matters(row.label)]
-        times = [(time, time is row.onset) for row in deciding for time in (row.onset, row.end)]
-        read, of_day = choose_reading([(time, first) for time, first in times if isinstance(time, ClockTime)], base)
+        """The rows whose label `matters` decide how times with colons are read."""
+        read, of_day = self._reading(base, matters)
 
         def seconds(time: Time, role: str) -> float:
             if isinstance(time, ClockTime):
@@ -67,7 +82,22 @@ class AnnotationRows:
         if of_day and base.started:
             note = f"its times are times of day, counted from the start at {time_of_day_text(base.started)}"
             return Marks(found, [note], by_clock=True)
-        return Marks(found, [] if found else ["it has headings but no rows, which is taken to mean no seizure"])
+        if not found:
+            return Marks([Annotation(0, base.length, "bckg")], ["it has headings but no rows, " + _MEANS_NONE])
+        is_blank = all(mark.text == NO_TIMES for mark in found)
+        return Marks(found, ["its row has no times, " + _MEANS_NONE] * is_blank)
+
+    def _reading(self, base: Timebase, matters: Callable[[str], bool]) -> tuple[Reading, bool]:
+        def decided_by(rows: list[AnnotationRow]) -> tuple[Reading, bool]:
+            times = [(time, time is row.onset) for row in rows for time in (row.onset, row.end)]
+            return choose_reading([(time, first) for time, first in times if isinstance(time, ClockTime)], base)
+
+        if deciding := [row for row in self.rows if matters(row.label)]:
+            return decided_by(deciding)
+        for rows in filter(None, (self.rows, [row for row in self.rows if claim_of(row.label)])):
+            with suppress(InputError):
+                return decided_by(rows)
+        return lambda _: math.inf, False  # Such rows lie nowhere in the recording.
 
 
 Entry = AnnotationRows | ChbEntry | SienaEntry
@@ -82,6 +112,9 @@ class AnnotationTable:
     """Whether it gives durations rather than ends."""
     by_ictal: bool = False
     """Whether it lists ictal's own alarms, which are nobody's judgement."""
+    by_mne: Literal["seconds", "dates"] | None = None
+    """How it gives onsets, if MNE wrote it. Dates in 1970 are seconds."""
+    orig_time: datetime | None = None
 
 
 def parse_table(text: str, filename: str = "") -> AnnotationTable:
@@ -121,7 +154,27 @@ def parse_table(text: str, filename: str = "") -> AnnotationTable:
         entries[name] = AnnotationRows(_dated(own, written, header), in_samples)
     length = "duration" if "duration" in columns else "end"
     stated = units[length] or any(clock_time(row[columns[length]]) for row in body.values())
-    return AnnotationTable(entries, bool(stated), length == "duration")
+    table = AnnotationTable(entries, bool(stated), length == "duration")
+    return _as_mnes(table, "\n".join(lines[: header.line]), header, [row.onset for row in rows.values()])
+
+
+def _as_mnes(table: AnnotationTable, title: str, header: Header, onsets: list[Time]) -> AnnotationTable:
+    """MNE's text is known by the lines above its headings, and its CSV by its headings and its dates."""
+    if written := _ORIG_TIME.search(title):
+        moment = clock_time(written[1].strip())
+        if not moment or len(set(moment.dates)) > 1 or (not moment.dates and "1970" not in moment.text):
+            raise InputError(f"its orig_time {written[1].strip()[:40]!r} is unclear; write it as 2026-03-02 23:59:30")
+        orig_time = moment.dates[0].replace(tzinfo=None) if moment.dates else None
+        return replace(table, unit_stated=True, by_mne="seconds", orig_time=orig_time)
+    if _BY_MNE.search(title):
+        return replace(table, by_mne="seconds")
+    clocks = [onset for onset in onsets if isinstance(onset, ClockTime)]
+    if clocks and [cell.lower() for cell in header.cells[:3]] == ["onset", "duration", "description"]:
+        if all(clock.dates and not clock.dates[0].tzinfo for clock in clocks):
+            return replace(table, by_mne="dates")
+        if all("1970" in clock.text and clock.of_day is None for clock in clocks):
+            return replace(table, by_mne="seconds")
+    return table
 
 
 def _lines_by_recording(body: dict[int, list[str]], header: Header, times: dict[str, int]) -> dict[str, list[int]]:

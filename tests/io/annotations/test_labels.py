@@ -23,7 +23,7 @@ LABELS = {
     Meaning.DOUBTFUL: "r/o seizure;s/p seizure;last seizure;rule out seizure;seizure?;?sz;possible seizure;probable sz;"
     "seizure (possible);"
     "seizure vs artifact;seizure: no;seizure - false;mother reports seizure;Indication: seizures;tonic;myoclonic jerk;"
-    "Anfall;crise;siezure;aura;EEG onset;asked about seizures;not sure, seizure;seizure, meds given;"
+    "Anfall;crise;siezure;seuzure;sezuire;sizure;aura;EEG onset;asked about seizures;not sure, seizure;seizure, meds given;"
     "seizure: 0;0 seizures;Seizure: N;5 min to seizure;seizure in 5 min;seizure, cancelled;sz | FP;SE;typical event;"
     "seizure, scratch that;seizure (never mind);sz - left in by mistake;Comment | seizure, oops;"
     "seizure (at home);seizure, last week;seizure (functional);"
