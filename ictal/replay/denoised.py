@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
 from ictal.ecg.denoise import Denoiser
 from ictal.errors import InputError, UsageError
+from ictal.io.annotations.finder import AnnotationFinder
 from ictal.io.contents import Contents
 from ictal.io.finding import find_recordings, parts_of
 from ictal.io.formats.edf import EdfWriter, output
@@ -18,6 +20,7 @@ from ictal.io.formats.spool import Spool
 from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.io.rows import MOST_VALUES
 from ictal.progress import Progress, quietly
+from ictal.replay.side_tables import SideTables, channel_table, options_needed, write_people
 from ictal.signals import Floats
 
 PURPOSE = "denoised"
@@ -28,6 +31,8 @@ SUFFIXES = (".edf", ".bdf")
 class Denoised:
     path: Path
     leads: tuple[str, ...]
+    annotated: bool
+    """Whether annotations came along, in the file or beside it."""
 
 
 def denoise_files(
@@ -53,11 +58,20 @@ def denoise_files(
     else:
         targets = _mirrored(files, paths, out)
     inputs = {_identity(part) for file in targets for part in parts_of(file) if part.exists()}
+    finder, results = AnnotationFinder(lambda _: None), {}
     for file, target in targets.items():
         try:
-            yield _denoise_file(file, target, inputs, options, progress, note)
+            results[file] = _denoise_file(file, target, inputs, finder, options, progress, note)
+            yield results[file]
         except InputError as error:
             yield error
+    if any(result.annotated for result in results.values()):
+        note("Annotations are kept word for word, and may name people; read them before you share the files")
+    try:
+        if out.is_dir() and (table := write_people({file: result.path for file, result in results.items()}, out)):
+            note(f"The cleaned files do not say whose they are; give train and evaluate --people {table}")
+    except InputError as error:
+        yield error
 
 
 def _mirrored(files: list[RecordingFile], given: Sequence[str | Path], out: Path) -> dict[RecordingFile, Path]:
@@ -84,6 +98,7 @@ def _denoise_file(
     file: RecordingFile,
     target: Path,
     inputs: set[tuple[int, int]],
+    finder: AnnotationFinder,
     options: SourceOptions,
     progress: Progress,
     note: Callable[[str], None],
@@ -100,18 +115,30 @@ def _denoise_file(
     check(target)
     for text in recording.notes:
         note(f"{file.name}: {text}")
+    tables = SideTables(target, file)
+    tables.add(channel_table(file, recording))
+    try:
+        tables.add(annotations := finder.table_for_copy(file, recording))
+    except InputError as error:
+        annotations = None
+        note(f"{file.name}: no table of annotations goes with the cleaned file, because of {error}")
+    tables.check()
     with named_errors(file.name):
         contents = _cleaned(recording, options.unit, lambda done, total: progress(f"Cleaning {file.stem}", done, total))
         # Clean ECG has no steps of its own to keep, and a microvolt is far below its noise.
         tolerance = [1 / gain if label in leads else 0.0 for label, gain in zip(labels, recording.gains, strict=True)]
-        writer = EdfWriter(contents, PURPOSE, bdf=target.suffix.lower() == ".bdf", tolerance=tolerance)
+        purpose = " ".join([PURPOSE, *tables.digests])
+        writer = EdfWriter(contents, purpose, bdf=target.suffix.lower() == ".bdf", tolerance=tolerance)
     if writer.suffix != target.suffix.lower():
         target = target.with_suffix(writer.suffix)
         note(f"{file.name}: EDF's 16 bits would lose some of its values, so it is written as BDF")
         check(target)
     with output(PURPOSE).writing(target) as draft:
         writer.write(draft)
-    return Denoised(target, leads)
+        tables.write()
+    if needed := options_needed(target, recording):
+        note(f"{target}: it cannot say what each channel is; give {needed} when you replay it")
+    return Denoised(target, leads, bool(annotations or contents.annotations()))
 
 
 def _cleaned(recording: Recording, stated_unit: str | None, progress: Callable[[int, int], None]) -> Contents:
@@ -137,7 +164,7 @@ def _cleaned(recording: Recording, stated_unit: str | None, progress: Callable[[
                 pieces[row] = lead
         return pieces
 
-    return replace(contents, signals=signals, read=read)
+    return replace(contents, signals=signals, read=read, annotations=cache(contents.annotations))
 
 
 def _clean_blocks(

@@ -10,8 +10,11 @@ import wfdb
 
 from ictal import denoise_ecg
 from ictal.cli import main
+from ictal.evaluation.corpus import load_corpus
+from ictal.io.annotations.options import AnnotationOptions
 from ictal.io.finding import open_recording
 from tests.ecg.hearts import RATE, heart, sinus, white
+from tests.io.builders import noise, write_edf
 
 CLEAN = heart(sinus(30), 30)
 
@@ -40,7 +43,7 @@ def denoise(path, out, *options):
     return main(["denoise", str(path), "--out", str(out), *options])
 
 
-def test_only_the_ecg_changes_and_nobody_is_named(night, tmp_path):
+def test_only_the_ecg_changes_and_the_header_names_nobody(night, tmp_path, capsys):
     out = tmp_path / "clean.edf"
     assert denoise(night, out) == 0
     before, after = edfio.read_edf(night), edfio.read_edf(out)
@@ -54,6 +57,8 @@ def test_only_the_ecg_changes_and_nobody_is_named(night, tmp_path):
             assert (new.physical_range, new.digital_range) == (old.physical_range, old.digital_range)
     assert (after.annotations, after.startdatetime) == (before.annotations, before.startdatetime)
     assert b"Lovelace" not in out.read_bytes()
+    assert "may name people" in capsys.readouterr().err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["clean.edf", "night.edf"]
     assert mne.io.read_raw_edf(out, verbose="error").duration == 30
 
 
@@ -150,3 +155,86 @@ def test_a_gap_keeps_the_true_clock(data, tmp_path):
     edf = edfio.read_bdf(out.with_suffix(".bdf"))
     assert edf.duration == pytest.approx(open_recording(source).duration, abs=1)
     assert max(mark.duration for mark in edf.annotations if mark.text == "BAD_no_data") > 250
+
+
+def leads(path, *labels, **keywords):
+    """The first is an ECG lead, whatever its label."""
+    others = [(label, noise(30, RATE, seed), RATE) for seed, label in enumerate(labels[1:])]
+    return write_edf(path, (labels[0], CLEAN, RATE, "mV"), *others, **keywords)
+
+
+def judged(folder, **options):
+    corpus = load_corpus([folder], on_note=lambda _: None, annotations=AnnotationOptions(**options))
+    return [(own.seizures, own.open().layout.channels) for own in corpus]
+
+
+def test_a_cleaned_bids_folder_has_the_same_channels_and_seizures(tmp_path):
+    study, out = tmp_path / "bids", tmp_path / "cleaned"
+    folder = leads(study / "sub-01/eeg/sub-01_eeg.edf", "X1", "Cz", "Pz", "X2", "A1").parent
+    channels = "name\ttype\tunits\tstatus\tlow_cutoff\n" + "".join(
+        f"{name}\t{kind}\tuV\t{'bad' if name == 'Pz' else 'good'}\t0.5\n"
+        for name, kind in {"X1": "ECG", "Cz": "EEG", "Pz": "EEG", "X2": "RESP", "A1": "ECOG"}.items()
+    )
+    (folder / "sub-01_channels.tsv").write_text(channels)
+    (folder / "sub-01_events.tsv").write_text("onset\tduration\ttrial_type\tsample\n5\t9\tsz\t1250\n")
+    assert denoise(study, out) == 0
+    assert judged(out) == judged(study)
+    for name in ("sub-01_channels.tsv", "sub-01_events.tsv"):
+        assert (out / "sub-01/eeg" / name).read_text() == (folder / name).read_text()
+
+    assert denoise(study, out, "--ecg", "X2") == 0
+    assert [channel.role for channel in judged(out)[0][1]] == ["other", "eeg", "other", "ecg", "eeg"]
+
+
+def test_a_folders_table_is_shared_out_with_all_its_labels(tmp_path):
+    study, out = tmp_path / "study", tmp_path / "cleaned"
+    for name in "ab":
+        leads(study / f"{name}.edf", "ECG", "Cz", starttime=time(22), patient=edfio.Patient(code="H123"))
+    rows = "a.edf,22:00:05,22:00:14,Anfall\na.edf,22:00:20,22:00:24,Aura\nb.edf,,,bckg\nc.edf,1,2,Lovelace\n"
+    (study / "labels.csv").write_text("file,start,end,label\n" + rows)
+    assert denoise(study, out) == 0
+    assert judged(out, seizure_label="Anfall") == judged(study, seizure_label="Anfall")
+    assert [seizures for seizures, _ in judged(out, seizure_label="Aura")] == [((20, 24),), ()]
+    assert not any(word in path.read_bytes() for path in out.iterdir() for word in (b"Lovelace", b"H123"))
+    corpus = load_corpus([out], annotations=AnnotationOptions(seizure_label="Aura", people=out / "people.csv"))
+    assert [own.person for own in corpus] == ["patient_1"] * 2
+
+
+@pytest.mark.parametrize("name", ["night_raw.fif", "night_raw.vhdr"])
+def test_times_that_depend_on_the_format_are_carried_over(tmp_path, name):
+    info = mne.create_info(["ECG", "Cz"], RATE, ["ecg", "eeg"])
+    raw = mne.io.RawArray([CLEAN / 1e3, noise(30, RATE) / 1e6], info, verbose="error").set_meas_date(1.7e9)
+    (study := tmp_path / "study").mkdir()
+    raw.set_annotations(mne.Annotations(20, 5, "seizure")).annotations.save(study / "night_raw_annotations.txt")
+    if name.endswith(".fif"):
+        raw.set_annotations(None).crop(8).save(study / name)
+    else:
+        raw.export(study / name, verbose="error")
+        (study / "night_raw.vmrk").write_text(
+            "Brain Vision Data Exchange Marker File, Version 1.0\n[Marker Infos]\n"
+            "Mk1=New Segment,,1,1,0,20231114221320000000\nMk2=New Segment,,2501,1,0,20231114221430000000\n"
+        )
+    assert denoise(study, tmp_path / "cleaned") == 0
+    for folder in (study, tmp_path / "cleaned"):
+        np.testing.assert_allclose(judged(folder)[0][0], [(12, 17) if name.endswith(".fif") else (80, 85)])
+
+
+def test_only_tables_that_are_still_as_it_wrote_them_are_replaced(night, tmp_path, capsys):
+    out, table, copy = tmp_path / "clean.edf", tmp_path / "night_events.csv", tmp_path / "clean_events.csv"
+    for text in ("onset,end\n1,9\n", "onset,end\n2,9\n"):
+        table.write_text(text)
+        assert denoise(night, out) == 0 and copy.read_text() == text
+    copy.write_text("onset,end\n3,9\n")
+    assert denoise(night, out) == 1 and "not as ictal wrote it" in capsys.readouterr().err
+    assert copy.read_text() == "onset,end\n3,9\n"
+
+    copy.write_text(text)
+    assert denoise(leads(tmp_path / "day.edf", "ECG", "Cz"), out) == 0
+    assert not copy.exists(), "the night's seizures are not the day's"
+    assert denoise(night, tmp_path / "night.bdf") == 0 and table.read_text() == text
+
+
+def test_roles_that_no_table_can_keep_are_named(tmp_path, capsys):
+    source = leads(tmp_path / "a_eeg.edf", "ECG", "Cz", "EMG")
+    assert denoise(source, tmp_path / "b_eeg.edf", "--eeg", "Cz,EMG") == 0
+    assert "give --eeg 2,3 when you replay it" in capsys.readouterr().err

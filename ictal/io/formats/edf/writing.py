@@ -31,13 +31,18 @@ def output(purpose: str) -> Output:
     return Output(f"a {purpose} recording", rb"(?s)\A.{88}Startdate \S+ X X ictal %s " % purpose.encode())
 
 
+def written_label(label: str) -> str:
+    """As the header has it: short, in ASCII, and not to be taken for the annotations."""
+    return _ascii(re.sub(r"(?i)^([EB]DF) (?=Annot)", r"\1_", label))[:LABEL_LENGTH].decode().strip()
+
+
 class EdfWriter:
     """Writes a recording as EDF+, or as BDF+ where 16 bits would lose something, a few records at a time.
 
-    The file names nobody. A signal that has a `scale` keeps its digital samples; for the others the recording is read
-    once more, here, to fit one. A missing value becomes the last one before it. So does a gap, which is annotated,
-    since few programs read EDF+D. `tolerance` is the step, in a signal's unit, that is not worth BDF to improve on:
-    one for all signals, or one for each.
+    The header names nobody; annotations are written word for word. A signal that has a `scale` keeps its digital
+    samples; for the others the recording is read once more, here, to fit one. A missing value becomes the last one
+    before it. So does a gap, which is annotated, since few programs read EDF+D. `tolerance` is the step, in a signal's
+    unit, that is not worth BDF to improve on: one for all signals, or one for each. Words may follow the `purpose`.
     """
 
     def __init__(
@@ -197,10 +202,7 @@ def _header(
         (44, ["BDF+C" if width == 3 else "EDF+C"]),
         (8, [count, header_number(seconds)]),
         (4, [len(signals)]),
-        (
-            LABEL_LENGTH,
-            [*(re.sub(r"(?i)^([EB]DF) (?=Annot)", r"\1_", s.label) for s in signals[:-1]), signals[-1].label],
-        ),
+        (LABEL_LENGTH, [*(written_label(signal.label) for signal in signals[:-1]), signals[-1].label]),
         (80, [signal.transducer for signal in signals]),
         (8, [signal.unit for signal in signals]),
         (8, [header_number(number) for column in zip(*scales, strict=True) for number in column]),
