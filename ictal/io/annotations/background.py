@@ -37,7 +37,7 @@ def verdict(marks: Sequence[Annotation], length: float) -> Annotation | None:
             return False
         if math.isnan(mark.onset) or claim is Claim.WHOLE or (claim is Claim.CODE and is_alone):
             return True
-        if claim is Claim.PATTERN or mark.duration > SLACK_S:
+        if claim is Claim.PATTERN or mark.duration > SLACK_S or (math.isnan(mark.duration) and not is_alone):
             return False
         at_an_end = min(abs(mark.onset), abs(mark.onset - length)) <= SLACK_S
         return at_an_end or (claim is Claim.SUMMARY and is_alone) or (claim is Claim.FINDING and mark.onset == latest)

@@ -229,8 +229,8 @@ class AnnotationFinder:
         remedy = "label them, or name their label with --seizure-label"
         if partial := next((mark for mark in marks if claim_of(mark.text)), None):
             raise UnannotatedError(
-                f"no annotation is labelled {wanted}, and {partial.text[:100]!r} marks only part of it{seen}, so its "
-                f"seizures are unknown; {remedy}, or if it has none, mark bckg from 0 to {stored.duration:g} s"
+                f"{partial.text[:100]!r} marks only part of the recording{seen}, so its seizures are unknown; "
+                f"{remedy}, or if it has none, mark bckg from 0 to {stored.duration:g} s"
             )
         raise UnannotatedError(
             f"no annotation is labelled {wanted} or bckg{seen}, so its seizures are unknown; {remedy}"

@@ -45,7 +45,7 @@ class MneClock:
         if self.started is None:
             return 0.0
         shift = (orig_time - self.started).total_seconds()
-        if not all(mark.onset + shift < length and mark.onset + mark.duration + shift >= 0 for mark in seizures):
+        if any(mark.onset + shift >= length or mark.onset + mark.duration + shift < 0 for mark in seizures):
             raise InputError(
                 f"counted from its orig_time, {orig_time}, a seizure lies outside the recording, which began at "
                 f"{self.started}; correct that line, or delete it to count from the first sample"

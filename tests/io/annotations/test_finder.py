@@ -281,6 +281,11 @@ def test_times_that_are_not_known_do_not_say_there_is_no_seizure(tmp_path, row):
         seizures(tmp_path, f"file,seizure count,start,end\nnight.edf,{row}\n", "seizures.csv")
 
 
+def test_background_of_unknown_length_does_not_cover_what_follows(tmp_path):
+    with pytest.raises(InputError, match="only part"):
+        seizures(tmp_path, "onset,end,label\n0,n/a,bckg\n59,119,spike-wave\n")
+
+
 def test_chb_mit_as_downloaded(tmp_path):
     for name in ("chb01/chb01_01", "chb01/chb01_02", "chb01/chb01_03", "chb21/chb21_01"):
         write_edf(tmp_path / f"{name}.edf", SIGNAL)
