@@ -133,7 +133,7 @@ class SignalWatch:
 
         unjudged_too_long = self._unjudged_hops > (1 if self._name_interruption else BRIEF_HOPS)
         if blank and (self._name_interruption or unjudged_too_long):
-            self._faults.start(time, "bad_signal", "samples arrive with no values (NaN); check the amplifier")
+            self._faults.start(time, "bad_signal", "samples arrive with no values of their own; check the amplifier")
         elif unjudged_too_long or len(self._left_out) == len(self._codes):
             reasons = ", ".join(sorted(set(self._left_out.values()))) or "flat, or all alike"
             self._faults.start(time, "bad_signal", f"no EEG channel is usable ({reasons}); check the electrodes")

@@ -14,8 +14,9 @@ from ictal.channels.sites import electrode
 from ictal.detector.options import MontageChoice
 from ictal.features import quality
 from ictal.features.bands import band_powers
-from ictal.features.conditioning import BRIDGED_S, LARGEST_UV, Conditioner
+from ictal.features.conditioning import BRIDGED_S, Conditioner
 from ictal.features.input_set import Windows
+from ictal.features.lapses import LossCounter, NoiseFinder
 from ictal.model.recipe import Recipe
 from ictal.signals import Channel, Floats
 
@@ -46,7 +47,7 @@ class Hops:
     ready: NDArray[np.bool_]
     """Whether enough signal has come for a verdict."""
     lost: NDArray[np.float64]
-    """The seconds in which no electrode had a value, bridged gaps included."""
+    """The seconds in which no electrode had a value of its own, bridged gaps included."""
     codes: quality.Codes
     """Why each of `Setup.electrodes` is left out, or that it is the reference."""
     measures: NDArray[np.float32]
@@ -85,13 +86,6 @@ class Conditioned:
     windows: Windows
 
 
-def _lost_samples(raw: Floats, bounds: NDArray[np.int64]) -> NDArray[np.intp]:
-    """Between each two bounds, how many samples have a value in no row."""
-    suspects = np.flatnonzero(~(np.abs(raw[0]) < LARGEST_UV))
-    lost = suspects[~(np.abs(raw[:, suspects]) < LARGEST_UV).any(axis=0)]
-    return np.diff(np.searchsorted(lost, bounds))
-
-
 class Measurer:
     """Conditions, inspects and measures the EEG `channels`. Its results do not depend on how the input is cut."""
 
@@ -121,6 +115,7 @@ class Measurer:
         good_hops = recipe.input_set.recovery_hops or math.ceil(recipe.window / recipe.hop) + 1
         self._electrode_states = quality.Debouncer(len(self._rows), good_hops)
         self._derivation_states = quality.Debouncer(len(self.setup.derivations), quality.GOOD_HOPS)
+        self._noise = NoiseFinder(recipe.sampling_rate)
         self._restart(start)
 
     @property
@@ -162,6 +157,7 @@ class Measurer:
         self._inspector = quality.Inspector(
             rows, self._rate, recipe.hop_s, filtered=bool(recipe.band and recipe.band[1] <= 45)
         )
+        self._losses = LossCounter(rows, self._rate)
         self._signal = np.zeros((len(self.setup.derivations), recipe.window), np.float32)
         self._next_end = recipe.hop + self._shortest % recipe.hop  # so that a hop ends as soon as it can be judged
         self._due = self._conditioner.needed(np.array(self._next_end))
@@ -192,8 +188,8 @@ class Measurer:
         derived = conditioned[self._plus]
         derived[self._paired] -= conditioned[self._minus[self._paired]]
         # Two electrodes that are bridged look sound apart, and flat together.
-        flat = quality.block_rms(derived, count, recipe.hop) < quality.FLAT_UV
-        shorted = self._derivation_states.push(((flat & ~brief) * quality.FLAT).astype(np.int8))
+        rms = quality.block_rms(derived, count, recipe.hop)
+        shorted = self._derivation_states.push((((rms < quality.FLAT_UV) & ~brief) * quality.FLAT).astype(np.int8))
         usable = (states[:, self._plus] | states[:, self._minus] | shorted) == quality.GOOD
         usable[blank_for > 0] = False
         states[reference] = quality.REFERENCE
@@ -203,12 +199,14 @@ class Measurer:
         windows = windows.swapaxes(0, 1)
         times = self._start + (needed[:count] - 1) / self._rate
         ready = ends[:count] >= self._shortest
+        noise = self._noise.push(windows[..., -recipe.hop :], rms, usable)
+        usable[noise], states[noise[:, None] & (states == quality.GOOD)] = False, quality.NOISE
         powers = band_powers(windows[..., -recipe.hop :], recipe.sampling_rate)
         powers[~usable] = np.nan
         if recipe.input_set.shortest_s:
             usable &= ready[:, None]
         numbers, self._hops = self._hops + np.arange(count), self._hops + count
-        lost, filled = _lost_samples(raw, bounds) / self._rate, np.minimum(ends[:count], recipe.window)
+        lost, filled = self._losses.push(raw, bounds) / self._rate, np.minimum(ends[:count], recipe.window)
         yield Conditioned(times, ready, lost, states, powers, Windows(windows, filled, usable, numbers))
 
     def _blank_runs(self, codes: quality.Codes) -> NDArray[np.int64]:

@@ -13,7 +13,7 @@ from ictal.compiled import kernel, subroutine
 from ictal.features.conditioning import LARGEST_UV
 from ictal.signals import Floats
 
-GOOD, MISSING, FLAT, RAILED, POPPING, HUM, REPEATING, REFERENCE = range(8)
+GOOD, MISSING, FLAT, RAILED, POPPING, HUM, REPEATING, NOISE, REFERENCE = range(9)
 REASONS = {
     MISSING: "no values",
     FLAT: "flat",
@@ -21,6 +21,7 @@ REASONS = {
     POPPING: "popping",
     HUM: "mains hum",
     REPEATING: "repeating",
+    NOISE: "only noise",
 }
 """Why an electrode is left out. The `REFERENCE` is flat too, but sound."""
 
