@@ -18,6 +18,11 @@ LIMITS = (
     "ictal.stream.notify.delivery.SLOW_S",
     "ictal.stream.notify.delivery.DEADLINE_S",
     "ictal.stream.notify.dispatcher.FAREWELL_S",
+    "ictal.stream.notify.targets.HEARTBEAT_TIMEOUT_S",
+    "ictal.stream.terminal._STALLED_S",
+    "ictal.monitor.ward._CALL_S",
+    "apprise.URLBase.socket_connect_timeout",
+    "apprise.URLBase.socket_read_timeout",
 )
 """Where ictal gives up on something slow. Each is `LONG_S` in the tests, but for one that means it to run out."""
 

@@ -123,6 +123,10 @@ class Server:
         await self._site.opened(listener.getsockname()[1])
         await web.SockSite(runner, listener).start()
         await self._closing.wait()
+        with suppress(NotImplementedError):  # Windows' loop has no readers.
+            self._loop.remove_reader(listener)
+        for _ in range(3):  # A connection that was just accepted takes these turns to be set up, and would else leak.
+            await asyncio.sleep(0)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._site.goodbye(), _GOODBYE_S)
         transports = [connection.transport for connection in runner.server.connections] if runner.server else []

@@ -20,6 +20,7 @@ from ictal.session.session import Session
 from ictal.session.stopping import Stopper
 from ictal.signals import CleanEcg, Layout
 from ictal.sink import Sink
+from ictal.stream.terminal import say_soon
 from ictal.threads import start
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class _Readiness(Sink):
     def poll(self) -> list[Event | CleanEcg]:
         if (line := self._line) and self._ready.is_set():
             self._line = None
-            start(lambda: say(line))  # A paused terminal must not hold up detection.
+            say_soon(line)
         return []
 
     def close(self) -> None:

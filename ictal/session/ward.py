@@ -43,6 +43,7 @@ STARTING_S = 120.0
 RESTART_PAUSES_S = (0.0, 1.0, 2.0, 5.0, 15.0)
 """The wait after each start in a row that failed; the last holds from then on."""
 _TICK_S = 0.1
+_LAST_WORDS_S = 0.1
 _STOP_S = 3.0  # `live` ends within two seconds of a signal.
 
 
@@ -137,7 +138,7 @@ class Bed:
         ]
 
     def _ended(self, status: int, now: float, *, answered: bool) -> None:
-        wait(self._readers, _TICK_S)  # for its last words
+        wait(self._readers, _LAST_WORDS_S)
         link = self.link
         self._process = link.url = None
         if now >= self._ends_at:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 
 from ictal import events
 from ictal.console import printable, say
@@ -223,3 +224,14 @@ class LiveTerminal(Sink):
             raise
         finally:
             _ring(event)
+
+
+def say_soon(*lines: str) -> None:
+    """Print notes in their order, on another thread, so that a paused terminal does not hold up detection."""
+    for line in lines:
+        _notes().submit(say, line)
+
+
+@cache
+def _notes() -> Worker:
+    return Worker("notes")

@@ -39,7 +39,11 @@ HIGHEST_AND_LOWEST_INK = """() => {
   }
   return [rows[0], rows.at(-1)];
 }"""
-
+REMEMBER_STATES = """() => {
+  window.states = [];
+  const state = document.querySelector("#state");
+  new MutationObserver(() => states.push(state.textContent)).observe(state, { childList: true });
+}"""
 TICKS = """async (width) => {
   const { timeTicks, clock } = await import("./static/common.js");
   return timeTicks(0, 300, width, () => clock.origin).map(([, text]) => text);
@@ -241,8 +245,9 @@ def test_a_connection_that_drops_silently_is_made_anew(bed, page):
     with Relay(port_of(bed)) as relay:
         page.goto(bed.url.replace(str(port_of(bed)), str(relay.port), 1))
         expect(page.locator("#state")).to_have_text("Watching")
+        page.evaluate(REMEMBER_STATES)
         relay.go_silent()
-        expect(page.locator("#state")).to_have_text("DETECTOR LOST")
+        page.wait_for_function("() => states.includes('DETECTOR LOST')")
         expect(page.locator("#state")).to_have_text("Watching")
 
 
@@ -252,6 +257,9 @@ def test_once_ictal_has_exited_a_seizure_never_shows_other_eeg(tmp_path, page):
         page.goto(bed.url)
         acknowledge(page, bed)
         expect(page.locator("#eeg canvas")).to_be_visible()
+        bed.finish()
+        expect(page.locator("#state")).to_have_text("Run ended")
+        expect(page.locator("#events .alarm")).to_be_visible()
     expect(page.locator("#detail")).to_contain_text(f"ictal review {bed.folder.path}")
     assert (page.inner_text("#state"), page.evaluate("tunes")) == ("Run ended", 0)
     page.click("#events .alarm")

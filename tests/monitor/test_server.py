@@ -214,7 +214,8 @@ def test_a_browser_that_stops_reading_holds_up_neither_detection_nor_other_pages
     bed.play_until(40)
     address = urlsplit(bed.url)
     with socket.create_connection((address.hostname, address.port)) as stalled:
-        stalled.sendall(f"GET /api/signals?seconds=40&{address.query} HTTP/1.1\r\nHost: a\r\n\r\n".encode() * 30)
+        request = f"GET /api/signals?seconds=40&{address.query} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n"
+        stalled.sendall(request.encode() * 30)
         bed.play_until(80)
         assert status(bed, "state") == ("seizure",)
         bed.close()

@@ -38,7 +38,7 @@ def overnight(tmp_path):
         )
         processes.append(process)
         folder = RunFolder(eventually(lambda: next(tmp_path.iterdir(), None)))
-        eventually(lambda: any(getattr(event, "message", "") == "ready" for event in folder.events()))
+        eventually(tmp_path.with_suffix(".ready").exists)
         eventually(folder.clips)
         return process, folder
 

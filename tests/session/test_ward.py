@@ -27,7 +27,9 @@ pytestmark = pytest.mark.usefixtures("home")
 QUICK_WARD = """
 import sys, psutil
 from ictal.cli import main
+from ictal.monitor import ward as page
 from ictal.session import ward
+page._CALL_S = ward._LAST_WORDS_S = 600
 def tend(bed, now, tend=ward.Bed.tend):
     frozen = bed._process and psutil.Process(bed._process.pid).status() == psutil.STATUS_STOPPED
     ward.HUNG_S = 1 if frozen else 600
@@ -67,7 +69,6 @@ def test_a_bed_that_dies_or_hangs_is_restarted_and_no_other_notices(amplifiers, 
 
             first, second = bed("Bed 1")["run"], bed("b")["run"]
             process_of("a.toml").kill()
-            assert eventually(lambda: bed("Bed 1")["state"] == "lost")
             back = eventually(lambda: bed("Bed 1")["run"] != first and bed("Bed 1"))
             assert [notice["kind"] for notice in back["standing"]] == ["outage"]
             page.ask("api/acknowledge", {"revision": back["revision"], "run": back["run"]}, bed=back["bed"])

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from ictal.channels.montage import montage_of
 from ictal.channels.units import UNIT_NAMES
-from ictal.console import aligned, say
+from ictal.console import aligned
 from ictal.detector.options import MontageChoice
 from ictal.signals import Layout
 from ictal.sink import Sink
 from ictal.stream.lsl.intake import UnitProbe
-from ictal.threads import start
+from ictal.stream.terminal import say_soon
 
 _ROLES = {"eeg": "EEG", "ecg": "ECG", "other": "other"}
 
@@ -53,4 +53,4 @@ class Announcer(Sink):
             lines = [f"Reading {probe.description}", *channel_table(probe, self._montage)]
             if sum(role == "ecg" for role in probe.roles) > 1 and any(channel.named for channel in probe.channels):
                 lines.append("  If these ECG leads are not all this patient's, name the right ones with --ecg")
-            start(lambda: list(map(say, lines)))  # a paused terminal must not hold up detection
+            say_soon(*lines)

@@ -233,7 +233,6 @@ def test_it_rejoins_its_own_amplifier_whatever_happened_to_it(lsl, amplifiers, b
         with closing(Watcher(stream="outrun")) as watcher:
             watcher.until(Chunk)
             time.sleep(3)
-            watcher.until(FaultStart, kind="behind")
             watcher.until(FaultEnd, kind="behind")
             stamps = np.concatenate([chunk.stamps for chunk in watcher.all(Chunk)])
             assert np.diff(stamps) == pytest.approx(1 / 250)

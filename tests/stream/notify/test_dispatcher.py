@@ -124,7 +124,9 @@ def test_however_long_a_route_is_down_a_seizure_arrives_first_and_its_end_after_
     with web_hook(*[503] * 25) as hook:
         hook.down = True
         sink = dispatcher_for(notify=[f"json://{hook.address}/"])
-        for event in (replace(FAULT, kind="stopped"), START, ONGOING, replace(ONGOING, time=635), END):
+        sink.on_event(replace(FAULT, kind="stopped"))
+        eventually(sink.poll)
+        for event in (START, ONGOING, replace(ONGOING, time=635), END):
             sink.on_event(event)
         hook.down = False
         sink.close()

@@ -303,8 +303,9 @@ const askStatus = oneAtATime(async () => {
       paper.redraw();
       overview.fetch();
     }
-    if (status.version !== night.version) {
-      await afterOthers(async () => show(receive(await (await get("night", { night: index })).json())));
+    const isBehind = () => queue.nights[index].version < status.version; // A mark's answer may bring it meanwhile.
+    if (isBehind()) {
+      await afterOthers(async () => isBehind() && show(receive(await (await get("night", { night: index })).json())));
       overview.fetch();
     }
     searchHighScores();
