@@ -10,7 +10,7 @@ from benchmarks.common import data_folder, print_table
 from benchmarks.scalp_common import cross_validated_models
 from ictal import spans
 from ictal.evaluation.corpus import load_corpus
-from ictal.events import seizure_spans
+from ictal.events import SeizureEnd
 
 UNSEEN = ("chb07", "chb11", "chb23", "PN01", "PN17")
 """The patients who were kept out of every choice of design."""
@@ -27,7 +27,8 @@ def found_in(annotated, model, first_gap=None):
         kept = np.flatnonzero(np.isfinite(times) if first_gap is None else (times - first_gap) % EVERY_S >= LOST_S)
         for run in np.split(kept, np.flatnonzero(np.diff(kept) > 1) + 1) if kept.size else ():
             events += detector.push(chunk.samples[:, run], times[run[0]])
-    return [span for span in seizure_spans(events + detector.finish()) if spans.overlap(span, annotated.seizures)]
+    ends = [event for event in events + detector.finish() if isinstance(event, SeizureEnd)]
+    return [span for end in ends for span in end.spans if spans.overlap(span, annotated.seizures)]
 
 
 def median_error(errors):

@@ -315,11 +315,6 @@ class Verdict:
     scores: dict[str, float] = field(default_factory=dict)
 
 
-def seizure_spans(events: Iterable[Event]) -> list[tuple[float, float]]:
-    """The onset and end of each seizure whose alarm has been closed."""
-    return [span for event in events if isinstance(event, SeizureEnd) for span in event.spans]
-
-
 def is_too_short(events: Iterable[Event]) -> bool:
     return any(isinstance(event, FaultStart) and event.kind == "too_short" for event in events)
 

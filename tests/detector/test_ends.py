@@ -150,7 +150,7 @@ class TestTimes:
             for absence in absences:
                 discharge(eeg, row, *absence, size)
         watched = watch(eeg)
-        np.testing.assert_allclose(ictal.events.seizure_spans(watched.events), absences, atol=2)
+        np.testing.assert_allclose([span for end in watched.of("seizure_end") for span in end.spans], absences, atol=2)
         assert (watched.summary.seizures, watched.summary.alarms) == (5, len(watched.alarms))
 
 
