@@ -88,3 +88,10 @@ class Beats:
     """The time up to which beats have been sought."""
     heart_rate: float | None
     """Beats a minute at `until`. None in a pause, and while no lead shows beats."""
+
+
+def unmasked(samples: Any) -> NDArray[Any]:
+    """As a plain array, with NaN wherever a masked array has no value."""
+    if np.ma.isMaskedArray(samples) and samples.dtype.kind in "fiu":
+        samples = np.ma.filled(samples.astype(np.result_type(samples, np.float32)), np.nan)
+    return np.asarray(samples)

@@ -15,7 +15,7 @@ from ictal.detector.options import DetectorOptions, MontageChoice, Sensitivity
 from ictal.errors import InputError
 from ictal.events import Event, Verdict
 from ictal.model.recipe import Model
-from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Channel, Floats
+from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Channel, Floats, unmasked
 
 
 def eeg_channels(sampling_rate: float, channels: Sequence[str | Channel], source: str) -> dict[int, Channel]:
@@ -94,6 +94,8 @@ class Detector:
         threshold: float | None = None,
         montage: MontageChoice = "auto",
     ) -> None:
+        if not isinstance(model, Model):
+            raise InputError(f"a Detector takes a model, not {model!r:.60}; load it first with ictal.load_model")
         self.options = DetectorOptions(sensitivity=sensitivity, threshold=threshold, montage=montage)
         self.model, self.source = model, source
         self.threshold: float = threshold or getattr(model.thresholds, sensitivity)
@@ -132,7 +134,7 @@ class Detector:
         Parameters
         ----------
         chunk : array of shape (channels, samples)
-            In microvolts. A missing value is NaN.
+            In microvolts. A missing value is NaN, or masked.
         start : float, optional
             Time of the first sample, in seconds. If later than expected, the difference is a gap.
 
@@ -153,7 +155,7 @@ class Detector:
             raise InputError(f"a chunk must be ({self._width} channels, samples) of numbers, not {found}")
         if start is not None and not math.isfinite(start):
             raise InputError(f"a chunk cannot start at {start} s; give seconds from the first sample, or None")
-        return self._measurer.condition(samples[self._rows], start)
+        return self._measurer.condition(unmasked(samples[self._rows]), start)
 
     def measure(self, steps: Iterable[Conditioned | Gap]) -> Iterator[Hops | Gap]:
         """The second stage."""

@@ -12,7 +12,7 @@ from ictal.ecg.frames import Frame, Wander, ramp
 from ictal.ecg.gate import NoiseGate
 from ictal.ecg.lead import LeadFilter
 from ictal.errors import InputError
-from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Floats
+from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ, Floats, unmasked
 
 if TYPE_CHECKING:
     from mne.io import BaseRaw
@@ -66,7 +66,7 @@ def denoise_ecg(
         return _denoise_raw(leads, sampling_rate, (ecg,) if isinstance(ecg, str) else ecg, ica)
     if sampling_rate is None or ecg:
         raise InputError("an array of ECG needs sampling_rate, in Hz, and all its rows are cleaned; ecg= is for a Raw")
-    given = np.asarray(leads)
+    given = unmasked(leads)
     if given.ndim not in (1, 2) or given.dtype.kind not in "iuf":
         raise InputError(
             f"an array of {given.dtype} and shape {given.shape} is no ECG; give (leads, samples) of numbers"

@@ -33,7 +33,8 @@ class LossCounter:
         suspects = np.flatnonzero(~(np.abs(raw[0]) < LARGEST_UV))
         empty = suspects[~(np.abs(raw[:, suspects]) < LARGEST_UV).any(axis=0)]
         ends, lengths = self._fills(raw)
-        return np.diff(np.searchsorted(empty, bounds) + np.append(0, lengths).cumsum()[np.searchsorted(ends, bounds)])
+        filled = np.append(0, lengths).cumsum()[np.searchsorted(ends, bounds)]
+        return np.asarray(np.diff(np.searchsorted(empty, bounds) + filled))
 
     def _fills(self, raw: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The first sample after each, and its length."""

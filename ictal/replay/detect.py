@@ -21,7 +21,7 @@ from ictal.model.file import load_model
 from ictal.model.recipe import Model
 from ictal.progress import Progress, progress_bars
 from ictal.replay.player import play
-from ictal.signals import Chunk, Floats
+from ictal.signals import Chunk, Floats, unmasked
 from ictal.stream.pipeline import Item, run
 
 if TYPE_CHECKING:
@@ -239,7 +239,7 @@ def _array_contents(source: Any, rate: float | None, labels: Sequence[str] | Non
         signals=[Signal(str(label), "uV") for label in labels],
         frame_rate=rate,
         segments=[Segment(0.0, 0, samples.shape[1])],
-        read=lambda first, stop: samples[:, first:stop],
+        read=lambda first, stop: unmasked(samples[:, first:stop]),
     )
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.stream.watching import calm, seizing, watch
+import ictal
+from tests.stream.watching import Eeg, calm, seizing, watch
 
 BAD_SIGNAL = [("fault_start", "bad_signal"), ("fault_end", "bad_signal")]
 
@@ -59,3 +60,13 @@ def test_a_source_that_repeats_each_sample_has_no_dropouts():
     eeg = calm(rate=128, duration=40)
     eeg.samples, eeg.rate = eeg.samples.repeat(8, axis=1), 1024
     assert [event.event for event in watch(eeg).events] == ["summary"]
+
+
+def test_a_masked_sample_is_a_missing_one():
+    eeg = calm(duration=40)
+    missing = np.broadcast_to(eeg.span(20, 30), eeg.samples.shape)
+    masked, empty = np.ma.array(eeg.samples.round().astype(np.int16), mask=missing), eeg.samples.round()
+    empty[missing] = np.nan
+    for events in (lambda x: watch(Eeg(x, 128, eeg.labels)).events, lambda x: ictal.detect(x, rate=128)):
+        assert events(masked) == events(empty)
+        assert events(masked)[-1].monitored < 30

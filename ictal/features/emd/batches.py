@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ictal.errors import InputError
 from ictal.features.emd.lanes import Array
+from ictal.signals import unmasked
 from ictal.threads import map_in_threads
 
 _BLOCK_SAMPLES = 1 << 17  # A few milliseconds of work: enough to be worth a thread, and small enough to stay in cache.
@@ -16,7 +17,7 @@ _BLOCK_SAMPLES = 1 << 17  # A few milliseconds of work: enough to be worth a thr
 def as_signals(signals: ArrayLike) -> Array:
     """An array of real numbers with samples along its last axis. An array is not copied."""
     try:
-        array = np.asarray(signals)
+        array = unmasked(signals)
     except ValueError as error:
         raise InputError("The signals differ in length. Cut them to one length, or pass them one by one.") from error
     if array.dtype.kind not in "iuf" or array.ndim == 0:
