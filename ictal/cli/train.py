@@ -7,14 +7,12 @@ from cyclopts import Parameter
 
 from ictal.cli.reading import DEFAULT_ANNOTATIONS, DEFAULT_OPTIONS, Annotations, Reading
 from ictal.console import say
-from ictal.disk import Output
 from ictal.errors import UsageError
 from ictal.training.options import Emd, Features, Method, TrainingOptions
 
 CONTINUOUS = "Continuous recordings"
 SEGMENTS = "Labelled segments"
 PAPER = "Reproducing the HCM-GP paper"
-MODEL_FILE = Output("a model", rb'\A\W*\{\s*"format"\s*:\s*"ictal-model"')
 
 
 def train(
@@ -87,7 +85,7 @@ def train(
 
     from json import dumps
 
-    from ictal.model.file import save_model
+    from ictal.model.file import MODEL_FILE, save_model
     from ictal.reports.model_report import TRAINING_REPORT, write_training_report
     from ictal.training.train import train_and_assess
 

@@ -7,13 +7,14 @@ from typing import Any, Literal
 
 import msgspec
 
-from ictal.disk import PRIVATE_FILE, replacing
+from ictal.disk import PRIVATE_FILE, Output, replacing
 from ictal.errors import InputError
 from ictal.features.input_set import input_sets
 from ictal.model.recipe import FORMAT_VERSION, Model, Part
 
 SHIPPED = Path(__file__).with_name("shipped")
 MAX_BYTES = 8_000_000
+MODEL_FILE = Output("a model", rb'\A\W*\{\s*"format"\s*:\s*"ictal-model"')
 
 
 class _Header(msgspec.Struct):
@@ -105,8 +106,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     ----------
     model : Model
     path : str or path
-        A file that is already there stays whole until the new one is. A model that was fitted to a patient holds
-        patterns of their EEG, so only its owner can read it.
+        A file that is already there stays whole until the new one is, and is replaced only if it is a model or ends
+        in `.json`. A model that was fitted to a patient holds patterns of their EEG, so only its owner can read it.
 
     Examples
     --------
@@ -115,6 +116,8 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     >>> ictal.load_model("mine.json") == model
     True
     """
+    if Path(path).suffix != ".json":
+        MODEL_FILE.check(Path(path), "path")
     try:
         with replacing(Path(path)) as draft:
             if model.patient:

@@ -148,3 +148,13 @@ def test_a_patients_model_is_private(tmp_path):
     patient = Patient(derivations=("F7-T3",), seizures=(), false_alarms=())
     save_model(replace(load_model("scalp"), patient=patient), tmp_path / "patient.json")
     assert (tmp_path / "patient.json").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_recording_is_never_replaced_by_a_model(tmp_path):
+    (tmp_path / "night.edf").write_bytes(b"0       EEG")
+    with pytest.raises(InputError, match="not a model"):
+        save_model(load_model("paper"), tmp_path / "night.edf")
+    assert (tmp_path / "night.edf").read_bytes() == b"0       EEG"
+    for name in ("paper", "bonn"):
+        save_model(load_model(name), tmp_path / "mine.model")
+    assert load_model(tmp_path / "mine.model").name == "bonn"
