@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
@@ -48,6 +48,8 @@ class Annotated:
     """The first channels as a run watched them, where the file cannot say all of that."""
     header: RecordingHeader | None = field(default=None, compare=False, repr=False)
     """By which it may continue another recording."""
+    copy_of: RecordingFile | None = field(default=None, compare=False, repr=False)
+    """An earlier one of its corpus that has the same samples."""
 
     def open(self) -> Recording:
         recording = self.file.open(self.options)
@@ -122,7 +124,19 @@ def load_corpus(
         leave_out(reason) if leave_out else on_note(f"left out {reason}")
     for line in (*grouped_notes(assumed), *finder.report(), *_unknown_people(corpus, annotations)):
         on_note(line)
-    return corpus
+    return _with_copies(corpus)
+
+
+def _with_copies(corpus: list[Annotated]) -> list[Annotated]:
+    """Only those that begin alike and are as long are read again."""
+    outlines = [own.header and (own.header.duration, own.header.opening) for own in corpus]
+    counts = Counter(filter(None, outlines))
+    firsts: dict[str, RecordingFile] = {}
+    found = []
+    for own, outline in zip(corpus, outlines, strict=True):
+        first = firsts.setdefault(fingerprint(own.open()), own.file) if outline and counts[outline] > 1 else own.file
+        found.append(own if first == own.file else replace(own, copy_of=first))
+    return found
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from ictal.evaluation.metrics import grouped
 from ictal.evaluation.scoring import Trace
 from ictal.io.recording import named_errors
 from ictal.io.tables import number, read_cells, read_text
+from ictal.runs.folder import RunFolder
 from ictal.spans import Span, union
 
 _ENDING = "_events.tsv"
@@ -49,7 +50,13 @@ def find_tables(folder: Path, recordings: Sequence[Annotated]) -> list[Path | No
     if not found:
         example = f"{recordings[0].file.stem}{_ENDING}"
         raise InputError(f"{folder}: it has no table for any of these recordings; name each like {example}")
-    return [found.get(recording) for recording in recordings]
+    return [_before_review(found[recording]) if recording in found else None for recording in recordings]
+
+
+def _before_review(table: Path) -> Path:
+    """A table that `replay` wrote follows the reader's marks, which are not the detector's work."""
+    own = RunFolder(table.with_name(table.name[: -len(_ENDING)])).detector_table
+    return own if own.is_file() else table
 
 
 def trace_of_table(table: Path | None, recording: Annotated, duration: float, derivations: int) -> Trace:

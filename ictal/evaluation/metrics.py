@@ -164,6 +164,10 @@ def caveats(traces: Sequence[Trace]) -> list[str]:
             f"{len(unjudged)} of the recordings could not be judged: {unjudged[0]}{more}. "
             "Their seizures count as missed, and none of them counts as free of seizures."
         )
+    recordings = [own for trace in traces for own in [part.recording for part in trace.parts] or [trace.recording]]
+    if copies := [(own.file.name, own.copy_of.name) for own in recordings if own.copy_of]:
+        more = f" (likewise {len(copies) - 1} more)" if len(copies) > 1 else ""
+        notes.append(f"{copies[0][0]} is a copy of {copies[0][1]}{more}, so that EEG counts twice. Remove one of them.")
     if clips := sum(not trace.whole for trace in traces):
         notes.append(
             f"{clips} of the recordings are clips or were reviewed in part, and only the marked time is scored. Alarms "

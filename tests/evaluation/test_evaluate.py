@@ -10,6 +10,8 @@ from ictal.cli import main
 from ictal.evaluation.detections import read_detections
 from ictal.model.recipe import Thresholds
 from ictal.reports.mistakes import illustrated
+from ictal.runs.marks import Mark, change_marks
+from ictal.runs.night import find_folders
 from tests.runs.made import STARTED, write_eeg
 from tests.training.made import eeg, write_bonn, write_recording, write_segments
 
@@ -180,3 +182,13 @@ def test_a_model_for_whole_nights_is_scored_on_seconds_of_eeg_only_when_asked_fo
     with pytest.raises(ictal.InputError, match="no shipped model is made for segments of 5 s"):
         ictal.evaluate(tmp_path, rate=200)
     assert "its own past" in ictal.evaluate(tmp_path, "scalp", rate=200).notes[0]
+
+
+def test_a_seizure_that_a_reader_added_is_not_put_down_to_the_detector(model, corpus, tmp_path):
+    ictal.replay_all(corpus / "sub-p2", tmp_path / "out", model=model)
+    (folder,) = find_folders(tmp_path / "out")
+    change_marks(folder, [Mark("missed", 80, 130)])
+    ictal.replay_all(corpus / "sub-p2", tmp_path / "out", model=model)
+    assert read_detections(folder.szcore_table, 200) == [(80, 130)]
+    figures = ictal.evaluate(corpus / "sub-p2", detections=tmp_path / "out", progress=False)
+    assert figures.errors.kind.tolist() == ["missed"]

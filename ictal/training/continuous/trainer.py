@@ -166,6 +166,8 @@ def _fit_base(
         notes.append(
             f"{others} of the recordings lack some of the others' derivations, so nothing was learnt from them."
         )
+    if len(people := {recording.person for recording in corpus if recording.person_known}) > 1:
+        notes.append(f"These are {len(people)} people, whose patterns are pooled. To fit each, train on each alone.")
     if base.patient and base.patient.derivations != model.patient.derivations:
         notes.append("The base's own patterns were for another montage, and are dropped.")
     return Trained(model, traces, judged_by, how, (), tuple(notes), [seen.trace for seen in observations])

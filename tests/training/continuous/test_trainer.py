@@ -1,5 +1,6 @@
 """Training on continuous recordings, from files to a model that watches someone new."""
 
+import shutil
 from dataclasses import replace
 from datetime import time
 
@@ -181,4 +182,17 @@ def test_seizure_free_eeg_alone_needs_a_base(corpus):
 
 def test_cross_validation_says_when_the_base_has_seen_the_recordings(corpus, trained):
     assert "flatter" not in trained.method
-    assert "trained on 3 of these recordings" in train_continuous(corpus, base=trained.model).method
+    adapted = train_continuous(corpus, base=trained.model)
+    assert "trained on 3 of these recordings" in adapted.method
+    assert "These are 3 people" in adapted.notes[0]
+
+
+def test_a_copy_shares_the_fold_of_its_original_and_is_named(tmp_path):
+    night, _ = (write_recording(tmp_path, "a", 60, [(30, 50)], seed=seed) for seed in range(2))
+    shutil.copytree(night.parent, night.parent.with_name("kept"), ignore=shutil.ignore_patterns("*run-1*"))
+    corpus = load_corpus([tmp_path], on_note=lambda _: None)
+    (first, other, copy), _ = assign_folds(corpus, 5, seed=0)
+    assert first == copy != other
+    notes = ictal.cross_validate(tmp_path, base="scalp", progress=False).notes
+    assert sum(f"{corpus[2].file.name} is a copy of {corpus[0].file.name}," in note for note in notes) == 1
+    assert not any("pooled" in note for note in notes)
