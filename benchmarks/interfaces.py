@@ -79,12 +79,12 @@ def main():
                 for written in Path(folder).glob("*.edf"):
                     written.unlink()
                 shutil.rmtree(Path(folder, "results"), ignore_errors=True)
-            rows.append([f"`ictal {command}`", given, min(times), min(times) / unit])
+            rows.append([f"`ictal {command}`", given, min(times) / unit])
     for name, given, call in sorted(calls(data), key=lambda entry: entry[0].lower()):
         seconds = best_time(call, repeats=2, clock=time.perf_counter)
-        rows.append([f"`{name}`", given, seconds, seconds / unit])
-    print(hardware(), end="\n\n")
-    print_table(["Interface", "Input", "Seconds", "Times `import scipy.signal`"], rows)
+        rows.append([f"`{name}`", given, seconds / unit])
+    print(hardware(), f"`import scipy.signal` takes {unit:.2f} s.", end="\n\n")
+    print_table(["Interface", "Input", "Times `import scipy.signal`"], rows)
 
 
 if __name__ == "__main__":

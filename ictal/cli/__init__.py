@@ -26,7 +26,7 @@ COMMANDS = {
     "train": "Evolve a classifier from annotated recordings or labelled segments.",
     "evaluate": "Score a detector, list its errors, or compare several.",
     "export": "Write a classifier as a formula, a picture, Python or C.",
-    "denoise": "Clean the ECG channels of a recording.",
+    "denoise": "Clean the ECG channels of a recording, or of a folder of them.",
 }
 
 # As a shell reports a process that SIGINT or SIGPIPE ended.

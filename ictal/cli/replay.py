@@ -27,7 +27,7 @@ def replay(
     Parameters
     ----------
     paths
-        Recordings, folders of them, or zips of Bonn files.
+        Recordings, or folders or zips of them.
     speed
         Seconds of signal for each second: 1 is real time, and max is as fast as possible.
     cluster
