@@ -13,7 +13,7 @@ _SHORTEST_FILL_S = 0.03  # under a packet, but over the repeats by which a sourc
 _NEVER_ALL_CLIPPED = 4  # rows; fewer may hold their values because all are at a rail
 
 _NOISE_HOPS = 15  # Real EEG, under anaesthesia too, has been seen to stay as small as noise for 12 s.
-_NOISE_UV, _BACK_UV = 3.0, 4.0  # RMS after filtering
+_NOISE_UV, _BACK_UV = 2.0, 2.7  # RMS after filtering. Real EEG from close electrodes, at half its gain, stays under 3.
 _SLOW, _FAST = slice(1, 4), slice(5, 7)  # 2.5 to 10.5 and 14.5 to 26.5 Hz, which every rate passes
 _EVEN = 2.5  # EEG is denser in the slow bands than in the fast ones by more than this
 

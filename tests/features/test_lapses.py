@@ -16,7 +16,7 @@ def unplugged(eeg, start, end, noise):
 
 
 @pytest.mark.parametrize("name", ["scalp", "bonn"])
-@pytest.mark.parametrize(("channels", "rate", "noise"), [(1, 64, 1.5), (4, 128, 0.6), (4, 500, 2.5)])
+@pytest.mark.parametrize(("channels", "rate", "noise"), [(1, 64, 1.5), (4, 128, 0.6), (4, 500, 2)])
 def test_an_amplifiers_noise_is_no_eeg(name, channels, rate, noise):
     eeg = unplugged(calm(channels=channels, rate=rate), 30, 80, noise)
     watched = watch(eeg, name)
@@ -28,7 +28,7 @@ def test_an_amplifiers_noise_is_no_eeg(name, channels, rate, noise):
 
 def test_an_eeg_that_is_as_small_as_noise_is_still_watched():
     eeg = calm()
-    eeg.samples *= 1.5 / eeg.samples.std()
+    eeg.samples *= 1 / eeg.samples.std()
     assert [event.event for event in watch(eeg).events] == ["summary"]
 
 

@@ -39,11 +39,8 @@ def assign_folds(corpus: Sequence[Annotated], folds: int, seed: int) -> Folds | 
 
     groups, grouped_by = _groups(corpus)
     if grouped_by == "recording":  # A copy must not be judged by what was learnt from its original.
-        group_of = {recording.file: group for recording, group in zip(corpus, groups, strict=True)}
-        groups = [
-            group_of[own.copy_of] if own.copy_of in group_of else group
-            for own, group in zip(corpus, groups, strict=True)
-        ]
+        group_of: dict[object, str] = {recording.file: group for recording, group in zip(corpus, groups, strict=True)}
+        groups = [group_of.get(own.copy_of, group) for own, group in zip(corpus, groups, strict=True)]
     ill = {group for group, recording in zip(groups, corpus, strict=True) if recording.seizures}
     datasets = {group: recording.dataset for group, recording in zip(groups, corpus, strict=True)}
     names = sorted(datasets)
