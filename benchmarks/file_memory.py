@@ -2,11 +2,13 @@
 
     python -m benchmarks.file_memory
 
-Each file has two channels of simulated EEG at 256 Hz, and a time for each sample.
+Each file has two channels of simulated EEG at 256 Hz, and a time for each sample. One has lost a fifth
+of its packets of 16 samples.
 """
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,11 +28,16 @@ def seconds_of(hours: int) -> Iterator[tuple[int, np.ndarray]]:
     return ((second, samples[:, second % 60 * RATE :][:, :RATE]) for second in range(3600 * hours))
 
 
-def write_csv(path: Path, hours: int) -> None:
+def write_csv(path: Path, hours: int, loss: float = 0) -> None:
     # Formatting is the slow part, so each second of the minute is formatted once, with a place for its time.
+    kept = np.repeat(np.random.default_rng(0).random((60, RATE // 16)) >= loss, 16, axis=1)
     rows = [
-        "".join(f"@{n / RATE:.6f},{a:.2f},{b:.2f}\n".replace("@0", "@") for n, (a, b) in enumerate(samples.T))
-        for _, samples in list(seconds_of(1))[:60]
+        "".join(
+            f"@{n / RATE:.6f},{a:.2f},{b:.2f}\n".replace("@0", "@")
+            for n, (a, b) in enumerate(samples.T)
+            if kept[second, n]
+        )
+        for second, samples in list(seconds_of(1))[:60]
     ]
     with path.open("w", encoding="ascii") as file:
         file.write("time,F7 (uV),T3 (uV)\n")
@@ -51,7 +58,7 @@ def write_xdf(path: Path, hours: int) -> None:
 
 def main() -> None:
     rows = []
-    for suffix, write in {".csv": write_csv, ".xdf": write_xdf}.items():
+    for suffix, write in {".csv": write_csv, "-lossy.csv": partial(write_csv, loss=0.2), ".xdf": write_xdf}.items():
         peaks = []
         for hours in (1, 1, 10):  # The first run may have kernels to compile.
             with tempfile.TemporaryDirectory() as folder:

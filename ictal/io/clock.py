@@ -2,6 +2,7 @@
 
 Stamps jitter and drift, so time is counted in samples, and stamps only say how *late* a sample is against that count.
 A step in lateness that goes away is a burst, and one that stays is a gap. Lateness that keeps changing is a wrong rate.
+Stamps that keep to the declared rate's own beat show more: a step of a few whole samples is then a lost packet.
 """
 
 import math
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 
 from ictal.signals import MIN_RATE_HZ, Floats
 
-STEP_S = 0.08  # the smallest step that may be a gap
+STEP_S = 0.08  # the smallest step that may be a gap, among stamps that jitter
+OFF_BEAT = 0.1  # the share of a sample by which a stamp may miss the beat
 HOLD_S = 1.2  # how long the samples after a step wait to see whether it stays
 MAX_JITTER_S = 0.4
 JITTER_MEMORY_S = 120.0
@@ -99,8 +101,13 @@ class SampleClock:
             steps = late - np.concatenate(([self._late], late[:-1]))
             jumps_back = (steps < -SLIP_S) & (late < -SLIP_S)
             steps_up = (steps > STEP_S) & (late > STEP_S + self._jitter)
+            packets = self._whole_packets(steps)
             if jumps_back[0] or steps[0] > self._wait + LEAP_S:
                 self._restart(steps[0])
+            elif packets[0] and _are_lost(steps[: (end := _first(stamps > stamps[0] + HOLD_S))] * self._pace):
+                if not last and end == len(self._stamps):
+                    break
+                self._skip_lost(float(steps[0]))
             elif steps_up[0]:
                 end = _first(jumps_back | (stamps > stamps[0] + HOLD_S))
                 self._learn_jitter(steps[:end])
@@ -115,12 +122,19 @@ class SampleClock:
                 else:
                     break
             else:
-                end = _first(jumps_back | steps_up)
+                end = 1 + _first((jumps_back | steps_up | packets)[1:])
                 self._learn_jitter(steps[:end])
                 placed.append(self._release(late[:end]))
                 if abs(self._late) > SLIP_S:
                     self._measure_rate(_Mark(self._count - 1, stamps[end - 1]))
         return placed
+
+    def _whole_packets(self, steps: Stamps) -> NDArray[np.bool_]:
+        """The steps that may be lost packets. One of a single sample may as well be the stamps' rounding."""
+        missing = steps * self._pace
+        if self._pace != self._declared or self._jitter * self._pace > 1 or missing.max() < 1.5:
+            return np.zeros(len(steps), bool)
+        return (missing > 1.5) & (steps < HOLD_S) & _on_the_beat(missing)
 
     def _release(self, late: Stamps) -> Stretch:
         """Place the next `len(late)` samples, and learn from how late they were."""
@@ -158,6 +172,12 @@ class SampleClock:
         self._late = float(self._stamps[0]) - self._due
         self._on_time = _Mark(self._count, self._due)
 
+    def _skip_lost(self, gap: float) -> None:
+        """Unlike other gaps, this one cannot turn out to be part of a wrong rate."""
+        self._due += gap
+        self.time += gap
+        self._on_time = _Mark(self._on_time.number, self._on_time.stamp + gap)
+
     def _restart(self, step: float) -> None:
         self.faults["clock"] = f"the time stamps jumped {'ahead' if step > 0 else 'back'} by {abs(step):.1f} s"
         if SETTLE_S < self._wait < math.inf:  # the stamps cannot tell what was lost meanwhile, but the wait can
@@ -194,6 +214,21 @@ class SampleClock:
             + ", like a recording played fast; if it is not one, give --rate"
             * (self._pace > MAX_SPEED_UP * self._declared)
         )
+
+
+def _on_the_beat(missing: Stamps) -> NDArray[np.bool_]:
+    return np.abs(missing - np.rint(missing)) < OFF_BEAT + DRIFT / 5 * missing
+
+
+def _are_lost(missing: Stamps) -> bool:
+    """Whether steps that lack so many samples keep the beat, and are not the like holes that a slow sender leaves."""
+    whole = np.rint(missing)
+    if not _on_the_beat(missing).all() or abs((missing - whole).mean()) > DRIFT / 2 or (np.abs(whole) == 1).any():
+        return False
+    at = np.flatnonzero(whole)
+    runs = np.diff(at)
+    are_alike = len(runs) and np.ptp(runs) == np.ptp(whole[at]) == 0 and len(whole) - at[-1] <= runs[0]
+    return whole.min() >= 0 and not (are_alike and (len(runs) > 2 or whole[0] >= runs[0]))
 
 
 def _first(flags: NDArray[np.bool_]) -> int:

@@ -5,7 +5,10 @@ from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, overload
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ictal.errors import InputError
 from ictal.signals import MAX_CHANNELS, MAX_RATE_HZ, Floats
@@ -49,6 +52,26 @@ class Segment(NamedTuple):
     start: float
     first: int
     stop: int
+
+
+class Segments(Sequence[Segment]):
+    """Segments in a tenth of a list's memory, since a headset that loses packets makes 100,000 in a night."""
+
+    def __init__(self, starts: Floats, edges: NDArray[np.intp]) -> None:
+        self._starts, self._edges = starts, edges
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    @overload
+    def __getitem__(self, index: int) -> Segment: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Segment]: ...
+    def __getitem__(self, index: int | slice) -> Segment | list[Segment]:
+        at = range(len(self))[index]
+        if isinstance(at, range):
+            return [self[each] for each in at]
+        return Segment(self._starts.item(at), self._edges.item(at), self._edges.item(at + 1))
 
 
 class Annotation(NamedTuple):

@@ -5,6 +5,7 @@ import logging
 import math
 import re
 import traceback
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -94,7 +95,9 @@ class Recording:
         stop = max(round(min(end, self.duration) * rate), first)
         block = np.full((len(rows.channels), stop - first), np.nan)
         size = rows.samples_in(self.duration)
-        for segment in self.contents.segments:
+        segments = self.contents.segments
+        since, until = (bisect_right(segments, at / rate, key=lambda segment: segment.start) for at in (first, stop))
+        for segment in segments[max(since - 1, 0) : until]:
             place = round(segment.start * rate)
             last = min(stop - place, rows.length(segment))
             for begin in range(max(first - place, 0), last, size):

@@ -107,7 +107,10 @@ class Rows:
 
     def _probes(self) -> Iterator[Floats]:
         """Stretches from all over the recording. Should those show no EEG, then all of it, a minute at a time."""
-        longest = max(self._contents.segments, key=self.length)
+        segments = self._contents.segments
+        longest = max(segments, key=self.length)
+        if self.length(longest) < _PROBE_S * self.sampling_rate:  # Lost packets have left no stretch that would tell.
+            longest = Segment(0.0, segments[0].first, segments[-1].stop)
         length = self.length(longest)
         size = min(self.samples_in(_PROBE_S * _PROBES) // _PROBES + 1, length)
         begins = np.linspace(0, length - size, min(_PROBES, length // size), dtype=int).tolist()

@@ -125,3 +125,18 @@ def test_whatever_the_stamps_every_sample_comes_once_and_time_runs_forward(piece
     times = Run(stamps, size=40).times
     assert np.isfinite(times).all()
     assert (np.diff(times) > 0).all()
+
+
+@pytest.mark.parametrize("size", [12, 10_000])
+@pytest.mark.parametrize(("loss", "packet"), [(0.02, 12), (0.2, 12), (0.2, 50)])
+def test_packets_lost_from_stamps_that_keep_the_beat_are_gaps(loss, packet, size):
+    kept = np.repeat(np.r_[True, np.random.default_rng(0).random(7200 // packet - 1) >= loss], packet)
+    stamps = steady(7200 / RATE)[kept]
+    run = Run(stamps, size)
+    assert run.kinds == [] and run.times == pytest.approx(stamps - 1000, abs=1e-6)
+
+
+def test_a_packet_that_is_late_by_whole_samples_is_no_gap():
+    stamps = steady(10)
+    stamps[1200:1212] += 3 / RATE
+    assert Run(stamps, size=12).times == pytest.approx(steady(10, 0))

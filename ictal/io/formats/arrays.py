@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,14 +54,16 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
         return [value.ravel() for value in fitting if value.dtype.kind in kinds and value.size in sizes]
 
     rates = {float(rate[0]) for rate in saved(_RATE, "iuf", 1)}
-    rate, segments = rates.pop() if len(rates) == 1 else options.rate, [Segment(0.0, 0, length)]
+    declared = len(rates) == 1
+    rate = rates.pop() if declared else options.rate
+    segments: Sequence[Segment] = [Segment(0.0, 0, length)]
     times = refine(next(iter(saved(_TIMES, "iuf", length)), np.empty(0)).astype(np.float64))
     measured = measure_rate(times) or 0.0
     for per_second in (1e3, 1e6, 1e9, rate or 1):  # EEGLAB's are milliseconds, and some count samples.
         if rate and math.isclose(rate, measured * per_second, rel_tol=0.02):
             times, measured = times / per_second, measured * per_second
     if measured >= 20:  # Only seconds make so high a rate.
-        rate, segments = place(times, rate or nominal_rate(measured), notes)
+        rate, segments = place(times, rate or nominal_rate(measured), notes, declared=declared)
     if rate is None:
         raise InputError("it states no one sampling rate; give it with --rate")
     # A lone `name` or `label` is more likely the patient's or the class's than a channel's.

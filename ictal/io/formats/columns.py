@@ -209,17 +209,19 @@ def _is_one_column(lines: list[str]) -> bool:
 
 
 def _is_time(heading: str, values: Floats, column: int) -> bool:
-    """By its heading, by holding Unix times or, for the first column, by rising in a straight line."""
+    """By its heading, by holding Unix times or, for the first column, by rising in a straight line, gaps aside."""
     if headings.is_time_heading(heading):
         return True
     if len(values) < 6 or electrode(heading):
         return False
     if any(1e9 < values[0] / unit < 4e9 and 0 <= np.ptp(values) / unit < 3600 for unit in (1, 1e3, 1e6, 1e9)):
         return bool(values[-1] >= values[0]) and (not heading or values[-1] > values[0])
-    line, step = np.linspace(values[0], values[-1], len(values), retstep=True)
-    return (
-        not (column or headsets.is_counter(values)) and np.diff(values).min() > 0 and np.abs(values - line).max() < step
-    )
+    if column or headsets.is_counter(values) or not (steps := np.diff(values)).min() > 0:
+        return False
+    is_gap = steps > 2.5 * np.median(steps)
+    risen = np.r_[0, np.cumsum(steps[~is_gap])]
+    line, step = np.linspace(0, risen[-1], len(risen), retstep=True)
+    return bool(is_gap.mean() <= 0.1 and np.abs(risen - line).max() < step)
 
 
 def _signal(heading: str, unit: str, values: Floats) -> Signal:

@@ -5,13 +5,15 @@ import weakref
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ictal.io.contents import check_limits
 from ictal.signals import Floats
+
+AnySpool = TypeVar("AnySpool", bound="Spool")
 
 _IN_MEMORY_BYTES = 4 << 20
 
@@ -43,6 +45,15 @@ class Spool:
             self._file.seek(first * self._sample.itemsize)
             content = self._file.read((stop - first) * self._sample.itemsize)
         return np.frombuffer(content, self._sample)
+
+    def without(self, runs: Iterable[tuple[int, int]], empty: AnySpool) -> AnySpool:
+        """Fill `empty` with all samples but these runs, each given by its first and its stop, in order."""
+        size, done = _IN_MEMORY_BYTES // self._sample.itemsize, 0
+        for first, stop in (*runs, (self.length, self.length)):
+            for begin in range(done, first, size):
+                empty.append(self.stored(begin, min(begin + size, first)))
+            done = max(done, stop)
+        return empty
 
 
 class SpooledColumn(Spool):

@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 
@@ -19,7 +19,7 @@ from ictal.io.formats import headsets
 from ictal.io.formats.bonn import is_bonn
 from ictal.io.formats.columns import LAYOUT_REMEDY, Columns, find_columns, first_lines
 from ictal.io.formats.spool import Spool, SpooledColumn
-from ictal.io.formats.stamps import Column, measure_rate, nominal_rate, place, refine
+from ictal.io.formats.stamps import Column, measure_rate, nominal_rate, place, refine, repeats
 from ictal.io.recording import RecordingFile
 from ictal.signals import BONN_RATE_HZ, BONN_WINDOW, MAX_CHANNELS, Floats
 
@@ -50,12 +50,17 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
     if len(columns.signals) > max(spool.length, 64):
         raise InputError(f"it has {columns.width} columns and only {spool.length} rows; {LAYOUT_REMEDY}")
 
-    rate, segments, started = options.rate or columns.rate, [Segment(0.0, 0, spool.length)], None
+    if twice := list(repeats(times, spool.read)):
+        spool, times = spool.without(twice, Spool(len(columns.signals))), times.without(twice, SpooledColumn())
+        count = sum(stop - first for first, stop in twice)
+        notes.append(f"{count} rows repeat the ones before them, times and all, and are left out")
+    rate, started = options.rate or columns.rate, None
+    segments: Sequence[Segment] = [Segment(0.0, 0, spool.length)]
     if is_bonn(file.plain_name.name, columns.width, spool.length, rate):
         return _bonn(spool.read(0, spool.length))
     if columns.time is not None and spool.length:
         stamps, rate = _timed(times, columns, rate, notes)
-        rate, segments = place(stamps, rate, notes)
+        rate, segments = place(stamps, rate, notes, declared=rate == columns.rate)
         in_days = times[:1][0] < stamps[:1][0] / 1e4  # A spreadsheet counts those from 1900, and in local time.
         started = clock.started(notes) if columns.time_is_text else None if in_days else _unix_time(stamps[:1][0])
     if rate is None and file.bonn_set and columns.width == 1:

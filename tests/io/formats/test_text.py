@@ -468,3 +468,35 @@ def test_a_name_among_real_headings_is_no_label(tmp_path, name):
     assert not not_watched([*Simulation(ecg=False).layout.channels, recording.layout.channels[1]])
     assert "column 3 may name a person" in recording.notes[0] and "doe" not in str(recording.notes).lower()
     assert labels(read(path, eeg=(name,))[0]) == ["Cz", name]
+
+
+@pytest.mark.parametrize("rate", [None, 250])
+@pytest.mark.parametrize(("heading", "step"), [("time", 0.004), ("time (ms)", 4), ("", 0.004)])
+def test_lost_packets_leave_the_rate_and_the_times_alone(tmp_path, heading, step, rate):
+    kept = np.repeat(np.r_[True, np.random.default_rng(0).random(198) > 0.2, True], 12)
+    samples = noise(10, 250)[:2400].round(2)
+    lines = rows(np.round(np.arange(2400) * step, 3)[kept], samples[kept])
+    recording, _ = read(save(tmp_path / "a.csv", [f"{heading},Cz (uV)", *lines]), rate=rate)
+    assert recording.layout.sampling_rate == 250 and len(recording.notes) == 1 and "were lost" in recording.notes[0]
+    np.testing.assert_array_equal(recording.read(2, 8).samples[0], np.where(kept, samples, np.nan)[500:2000])
+
+
+@pytest.mark.parametrize("repeated", [12, 1000])
+def test_rows_that_are_there_twice_are_read_once(tmp_path, repeated):
+    samples = noise(10, 250).round(2)
+    lines = rows(np.arange(2500) / 250, samples)
+    recording, _ = read(save(tmp_path / "a.csv", ["time,Cz (uV)", *lines[:1500], *lines[1500 - repeated :]]))
+    assert recording.layout.sampling_rate == 250 and recording.notes[0].startswith(f"{repeated} rows repeat")
+    np.testing.assert_array_equal(recording.read(0, 20).samples[0], samples)
+
+
+def test_other_samples_at_the_same_times_are_kept(tmp_path):
+    lines = rows(np.r_[0:1500, 500:1500] / 250, noise(10, 250))
+    recording, _ = read(save(tmp_path / "a.csv", ["time,Cz (uV)", *lines]))
+    assert (recording.layout.sampling_rate, recording.duration) == (250, 10) and "jump back" in recording.notes[0]
+
+
+def test_the_unit_is_told_though_lost_samples_leave_only_scraps(tmp_path):
+    kept, samples = np.random.default_rng(0).random(5000) > 0.2, noise(20, 250)
+    lines = rows(np.arange(5000)[kept] / 250, samples[kept] / 1e6)
+    np.testing.assert_allclose(read(save(tmp_path / "a.csv", ["time,Cz", *lines]))[1][0], samples[kept])

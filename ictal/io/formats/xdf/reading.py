@@ -4,7 +4,7 @@ pyxdf parses the chunks. It would hold every sample and time stamp in memory, so
 and the clocks are synchronised here.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
@@ -59,12 +59,12 @@ def read(file: RecordingFile, options: SourceOptions) -> Contents:
 
 def _placed(
     stamps: SpooledColumn, declared: float, given: float | None, notes: list[str]
-) -> tuple[float, list[Segment]]:
+) -> tuple[float, Sequence[Segment]]:
     """`--rate` settles it where the header and the stamps disagree. Elsewhere it was meant for other files."""
     remarks: list[str] = []
     rate, segments = place(stamps, declared, remarks)
     if given and rate not in (declared, given):
-        return place(stamps, given, notes, fixed=True)
+        return place(stamps, given, notes, declared=False, fixed=True)
     notes += remarks
     return rate, segments
 
@@ -173,7 +173,7 @@ def _rank(about: Description) -> tuple[bool, ...]:
 
 
 def _annotations(
-    markers: list[Stream], stamps: SpooledColumn, rate: float, segments: list[Segment]
+    markers: list[Stream], stamps: SpooledColumn, rate: float, segments: Sequence[Segment]
 ) -> Iterator[Annotation]:
     """Each marker falls on the sample that is stamped next after it."""
     firsts = [segment.first for segment in segments]
