@@ -3,7 +3,8 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path, PurePath
@@ -32,6 +33,8 @@ from ictal.runs.signal import is_recording_of
 
 APART = "ictal-results"
 """The folder in `--out` for what must not lie beside the user's own files."""
+_LONGEST_STEM = 220
+"""File systems allow names of 255, and the drafts of SzCORE's table add 35. Linux counts bytes, and others letters."""
 
 logger = logging.getLogger(__name__)
 
@@ -162,11 +165,13 @@ def place_results(
     given: Iterable[str | os.PathLike[str]],
     out: Path,
     settings: object,
-    options: SourceOptions = DEFAULT_OPTIONS,
+    options: SourceOptions,
+    on_problem: Callable[[RecordingFile, str], object],
 ) -> list[Results]:
     """`out` mirrors the folders below those given, which is how SzCORE pairs a detector's tables with the true ones.
 
     A recording has one place in `out`, however it is named to a later replay, so it keeps its marks and counts once.
+    One that can have none is given to `on_problem`, with the reason.
     """
     from importlib.metadata import version
 
@@ -187,7 +192,17 @@ def place_results(
         inputs = digest([made_with, state_of(file)])
         folders = (RunFolder(parent / (stem if n == 1 else f"{stem}-{n}")) for n in count(1))
         candidates = (Results(file, folder, inputs, options) for folder in folders)
-        results = next(c for c in candidates if str(c.folder.path).casefold() not in placed and c.is_free())
+        if (excess := len(os.fsencode(stem) if sys.platform == "linux" else stem) - _LONGEST_STEM) > 0:
+            on_problem(
+                file, f"its name is too long for its results to be named after it; shorten it by {excess} letters"
+            )
+            continue
+        try:
+            results = next(c for c in candidates if str(c.folder.path).casefold() not in placed and c.is_free())
+        except OSError as error:
+            logger.debug("cannot place the results of %s", file.name, exc_info=True)
+            on_problem(file, f"its results cannot go into {parent}: {error.strerror}; choose another --out")
+            continue
         if not read_receipt(results.folder) and (known := earlier.get(identity(file)) or _orphan_of(results, orphans)):
             # The results of a file that was tried alone, or has moved, go to where they mirror its archive.
             misplaced = known in orphans or len(known.path.parts) < len(results.folder.path.parts)

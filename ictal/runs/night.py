@@ -1,7 +1,7 @@
 """The runs of consecutive files as one night, on one clock. A run on its own is a night of one part.
 
 Each file has its own folder, with times from its own first sample. An alarm or a mark is kept in the folder of the
-file in which it begins, and may reach past that file's end.
+file in which it begins, and may reach past that file's end. What two files both hold belongs to the later.
 """
 
 import logging
@@ -118,6 +118,11 @@ class Night:
 
     def part_at(self, time: float) -> NightPart:
         return self.parts[index_at(time, [part.start for part in self.parts])]
+
+    def own_span(self, part: NightPart) -> Span:
+        """A file's span, less what the next file repeats, so that sums over a night count each second once."""
+        later = (other.start for other in self.parts if other.start > part.start)
+        return part.start, min(part.span[1], next(later, math.inf))
 
     def part_of(self, folder: RunFolder) -> NightPart:
         return next(part for part in self.parts if part.folder == folder)

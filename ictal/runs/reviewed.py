@@ -54,7 +54,8 @@ def reviewed_signal(folder: RunFolder, on_note: Callable[[str], object] = lambda
     spans = [part.span for part in night.parts]
     confirmed = [finding.span for finding in found if finding.review in ("real", "missed")]
     seizures = [span for span in confirmed if spans[_home(span, spans)] == part.span]
-    seizures, free = (shifted(clipped(own, part.span), -part.start) for own in (seizures, seizure_free(found, marks)))
+    seizures = shifted(clipped(seizures, part.span), -part.start)
+    free = shifted(clipped(seizure_free(found, marks), night.own_span(part)), -part.start)
     if not (seizures or free):
         return []
 

@@ -1,5 +1,6 @@
 """Replaying many recordings: one that cannot be used is reported, and the others finish."""
 
+import errno
 import math
 import os
 import sys
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ictal.channels.options import SourceOptions
 from ictal.console import command_line, complain, say
-from ictal.disk import require_writable
+from ictal.disk import DiskError, require_writable
 from ictal.errors import InputError, UsageError
 from ictal.events import Event, FaultStart, Note, Summary, is_too_short, to_json
 from ictal.io.finding import find_recordings, parts_of
@@ -90,13 +91,18 @@ def replay_batch(
     for error in tally.unusable:
         complain(error)
     skipped = {name: why for name, _, why in (str(error).partition(": ") for error in tally.unusable)}
-    whose = people_of(files, people)
+    whose, found = people_of(files, people), len(files)
 
     with ExitStack() as stack:
         places: dict[RecordingFile, Results] = {}
         if out and files:
             settings = [model or [load_model("scalp"), load_model("bonn")], options.detection]
-            places = _claim_places(whose, paths, out, settings, reading, keep_people=people is None)
+            places, problems = _claim_places(whose, paths, out, settings, reading, keep_people=people is None)
+            for file, problem in problems.items():
+                _count(file, InputError(f"{file.name}: {problem}"), tally)
+                skipped[file.name] = problem
+            whose = {file: person for file, person in whose.items() if file in places}
+            files = [file for file in files if file in places]
             stack.enter_context(_tables(out, places, skipped, tally, printing=printing))
         runner = _Runner(cluster, stack)
         jobs = _plan(whose, places, Job((), reading, replace(options, out=out), model), runner)
@@ -128,7 +134,7 @@ def replay_batch(
                     notes.show(event, as_json=options.json)
             _count(file, outcome, tally)
         notes.close()
-        if len(files) > 2:
+        if found > 2:
             say(str(tally))
     return tally
 
@@ -141,19 +147,32 @@ def _claim_places(
     reading: SourceOptions,
     *,
     keep_people: bool,
-) -> dict[RecordingFile, Results]:
-    """Places are chosen and claimed in one step, so that two replays into one folder never take the same.
+) -> tuple[dict[RecordingFile, Results], dict[RecordingFile, str]]:
+    """Each file's place, or why it has none.
 
+    Places are chosen and claimed in one step, so that two replays into one folder never take the same.
     With `keep_people`, as when there is no `--people`, `people` is brought in line with what `out` has from earlier.
     """
     require_writable(out)
     with locked(out / ".places.lock"):
-        places = {results.file: results for results in place_results(list(people), paths, out, settings, reading)}
-        for file, person in (with_earlier_pseudonyms(people, out) if keep_people else people).items():
+        problems: dict[RecordingFile, str] = {}
+        placed = place_results(list(people), paths, out, settings, reading, problems.__setitem__)
+        places = {results.file: results for results in placed}
+        named = with_earlier_pseudonyms(people, out) if keep_people else people
+        for file in list(places):
             earlier = read_receipt(places[file].folder) if keep_people else None
-            people[file] = person or (earlier.person if earlier else None)
-            places[file].claim(people[file])
-    return places
+            people[file] = named[file] or (earlier.person if earlier else None)
+            try:
+                places[file].claim(people[file])
+            except DiskError as error:
+                if getattr(error.__cause__, "errno", None) in (
+                    errno.ENOSPC,
+                    errno.EDQUOT,
+                ):  # All others would fail too.
+                    raise
+                problems[file] = str(error)
+                del places[file]
+    return places, problems
 
 
 @contextmanager
@@ -196,7 +215,7 @@ def _plan(
     headers = {file: header for file, header in known.items() if header}
     return [
         replace(blank, links=tuple(links), places=tuple(places[link.file] for link in links if places))
-        for links in nights(people, headers)
+        for links in nights(people, headers, blank.reading)
     ]
 
 

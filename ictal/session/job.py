@@ -95,11 +95,14 @@ class Job:
     def _only(self, piece: slice) -> "Job":
         links = self.links[piece]
         links = tuple(replace(link, start=round(link.start - links[0].start, 6)) for link in links)
+        if piece.start:  # It no longer continues the file before.
+            links = (replace(links[0], notes=()), *links[1:])
         return replace(self, links=links, places=self.places[piece])
 
     def _replay(self, speed: float | None, review: bool) -> list[Outcome]:
         links, name, detection = self.links, self.links[0].file.name, self.options.detection
         first = links[0].file.open(self.reading)
+        first.notes = (*first.notes, *links[0].notes)
         model = model_for(first, self.model)
         night = [(place.folder, link.start) for place, link in zip(self.places, links, strict=False)]
         new_cuts = self._new_cuts()
@@ -138,7 +141,7 @@ class Job:
 
     def _open_next(self, cutter: Cutter, index: int) -> Recording:
         recording = self.links[index].file.open(self.reading)
-        for note in recording.notes:
+        for note in (*recording.notes, *self.links[index].notes):
             cutter.add_note(index, note)
         return recording
 

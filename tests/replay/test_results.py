@@ -1,5 +1,6 @@
 from pathlib import PureWindowsPath
 
+from ictal.channels.options import DEFAULT_OPTIONS
 from ictal.io.finding import find_recordings
 from ictal.replay.results import mirrored, place_results
 
@@ -12,7 +13,7 @@ def touch(*paths):
 
 
 def place(paths, out):
-    return place_results(find_recordings(paths), paths, out, settings=None)
+    return place_results(find_recordings(paths), paths, out, None, DEFAULT_OPTIONS, print)
 
 
 def tables(paths, out):

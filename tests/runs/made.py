@@ -7,6 +7,7 @@ from datetime import datetime
 import edfio
 import numpy as np
 
+from ictal.channels.options import DEFAULT_OPTIONS
 from ictal.events import SeizureEnd, SeizureStart, Summary, to_json
 from ictal.io.finding import find_recordings
 from ictal.replay.results import place_results
@@ -43,7 +44,7 @@ def background(seconds, seed=0, rows=2, rate=64):
 
 def made_run(recording, out, alarms=(), peaks=None, person=None):
     """The folder that a replay would leave, but for clips and outputs. `peaks` gives the score at some times."""
-    (place,) = place_results(find_recordings([recording]), [recording], out, settings=None)
+    (place,) = place_results(find_recordings([recording]), [recording], out, None, DEFAULT_OPTIONS, print)
     header = RecordingHeader.of(place.file.open())
     place.claim(person)
     place.begin(header)

@@ -314,3 +314,37 @@ def test_an_archives_one_line_does_not_pass_over_a_pause_of_the_heart():
     assert str(tally) == "2 recordings: 1 with an alarm, 1 with none"
     recordings = pd.DataFrame({"status": "ok", "hours_monitored": 1, "heart_pauses": [np.nan, 2]})
     assert "2 heart pauses" in repr(ictal.Tables(pd.DataFrame(columns=["review"]), recordings, pd.DataFrame()))
+
+
+def test_a_seizure_on_a_cut_that_both_files_hold_is_the_same_as_in_one_file(replay, tmp_path):
+    for name, start, end in (("whole/night", 0, 200), ("cut/a", 0, 95), ("cut/b", 93, 200)):
+        write_part(tmp_path / f"{name}.edf", start, end)
+    replay("whole", "--out", "one")
+    status, events, _ = replay("cut", "--out", "two")
+    assert status == 0 and any("first 2 s repeat" in event.get("message", "") for event in events)
+    assert table(tmp_path / "two/seizures.csv", "onset", "duration") == table(
+        tmp_path / "one/seizures.csv", "onset", "duration"
+    )
+    tables = [pd.read_csv(tmp_path / f"two/{name}_events.tsv", sep="\t") for name in "ab"]
+    assert [(own.onset[0] == 0, own.recordingDuration[0]) for own in tables] == [(False, 95), (True, 107)]
+    night = Night.of(RunFolder(tmp_path / "two/a"))
+    assert [night.own_span(part) for part in night.parts] == [(0, 93), (93, 200)]
+
+
+def test_a_file_that_is_not_joined_says_why(replay, tmp_path):
+    write_eeg(tmp_path / "eeg/a.edf", background(30))
+    write_eeg(tmp_path / "eeg/b.edf", background(30)[:, ::-1], started=STARTED + timedelta(seconds=20))
+    (said,) = (event for event in replay("eeg")[1] if "not joined" in event.get("message", ""))
+    assert Path(said["source"]).name == "b.edf"
+
+
+def test_a_file_whose_results_can_have_no_place_fails_alone(replay, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/taken").write_text("in the way of a folder")
+    for name in ("n" * 220, "n" * 250, "taken/night"):
+        write_eeg(tmp_path / "short.edf", background(30))
+        (tmp_path / "eeg" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "short.edf").rename(tmp_path / f"eeg/{name}.edf")
+    status, _, err = replay("eeg", "--out", "out")
+    assert status == 1 and err.count("shorten it by 30") == 1 and "2 unusable" in err
+    assert table(tmp_path / "out/recordings.csv", "status") == [("ok",), ("failed",), ("failed",)]
