@@ -108,9 +108,8 @@ class _ClosedUp:
     def __getitem__(self, span: slice, /) -> Floats:
         if not len(self.before):
             return self._stamps[span]
-        return (
-            self._stamps[span] - self._lost[np.searchsorted(self.before, np.arange(*span.indices(len(self))), "right")]
-        )
+        lost: Floats = self._lost[np.searchsorted(self.before, np.arange(*span.indices(len(self))), "right")]
+        return self._stamps[span] - lost
 
     def reopened(self, segments: Sequence[Segment], rate: float) -> Sequence[Segment]:
         """The segments of these stamps, with the holes put back."""
