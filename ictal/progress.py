@@ -18,10 +18,10 @@ def quietly(stage: str, done: int, total: int) -> None:
 
 
 def tracked(jobs: Sequence[Any], stage: str, progress: Progress, prefer: Backend = "processes") -> list[Any]:
-    """The results of `joblib.delayed` calls, in order."""
+    """The results of `joblib.delayed` calls, in order. A lone one is not worth starting a process for."""
     results = []
     progress(stage, 0, len(jobs))
-    for result in results_of(jobs, prefer):
+    for result in results_of(jobs, prefer if len(jobs) > 1 else "one thread"):
         results.append(result)
         progress(stage, len(results), len(jobs))
     return results

@@ -159,7 +159,7 @@ def evaluate_all(
     ]
     if later:
         on_note(f"{len(later)} of the recordings continue another, and are scored with it as one night")
-    small = found.segments or len(jobs) == 1 or not loaded  # Starting processes would take longer than the work.
+    small = found.segments or not loaded  # Starting processes would take longer than the work.
     with workers(cluster), progress_bars() if verbose else nullcontext(quietly) as progress:
         outcomes = [*chain(*tracked(jobs, "Detecting", progress, prefer="one thread" if small else "processes"))]
     errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
