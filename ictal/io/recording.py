@@ -164,7 +164,8 @@ class RecordingFile(StoredFile):
                 unknown = f"it is in no format that ictal reads; give one of {' '.join(READERS)}, or move it away"
                 raise InputError(why_unread(self.plain_name.suffix.lower()) or unknown)
             contents = import_module(f"ictal.io.formats.{self.reader}").read(self, options)
-            if re.search(r"(?i)_i?eeg\.", self.filename.name):
-                for table in Folder(self.siblings()).named(f"{self.stem}_channels.tsv"):
+            name = f"{self.stem}_channels.tsv"  # as BIDS has it, and as `denoise` writes it under any name
+            if re.search(r"(?i)_i?eeg\.", self.filename.name) or self.path.with_name(name).exists():
+                for table in Folder(self.siblings()).named(name):
                     contents = with_declared_types(contents, table)
             return Recording(self.name, contents, options)

@@ -238,3 +238,8 @@ def test_roles_that_no_table_can_keep_are_named(tmp_path, capsys):
     source = leads(tmp_path / "a_eeg.edf", "ECG", "Cz", "EMG")
     assert denoise(source, tmp_path / "b_eeg.edf", "--eeg", "Cz,EMG") == 0
     assert "give --eeg 2,3 when you replay it" in capsys.readouterr().err
+
+
+def test_a_lead_that_was_named_stays_ecg(tmp_path):
+    assert denoise(leads(tmp_path / "night.edf", "X1", "Cz"), out := tmp_path / "clean.edf", "--ecg", "X1") == 0
+    assert [channel.role for channel in open_recording(out).layout.channels] == ["ecg", "eeg"]
