@@ -26,7 +26,7 @@ from ictal.runs.night import Night, find_folders
 from ictal.runs.receipt import RecordingHeader, read_receipt
 from ictal.runs.reviewed import reviewed_signal
 from ictal.signals import Channel
-from ictal.spans import Span, shifted
+from ictal.spans import Span, shifted, union
 from ictal.stream.terminal import gist
 
 _FINGERPRINT_SAMPLES = 16384
@@ -155,7 +155,7 @@ def consecutive(corpus: Sequence[Annotated]) -> list[tuple[NightFile, ...]]:
     people = {file: by_file[file].person if by_file[file].person_known else None for file in headers}
     return [
         tuple(NightFile(by_file[link.file], (link.start, link.start + headers[link.file].duration)) for link in night)
-        for night in nights(people, headers)
+        for night in nights(people, headers, corpus[0].options if corpus else SourceOptions())
         if len(night) > 1
     ]
 
@@ -177,8 +177,9 @@ def across_cuts(parts: Sequence[NightFile], spans: Sequence[Sequence[Span]]) -> 
         start, end = part.span
         placed = [(onset, min(offset, end)) for onset, offset in shifted(own, start)]
         if placed and joined and joined[-1][1] >= last_end - SEAMLESS_S and placed[0][0] <= start + SEAMLESS_S:
-            placed[0] = joined.pop()[0], placed[0][1]
-        joined, last_end = joined + placed, end
+            placed[0] = min(joined[-1][0], placed[0][0]), max(joined.pop()[1], placed[0][1])
+        # Where the files overlap, both may mark the same seizure.
+        joined, last_end = union(joined + placed) if start < last_end < np.inf else joined + placed, end
     return tuple(joined)
 
 

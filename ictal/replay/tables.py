@@ -20,7 +20,7 @@ from ictal.runs.findings import Finding, Review
 from ictal.runs.marks import Mark
 from ictal.runs.night import Night, NightPart
 from ictal.runs.receipt import relative_path
-from ictal.spans import overlap, shifted, without
+from ictal.spans import Span, overlap, shifted, without
 from ictal.times import local
 
 Row = dict[str, Any]
@@ -115,7 +115,7 @@ def _night_rows(night: Night, home: Path) -> tuple[list[Row], list[Row]]:
     for finding in found:
         own[night.part_at(finding.onset)].append(finding)
     seizures = [_seizure_row(night, part, finding) for part in night.parts for finding in own[part]]
-    recordings = [_recording_row(part, own[part], found, marks, home) for part in night.parts]
+    recordings = [_recording_row(part, night.own_span(part), own[part], found, marks, home) for part in night.parts]
     for earlier, row in zip(night.parts, recordings[1:], strict=False):
         row["continues"] = earlier.name
     return seizures, recordings
@@ -145,7 +145,10 @@ def _seizure_row(night: Night, part: NightPart, finding: Finding) -> Row:
     return row
 
 
-def _recording_row(part: NightPart, own: list[Finding], found: list[Finding], marks: list[Mark], home: Path) -> Row:
+def _recording_row(
+    part: NightPart, span: Span, own: list[Finding], found: list[Finding], marks: list[Mark], home: Path
+) -> Row:
+    """The figures are of `span`, which leaves out what the next file repeats."""
     receipt, summary = part.receipt, part.summary
     problem = receipt.problem if receipt else ""
     if not part.folder.journal.exists():
@@ -156,12 +159,13 @@ def _recording_row(part: NightPart, own: list[Finding], found: list[Finding], ma
         status = "unfinished"
     else:
         status = "ok" if part.monitored > 0 else "not judged" if part.unjudged else "too short"
+    length, blind = span[1] - span[0], shifted(part.not_monitored, part.start)
     row = _names(part) | {
         "status": status,
         "start_time": _moment(part, 0),
-        "hours": part.duration / 3600,
-        "hours_monitored": part.monitored / 3600,
-        "hours_looked_through": overlap(part.span, [mark.span for mark in marks if mark.verdict == "clear"]) / 3600,
+        "hours": length / 3600,
+        "hours_monitored": round(length - overlap(span, blind), 3) / 3600,
+        "hours_looked_through": overlap(span, [mark.span for mark in marks if mark.verdict == "clear"]) / 3600,
         "heart_pauses": len(pauses(part.events)) if summary and summary.heart_monitored else None,
         "not_watched": ", ".join(summary.not_watched) or None if summary else None,
         "model": part.about.model,
@@ -173,8 +177,8 @@ def _recording_row(part: NightPart, own: list[Finding], found: list[Finding], ma
         row |= {name: reviews[name] for name in _REVIEWS}
         row |= {
             "seizures": sum(finding.is_seizure for finding in own),
-            "seizure_seconds": overlap(part.span, seizures),
-            "burden_seconds": overlap(part.span, without(seizures, shifted(part.not_monitored, part.start))),
+            "seizure_seconds": overlap(span, seizures),
+            "burden_seconds": overlap(span, without(seizures, blind)),
             "detected": len({id(detection) for f in own if not f.is_rest for detection in f.detections}),
         }
     return _with_rates(row)

@@ -329,6 +329,8 @@ def test_a_seizure_on_a_cut_that_both_files_hold_is_the_same_as_in_one_file(repl
     assert [(own.onset[0] == 0, own.recordingDuration[0]) for own in tables] == [(False, 95), (True, 107)]
     night = Night.of(RunFolder(tmp_path / "two/a"))
     assert [night.own_span(part) for part in night.parts] == [(0, 93), (93, 200)]
+    sums = "hours", "hours_monitored", "seizure_seconds"
+    assert table(tmp_path / "two/people.csv", *sums) == table(tmp_path / "one/people.csv", *sums)
 
 
 def test_a_file_that_is_not_joined_says_why(replay, tmp_path):
