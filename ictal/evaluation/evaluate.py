@@ -31,7 +31,8 @@ from ictal.io.recording import Recording
 from ictal.model.file import load_model
 from ictal.model.recipe import Model
 from ictal.progress import progress_bars, quietly, tracked
-from ictal.replay.consecutive import Joined, Link
+from ictal.replay.consecutive import Link
+from ictal.replay.joined import Joined
 from ictal.replay.parallel import workers
 
 AnyModel = Model | PathLike

@@ -1,10 +1,10 @@
-"""Files that follow each other on the clock: finding them, and playing them as one recording."""
+"""Finding the files that follow each other on the clock."""
 
 import logging
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -18,7 +18,6 @@ from ictal.errors import InputError
 from ictal.io.people import patient_field
 from ictal.io.recording import Recording, RecordingFile
 from ictal.runs.receipt import RecordingHeader
-from ictal.signals import Chunk, Layout
 
 SEAMLESS_S = 1.0
 """An EDF's clock counts whole seconds, so files that seem this far apart, either way, have no sample between them."""
@@ -236,38 +235,6 @@ def _reads_so_in_some_zone(first: datetime, second: datetime, shift: float) -> b
 @cache
 def _zones() -> list[ZoneInfo]:
     return [ZoneInfo(name) for name in available_timezones()]
-
-
-class UnreadablePartError(InputError):
-    """The file with this index cannot be read to its end. The rest of its night may still be."""
-
-    def __init__(self, error: InputError, index: int) -> None:
-        super().__init__(str(error))
-        self.index = index
-
-
-class Joined:
-    """A night's files, played as one recording. Only one is open at a time."""
-
-    def __init__(self, links: Sequence[Link], first: Recording, open_file: Callable[[int], Recording]) -> None:
-        self._links, self._first, self._open = links, first, open_file
-        self.layout: Layout = first.layout
-        self.notes = first.notes
-        last = links[-1]
-        self.duration = last.start + (last.header.duration if last.header else first.duration)
-
-    def chunks(self, seconds: float) -> Iterator[Chunk]:
-        rate, played = self.layout.sampling_rate, 0.0
-        for index, link in enumerate(self._links):
-            try:
-                recording = self._open(index) if index else self._first
-                for chunk in recording.chunks(seconds):
-                    start = chunk.start + link.start
-                    if (repeated := max(round((played - start) * rate), 0)) < chunk.samples.shape[1]:
-                        yield replace(chunk, samples=chunk.samples[:, repeated:], start=start + repeated / rate)
-                played = link.start + recording.duration
-            except InputError as error:
-                raise UnreadablePartError(error, index) from error
 
 
 def _whose(file: RecordingFile, people: Mapping[RecordingFile, str | None]) -> Hashable:

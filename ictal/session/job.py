@@ -13,8 +13,9 @@ from ictal.errors import InputError
 from ictal.events import Event
 from ictal.io.recording import Recording, RecordingFile
 from ictal.model.recipe import Model
-from ictal.replay.consecutive import Joined, Link, UnreadablePartError
+from ictal.replay.consecutive import Link
 from ictal.replay.detect import model_for
+from ictal.replay.joined import Joined, UnreadablePartError
 from ictal.replay.player import play
 from ictal.replay.results import Results
 from ictal.runs.cutter import Cut, Cutter

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from ictal.io.recording import RecordingFile
-from ictal.replay.consecutive import Joined, nights
+from ictal.replay.consecutive import nights
+from ictal.replay.joined import Joined
 from ictal.runs.receipt import RecordingHeader
 from tests.runs.made import STARTED, write_eeg
 

@@ -3,34 +3,25 @@
 import csv
 import io
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
 
 from ictal.errors import InputError
-from ictal.io import tables
 from ictal.io.annotations import background
+from ictal.io.annotations.beside import TableFolder, as_it_is, entry_of, read_table
 from ictal.io.annotations.labels import CELLS, Meaning, claim_of, is_chosen, meaning_of, mentions_seizure
 from ictal.io.annotations.mne_times import MneClock, require_same_origin
 from ictal.io.annotations.options import DEFAULT_ANNOTATIONS, AnnotationOptions
 from ictal.io.annotations.seizures import Marks, UnannotatedError, spans_of, tidy
-from ictal.io.annotations.summaries import SienaEntry
-from ictal.io.annotations.tables import MAX_TABLE_BYTES, AnnotationRows, AnnotationTable, Entry, parse_table
+from ictal.io.annotations.tables import AnnotationRows, AnnotationTable, Entry
 from ictal.io.annotations.timing import SLACK_S, Timebase, in_seconds
 from ictal.io.contents import Annotation, Contents
-from ictal.io.formats import reader_of
-from ictal.io.formats.columns import holds_samples
 from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.spans import Span
 
-_WORDS = ("events", "annotations", "annotation", "seizures", "labels")
-_SUFFIXES = (".tsv", ".csv_bi", ".csv", ".txt")
-_SHARED = re.compile(rf"({'|'.join(_WORDS)})\.(tsv|csv|txt)")
-_SUMMARY = re.compile(r".*-summary\.txt|seizures-list-.*\.txt")
 _LISTED = 20  # labels in one message
 
 
@@ -51,7 +42,7 @@ class AnnotationFinder:
         self._note, self._chosen = note, options.seizure_label
         self._met: dict[Meaning, Counter[str]] = defaultdict(Counter)
         self._doubts: dict[str, str] = {}  # each label that must be settled, and where it was first met
-        self._folders: dict[PurePath, _Folder] = {}
+        self._folders: dict[PurePath, TableFolder] = {}
         self._unquoted = 0
         self._tables: dict[RecordingFile, AnnotationTable] = {}
 
@@ -89,10 +80,10 @@ class AnnotationFinder:
         except InputError:
             if not (unread := next((source for source in own if source not in self._tables), None)):
                 raise
-            return _as_it_is(unread, file)  # It can be corrected there as well as here.
+            return as_it_is(unread, file)  # It can be corrected there as well as here.
         table = found.table
         if found.source in own and set(table.entries) == {""} and not table.by_mne and not _is_spliced(stored):
-            return _as_it_is(found.source, file)
+            return as_it_is(found.source, file)
         with named_errors(found.name):
             marks = self._marks(found, file, base, stored)
             if any(math.isinf(mark.onset) for mark in marks.annotations):
@@ -103,9 +94,9 @@ class AnnotationFinder:
                     raise InputError("its times are not in seconds; add (ms) or (samples) to its headings")
             return "_events.tsv", _as_table(_with_pauses(marks, stored), table)
 
-    def _folder(self, file: RecordingFile) -> "_Folder":
+    def _folder(self, file: RecordingFile) -> TableFolder:
         if file.location.parent not in self._folders:
-            self._folders[file.location.parent] = _Folder(file.siblings())
+            self._folders[file.location.parent] = TableFolder(file.siblings())
         return self._folders[file.location.parent]
 
     def _find(self, file: RecordingFile, by_ictal: list[str]) -> _Found | None:
@@ -115,13 +106,13 @@ class AnnotationFinder:
         for source in own + folder.shared_tables:
             with named_errors(source.name):
                 if source not in self._tables:
-                    self._tables[source] = _read_table(source)
+                    self._tables[source] = read_table(source)
                     if strays := folder.strays(self._tables[source]):
                         self._note(f"{source.name}: it names recordings that are not beside it: {strays:.200}")
                 table = self._tables[source]
                 if table.by_ictal or folder.is_result(source):
                     by_ictal.append(source.filename.name)
-                elif (entry := _entry(table, file, source in own or folder.holds_one)) is not None:
+                elif (entry := entry_of(table, file, source in own or folder.holds_one)) is not None:
                     name = source.name if source in own else f"{source.name}: for {file.filename.name}"
                     for unused in (other for other in own if other != source and other not in self._tables):
                         self._note(f"{unused.name}: it is not used, since {source.filename} goes first")
@@ -273,12 +264,6 @@ def _with_pauses(marks: Marks, stored: Contents) -> list[Annotation]:
     return [Annotation(a, b - a if mark.duration > 0 else mark.duration, mark.text) for (a, b), mark in spans]
 
 
-def _as_it_is(table: RecordingFile, file: RecordingFile) -> tuple[str, bytes]:
-    name = table.plain_name.name
-    start = max((own for own in _names_of(file) if name.lower().startswith(own)), key=len)
-    return name[len(start) :], table.head(MAX_TABLE_BYTES + 1)
-
-
 def _as_table(marks: list[Annotation], like: AnnotationTable) -> bytes:
     """A unit that was left to be inferred is left so again, and from the same kind of column."""
     unit, by_end = " (s)" * like.unit_stated, not (like.unit_stated or like.by_duration)
@@ -297,74 +282,3 @@ def _listed(counts: dict[str, int]) -> str:
     labels: Iterable[str] = sorted(counts, key=lambda label: (not mentions_seizure(label), -counts[label]))[:_LISTED]
     more = f", and {len(counts) - _LISTED} more" if len(counts) > _LISTED else ""
     return ", ".join(f"{label[:100]!r} ({counts[label]})" for label in labels) + more
-
-
-class _Folder:
-    """The files beside a recording, on disk or in a zip."""
-
-    def __init__(self, files: list[RecordingFile]) -> None:
-        self._files = {file.plain_name.name.lower(): file for file in files}
-
-    @cached_property
-    def shared_tables(self) -> list[RecordingFile]:
-        named = self._files.items()
-        return [f for name, f in named if _SUMMARY.fullmatch(name) or (_SHARED.fullmatch(name) and _has_headings(f))]
-
-    @cached_property
-    def holds_one(self) -> bool:
-        """Whether a table that names no recording can only be about the one that is here."""
-        files = [file for file in self._files.values() if reader_of(file.plain_name.name)]
-        return len({file.stem for file in files if file.reader != "text" or holds_samples(file)}) <= 1
-
-    def tables_of(self, file: RecordingFile) -> list[RecordingFile]:
-        endings = [separator + word for word in _WORDS for separator in "_.- "]
-        names = [(stem, suffix) for stem in _names_of(file) for suffix in _SUFFIXES]
-        named = (self._files.get(stem + ending + suffix) for ending in endings for stem, suffix in names)
-        # One that differs only in its suffix may as well be the same samples, exported.
-        alike = filter(None, (self._files.get(stem + suffix) for stem, suffix in names))
-        return [*filter(None, named), *filter(_has_headings, alike)]
-
-    def strays(self, table: AnnotationTable) -> str:
-        """The names in a table's rows that no file here has. A slip in one would lose that row's seizure."""
-        known = {name for file in self._files.values() for name in _names_of(file)}
-        named = [name for name, entry in table.entries.items() if name and isinstance(entry, AnnotationRows)]
-        return ", ".join(repr(name) for name in named if name not in known)
-
-    def is_result(self, table: RecordingFile) -> bool:
-        """`replay --out` puts night_events.tsv beside the folder night, which holds the rest of that replay."""
-        stem, ending, _ = table.filename.name.lower().partition("_events.tsv")
-        beside = filter(None, (self._files.get(stem + kind) for kind in ("", "_eeg", "_ieeg") if ending))
-        return any(child.filename.name == "replay.json" for run in beside if run.is_dir() for child in run.children())
-
-
-def _names_of(file: RecordingFile) -> list[str]:
-    """What a table, or its own name, may call a recording."""
-    names = (file.stem, file.plain_name.stem, file.plain_name.name, file.filename.name)
-    return list(dict.fromkeys(name.lower() for name in names))
-
-
-def _entry(table: AnnotationTable, file: RecordingFile, alone: bool) -> Entry | None:
-    """What a table says of a recording. `alone` is whether it can be about no other."""
-    entries = [table.entries[name] for name in _names_of(file) if name in table.entries]
-    if len(entries) > 1 and isinstance(entries[0], AnnotationRows):
-        return AnnotationRows(
-            [row for entry in entries if isinstance(entry, AnnotationRows) for row in entry.rows], entries[0].in_samples
-        )
-    if entries or not alone:
-        return next(iter(entries), None)
-    # Where a patient has one recording, Siena's list may call PN01-1.edf just PN01.edf.
-    (name, only), *more = table.entries.items() or [("", None)]
-    shortened = isinstance(only, SienaEntry) and not more and file.stem.lower().startswith(PurePath(name).stem)
-    return only if shortened else table.entries.get("")
-
-
-def _read_table(file: RecordingFile) -> AnnotationTable:
-    if len(text := tables.read_text(file.open_bytes(), MAX_TABLE_BYTES + 1)) > MAX_TABLE_BYTES:
-        raise InputError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MiB for annotations; split it by recording")
-    return parse_table(text, file.filename.name)
-
-
-def _has_headings(file: RecordingFile) -> bool:
-    """Whether this is a table of something else than samples."""
-    with named_errors(file.name):
-        return holds_samples(file) is False
