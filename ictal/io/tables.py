@@ -82,7 +82,10 @@ def delimiter_of(lines: Iterable[str]) -> str:
     def merit(delimiter: str) -> float:
         widths = Counter(line.count(delimiter) if delimiter != " " else len(line.split()) - 1 for line in content)
         cells = [cell for line in content for cell in split(line, delimiter) if cell]
-        values = sum(bool(NUMBER.fullmatch(cell) or TIME.fullmatch(cell)) or is_missing(cell) for cell in cells)
+        words = [cell for cell in cells if not (NUMBER.fullmatch(cell) or TIME.fullmatch(cell) or is_missing(cell))]
+        values = len(cells) - len(words)
+        if delimiter == " ":  # It has cut a name such as "a.edf,Patient 1", and left the real delimiter whole.
+            values = max(values - sum(bool(re.search("[,;|]", word)) for word in words), 0)
         usual = max((count for width, count in widths.items() if width), default=0)
         # Any line of words has spaces, and quoted or sparse rows differ in width, so evenness counts for less.
         evenness = (usual + len(content) - widths[0]) * (0.6 if delimiter == " " else 1)
