@@ -38,7 +38,7 @@ def test_the_night_is_all_there(full_bed):
 
 
 def test_the_eeg_is_negative_up_and_true_to_its_scale_bar(tmp_path):
-    samples = np.random.default_rng(0).normal(0, 1, (1, 40 * 256))
+    samples = np.random.default_rng(0).normal(0, 5, (1, 40 * 256))
     samples[0] -= 100 * np.exp(-(((np.arange(40 * 256) / 256 - 22) / 0.015) ** 2))
     layout = replace(NIGHT.layout, channels=(Channel("C3", "eeg"),))
     with Bedside(tmp_path, layout=layout, samples=samples) as bed:

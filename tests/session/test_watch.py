@@ -12,7 +12,7 @@ from ictal.session.live import _Readiness, watch
 from ictal.stream.lsl.amplifier import serve
 from ictal.threads import start
 from tests.detector.loud import LOUD, patient
-from tests.patience import LONG_S, eventually
+from tests.patience import LONG_S
 
 pytestmark = pytest.mark.usefixtures("lsl", "home")
 
@@ -43,11 +43,11 @@ def test_a_wrong_argument_is_refused_at_the_call():
 
 def test_watching_is_not_said_while_the_detector_compiles(monkeypatch):
     ready, said = Flag(), []
-    monkeypatch.setattr("ictal.session.live.say", said.append)
+    monkeypatch.setattr("ictal.session.live.say_soon", said.append)
     with closing(_Readiness(ready)) as sink:
         sink.on_layout(patient().layout, ("F7-T3",))
         sink.poll()
-        assert not Flag().wait(0.1) and not said
+        assert not said
         ready.set()
         sink.poll()
-        assert eventually(lambda: said)[0].startswith("Watching")
+        assert said[0].startswith("Watching")
