@@ -221,6 +221,7 @@ def _shared_seconds(earlier: Recording, later: Recording, about: float) -> float
     return float(earlier.duration - tail.start - best / rate) if fits else 0.0
 
 
+@lru_cache(4096)  # Anonymised files all begin alike, so each pair of them asks the same.
 def _reads_so_in_some_zone(first: datetime, second: datetime, shift: float) -> bool:
     """Whether the clocks of some country were moved by `shift` seconds between these two readings."""
     passed = second - first - timedelta(seconds=shift)
