@@ -104,9 +104,9 @@ class SampleClock:
             packets = self._whole_packets(steps)
             if jumps_back[0] or steps[0] > self._wait + LEAP_S:
                 self._restart(steps[0])
-            elif packets[0] and _are_lost(steps[: (end := _first(stamps > stamps[0] + HOLD_S))] * self._pace):
-                if not last and end == len(self._stamps):
-                    break
+            elif packets[0] and not last and self._keeps_the_beat_so_far(steps):
+                break
+            elif packets[0] and _are_lost(steps[: _first(stamps > stamps[0] + HOLD_S)] * self._pace):
                 self._skip_lost(float(steps[0]))
             elif steps_up[0]:
                 end = _first(jumps_back | (stamps > stamps[0] + HOLD_S))
@@ -135,6 +135,10 @@ class SampleClock:
         if self._pace != self._declared or self._jitter * self._pace > 1 or missing.max() < 1.5:
             return np.zeros(len(steps), bool)
         return (missing > 1.5) & (steps < HOLD_S) & _on_the_beat(missing)
+
+    def _keeps_the_beat_so_far(self, steps: Stamps) -> bool:
+        """Whether a step is still to be held, since the stamps to come will tell what it was."""
+        return bool(self._stamps.max() <= self._stamps[0] + HOLD_S and _on_the_beat(steps * self._pace).all())
 
     def _release(self, late: Stamps) -> Stretch:
         """Place the next `len(late)` samples, and learn from how late they were."""

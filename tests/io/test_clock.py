@@ -140,3 +140,11 @@ def test_a_packet_that_is_late_by_whole_samples_is_no_gap():
     stamps = steady(10)
     stamps[1200:1212] += 3 / RATE
     assert Run(stamps, size=12).times == pytest.approx(steady(10, 0))
+
+
+@pytest.mark.parametrize("size", [1, 12, 256])
+def test_lost_packets_are_found_however_the_stamps_are_cut(size):
+    rng = np.random.default_rng(0)
+    stamps = steady(7200 / RATE)[np.repeat(np.r_[True, rng.random(599) >= 0.02], 12)]
+    stamps += rng.normal(0, 5e-5, len(stamps) // 12).repeat(12)
+    assert Run(stamps, size).times == pytest.approx(stamps - 1000, abs=2e-3)
