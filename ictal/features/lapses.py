@@ -10,7 +10,7 @@ from ictal.features.conditioning import BRIDGED_S, LARGEST_UV
 from ictal.signals import Floats
 
 _SHORTEST_FILL_S = 0.03  # under a packet, but over the repeats by which a source may raise its rate
-_NEVER_ALL_CLIPPED = 4  # rows; fewer may hold their values because all are at a rail
+_FEWEST_ROWS = 4  # Fewer may all keep their values by chance, or at a rail.
 
 _NOISE_HOPS = 15  # Real EEG, under anaesthesia too, has been seen to stay as small as noise for 12 s.
 _NOISE_UV, _BACK_UV = 2.0, 2.7  # RMS after filtering. Real EEG from close electrodes, at half its gain, stays under 3.
@@ -41,7 +41,7 @@ class LossCounter:
         same = 1 + np.flatnonzero((raw[0, 1:] == raw[0, :-1]) & (raw[-1, 1:] == raw[-1, :-1]))
         held = np.zeros(raw.shape[1], bool)
         held[0], held[same] = (raw[:, 0] == self._last).all(), (raw[:, same] == raw[:, same - 1]).all(axis=0)
-        held &= np.abs(raw[0]) < LARGEST_UV if len(raw) >= _NEVER_ALL_CLIPPED else ~raw.any(axis=0)
+        held &= (np.abs(raw[0]) < LARGEST_UV) & (len(raw) >= _FEWEST_ROWS)
         fresh = np.concatenate([[-1 - self._held], np.flatnonzero(~held)])
         self._last, self._held = raw[:, -1].copy(), raw.shape[1] - 1 - int(fresh[-1])
         lengths = np.diff(fresh) - 1

@@ -40,10 +40,10 @@ def test_a_seizure_that_rises_out_of_noise_is_caught_as_soon():
     assert 60 < after_noise.time <= plain.time + 1
 
 
-@pytest.mark.parametrize(("channels", "fill"), [(4, "last"), (4, "zeros"), (1, "zeros")])
+@pytest.mark.parametrize("fill", ["last", "zeros"])
 @pytest.mark.parametrize(("lost", "every"), [(12, 60), (80, 700)])
-def test_a_dropout_that_the_recorder_has_filled_counts_like_one_without_values(channels, fill, lost, every):
-    eeg, empty = (calm(channels=channels, rate=256) for _ in range(2))
+def test_a_dropout_that_the_recorder_has_filled_counts_like_one_without_values(fill, lost, every):
+    eeg, empty = (calm(rate=256) for _ in range(2))
     samples = np.arange(eeg.samples.shape[1])
     dropped = eeg.span(10, 90) & (samples % every < lost)
     eeg.samples = (
@@ -59,6 +59,12 @@ def test_a_dropout_that_the_recorder_has_filled_counts_like_one_without_values(c
 def test_a_source_that_repeats_each_sample_has_no_dropouts():
     eeg = calm(rate=128, duration=40)
     eeg.samples, eeg.rate = eeg.samples.repeat(8, axis=1), 1024
+    assert [event.event for event in watch(eeg).events] == ["summary"]
+
+
+def test_a_coarse_converter_makes_no_dropouts():
+    eeg = calm(channels=1, duration=40)
+    eeg.samples = 16 * (eeg.samples / 16).round()
     assert [event.event for event in watch(eeg).events] == ["summary"]
 
 
