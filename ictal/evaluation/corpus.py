@@ -25,11 +25,12 @@ from ictal.runs.folder import RunFolder
 from ictal.runs.night import Night, find_folders
 from ictal.runs.receipt import RecordingHeader, read_receipt
 from ictal.runs.reviewed import reviewed_signal
-from ictal.signals import Channel
+from ictal.signals import Channel, Chunk
 from ictal.spans import Span, shifted, union
 from ictal.stream.terminal import gist
 
 _FINGERPRINT_SAMPLES = 16384
+_COMPARED_S = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +50,7 @@ class Annotated:
     header: RecordingHeader | None = field(default=None, compare=False, repr=False)
     """By which it may continue another recording."""
     copy_of: RecordingFile | None = field(default=None, compare=False, repr=False)
-    """An earlier one of its corpus that has the same samples."""
+    """An earlier one of its corpus that has the same EEG."""
 
     def open(self) -> Recording:
         recording = self.file.open(self.options)
@@ -128,13 +129,17 @@ def load_corpus(
 
 
 def _with_copies(corpus: list[Annotated]) -> list[Annotated]:
-    """Only those that begin alike and are as long are read again."""
-    outlines = [own.header and (own.header.duration, own.header.opening) for own in corpus]
+    """Only those are read again that are as long, and whose first EEG channel begins alike."""
+    outlines = [own.header and (own.header.duration, own.header.opening[:1]) for own in corpus]
     counts = Counter(filter(None, outlines))
-    firsts: dict[str, RecordingFile] = {}
+    firsts: dict[tuple[str, str], RecordingFile] = {}
     found = []
     for own, outline in zip(corpus, outlines, strict=True):
-        first = firsts.setdefault(fingerprint(own.open()), own.file) if outline and counts[outline] > 1 else own.file
+        first = own.file
+        if outline and counts[outline] > 1:
+            recording = own.open()  # Its start alone may be flat, or the same test signal as another's.
+            middle = recording.read(recording.duration / 2, recording.duration / 2 + _COMPARED_S)
+            first = firsts.setdefault((fingerprint(recording), _digest(recording, middle)), own.file)
         found.append(own if first == own.file else replace(own, copy_of=first))
     return found
 
@@ -190,10 +195,13 @@ def people_known(corpus: Iterable[Annotated]) -> bool:
 
 def fingerprint(recording: Recording) -> str:
     """A short digest of the EEG's first samples and its length. It is the same under any name, in a zip or not."""
-    layout = recording.layout
-    opening = next(recording.chunks(_FINGERPRINT_SAMPLES / layout.sampling_rate)).samples[layout.rows("eeg")]
+    return _digest(recording, next(recording.chunks(_FINGERPRINT_SAMPLES / recording.layout.sampling_rate)))
+
+
+def _digest(recording: Recording, chunk: Chunk) -> str:
     digest = hashlib.blake2b(f"{recording.duration:.1f}".encode(), digest_size=6)
-    digest.update((np.round(opening, 2) + 0.0).astype("<f4").tobytes())  # Adding zero makes -0.0 into 0.0.
+    eeg = chunk.samples[recording.layout.rows("eeg")]
+    digest.update((np.round(eeg, 2) + 0.0).astype("<f4").tobytes())  # Adding zero makes -0.0 into 0.0.
     return digest.hexdigest()
 
 

@@ -101,3 +101,12 @@ def test_what_was_assumed_or_is_not_watched_is_said_once_for_all_recordings(tmp_
     load_corpus([tmp_path], on_note=told.append)
     assert ["(likewise 2 more)" in line for line in told] == [True, True]
     assert "assuming volts" in told[0] and "not watched: LOC" in told[1]
+
+
+def test_a_copy_is_known_by_its_eeg_and_not_by_a_flat_start(tmp_path):
+    for name, seed, heart in (("a", 0, 5), ("a_clean", 0, 6), ("b", 1, 5), ("flat1", 2, 5), ("flat2", 3, 5)):
+        eeg = noise(300, seed=seed).clip(-40, 40) * (np.arange(300 * 128) >= 140 * 128 * name.startswith("flat"))
+        signals = ("Cz", eeg), ("ECG", noise(300, seed=heart))
+        write_edf(tmp_path / f"{name}.edf", *signals, annotations=[edfio.EdfAnnotation(0, 300, "bckg")])
+    copies = {own.file.stem: own.copy_of.stem for own in load_corpus([tmp_path]) if own.copy_of}
+    assert copies == {"a_clean": "a"}
