@@ -3,32 +3,34 @@
 import math
 from collections.abc import Sequence
 
-from ictal.io.annotations.labels import Claim, claim_of, marks_artefact
+from ictal.io.annotations.labels import Claim, claim_of, is_routine
 from ictal.io.annotations.timing import SLACK_S
 from ictal.io.contents import Annotation
 from ictal.spans import Span, union, without
 
-_TAIL_S, _TAIL_SHARE = 60, 0.05
-"""A length is typed in round minutes, and scoring by epochs stops at the last whole one."""
+_EDGE_S, _EDGE_SHARE = 60, 0.05
+"""So much of either end may be left unmarked: times are typed in round minutes, and epochs stop at a whole one."""
 
 
 def cover(marks: Sequence[Annotation], recorded: Sequence[Span]) -> bool:
-    """Whether the spans of background leave nothing of what was `recorded`, but for marked artefacts."""
-    spans = [(mark, (mark.onset, mark.onset + mark.duration)) for mark in marks if mark.duration > 0]
-    if not (background := [span for mark, span in spans if claim_of(mark.text)]):
+    """Whether the spans of background leave nothing of what was `recorded`, but for marked artefacts and states."""
+    if not any(mark.duration > 0 and claim_of(mark.text) for mark in marks):
         return False
-    artefacts = [span for mark, span in spans if marks_artefact(mark.text)]
-    left = without(recorded, union((span for span in background + artefacts if span[0] < span[1]), SLACK_S))
-    if (first := next((start for start, end in left if end - start > SLACK_S), None)) is None:
-        return True
+    harmless = [mark for mark in marks if claim_of(mark.text) or is_routine(mark.text)]
+    others = [mark.onset for mark in marks if not (claim_of(mark.text) or is_routine(mark.text))]
+    spans = [(mark.onset, mark.onset + mark.duration) for mark in harmless]
     length = recorded[-1][1]
-    is_tail = length - first <= min(_TAIL_S, _TAIL_SHARE * length)
-    return is_tail and not any(first - SLACK_S <= mark.onset < length for mark in marks if not claim_of(mark.text))
+    edge = min(_EDGE_S, _EDGE_SHARE * length)
+    return all(
+        (end <= edge or start >= length - edge) and not any(start - SLACK_S <= onset < end for onset in others)
+        for start, end in without(recorded, union((span for span in spans if span[0] < span[1]), SLACK_S))
+        if end - start > SLACK_S
+    )
 
 
 def verdict(marks: Sequence[Annotation], length: float) -> Annotation | None:
     """The mark that, by its words or its place, is about the whole recording whatever its own extent."""
-    marks = [mark for mark in marks if not marks_artefact(mark.text)]
+    marks = [mark for mark in marks if not is_routine(mark.text)]
     is_alone = len({(str(mark.onset), str(mark.duration), mark.text) for mark in marks}) == 1  # TUH repeats by channel.
     latest = max((mark.onset for mark in marks), default=0)
 

@@ -142,8 +142,12 @@ _SHORTHAND = re.compile(r"(?i)\?|\b(r\W?o|s/p|c/[of])\b")  # rule out, status po
 _HARMLESS_DENIAL = re.compile(
     r"\b(no|without) (\w+ )?(clinical|motor|response)\b|\b(not|non) (respon\w+|motor|convulsive)"
 )
-_ARTEFACT = re.compile(r"(\w+ )?arti?e?facts?|bad (no data|acq skip)|artf|eyem|eybl|musc|chew|shiv|elpp|elec|null")
-"""With the codes of the TUH corpus, and the marks of time that has no samples."""
+_ROUTINE = re.compile(
+    r".*\barti?e?facts?\b.*|bad\b.*|noise|impd|impedances?( \w+)?|((artf|eyem|eybl|musc|chew|shiv|elpp|elec|null) ?)+"
+    r"|(eyes?|lights?) (open|closed|on|off)|a?sleep( stage)?( \w\w?)?|a?wake|drowsy|n?rem|n[123]|inter ?ictal|spsw"
+    r"|photic( \w+)?|hyperventilation|montage|recording (start|stop|end)s?"
+)
+"""Artefacts, states and the course of a recording, with the codes of MNE and of the TUH corpus."""
 _SZCORE_CODE = re.compile(r"sz[_-](foc|gen|uon)([_-]\w+)*($| \|)")
 _CLAUSES = re.compile(
     r"[,;:()\[\]|]|\s[-–—]+\s|\.\s|(?<=\w\w)/(?=\w\w)|\s(?:with|followed by|then)\s|\s(?=without\s)", re.IGNORECASE
@@ -181,8 +185,9 @@ def marks_end(label: str) -> bool:
     return bool(re.search(_END, _words(_main_clause(label))))
 
 
-def marks_artefact(label: str) -> bool:
-    return bool(_ARTEFACT.fullmatch(_words(label)))
+def is_routine(label: str) -> bool:
+    """Whether this cannot be a lab's own word for a seizure, as `event` or `spike-wave` can."""
+    return _plain_meaning(label) is Meaning.UNRELATED and bool(_ROUTINE.fullmatch(_words(label)))
 
 
 @lru_cache(maxsize=4096)

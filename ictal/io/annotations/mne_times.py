@@ -74,14 +74,15 @@ def require_same_origin(seizures: Sequence[Annotation], stored: Contents) -> Non
 
     def leads(mark: Annotation) -> set[float]:
         # BrainVision puts a type before the text, and a moment lasts one sample there.
-        alike = (own for own in held if own.text.endswith(mark.text) and abs(own.duration - mark.duration) < 0.02)
+        named = (own for own in held if mark.text in (own.text, own.text.partition("/")[2]))
+        alike = (own for own in named if abs(own.duration - mark.duration) < 0.02)
         return {round(mark.onset - own.onset, 1) for own in alike}
 
     common = set.intersection(*map(leads, seizures)) if held else set()
     if common and min(map(abs, common)) > SLACK_S and max(common) > 0:
         raise InputError(
             f"the recording holds the same seizures {min(lead for lead in common if lead > 0):g} s earlier, as when it "
-            "was cropped and exported; move this table away, or save it with plain onset and end in seconds"
+            "was cropped and exported; if so, move this table away, and else save it with plain onset and end"
         )
 
 

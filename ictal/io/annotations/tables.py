@@ -18,6 +18,7 @@ from ictal.io.annotations.row_labels import require_one_opinion, row_labels
 from ictal.io.annotations.seizures import Marks, UnannotatedError
 from ictal.io.annotations.summaries import ChbEntry, SienaEntry, read_summary
 from ictal.io.annotations.timing import (
+    DAY_S,
     SLACK_S,
     Basis,
     ClockTime,
@@ -97,7 +98,14 @@ class AnnotationRows:
         for rows in filter(None, (self.rows, [row for row in self.rows if claim_of(row.label)])):
             with suppress(InputError):
                 return decided_by(rows)
+        first = self.rows[0].onset if self.rows else None
+        if isinstance(first, ClockTime) and all(claim_of(row.label) for row in self.rows):
+            return lambda time: _since(first, time), False  # Of nothing but background, only the length matters.
         return lambda _: math.inf, False  # Such rows lie nowhere in the recording.
+
+
+def _since(first: ClockTime, time: ClockTime) -> float:
+    return math.inf if first.of_day is None or time.of_day is None else (time.of_day - first.of_day) % DAY_S
 
 
 Entry = AnnotationRows | ChbEntry | SienaEntry

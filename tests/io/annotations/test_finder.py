@@ -223,6 +223,7 @@ def test_what_is_unknown_is_never_taken_as_free_of_seizures(tmp_path, table, ann
         [(8, 0, "no seizure")],
         [(0, 10, "bckg"), (59, 60, "spike-wave")],
         [(0, 59, "bckg"), (59, 9, "spike-wave"), (68, 532, "bckg")],
+        [(0, 20, "event"), (20, 580, "bckg")],
         [(0, 580, "bckg"), (580, 20, "event")],
         [(0, 30, "bckg"), (30, 30, "bckg")],
         [(0, 300, "no seizures")],
@@ -242,6 +243,13 @@ def test_a_moment_or_a_short_span_says_nothing_of_the_rest(tmp_path, marks):
     [
         [(0, 600, "Background"), (59, 0, "Patient event")],
         [(0, 50, "bckg"), (50, 10, "eyem"), (60, 9, "muscle artifact"), (69, 531, "bckg")],
+        *(
+            [(0, 100, "bckg"), (100, 20, label), (120, 480, "bckg")]
+            for label in ("Artifact: muscle", "BAD_movement", "eyem_musc", "impd", "sleep", "eyes closed", "interictal")
+        ),
+        [(5, 595, "no seizure"), (5, 0, "lights off")],
+        [(0, 590, "bckg"), (599, 0, "Recording stop")],
+        [(590, 0, "No seizures recorded"), (599, 0, "Recording ends")],
         [(0, 299, "bckg"), (300, 280, "bckg")],
         [(0, 10, "bckg")],
         [(0, 0, "no seizure"), (59, 0, "lights off")],
@@ -265,6 +273,7 @@ def test_marks_that_speak_of_the_whole_recording(tmp_path, marks):
         ("file,start,end,notes\nnight.edf,n/a,n/a,no seizures\n", None),
         ("start,end,label\nn/a,n/a,bckg\n5,9,chewing\n", None),
         ("start,end,label\n22:00:00,22:10:00,background\n21:55:00,21:59:00,hook-up\n", "times of day"),
+        ("start,end,label\n21:59:30,22:10:00,no seizure\n", None),
         ("channel,start,end,label\nC3-P3,0,1,bckg\nC4-P4,0,1,bckg\n", "hold for all 600 s"),
     ],
 )

@@ -3,6 +3,7 @@ import time
 from datetime import UTC, datetime
 from unittest import mock
 
+import edfio
 import mne
 import numpy as np
 import pytest
@@ -70,3 +71,9 @@ def test_an_orig_time_is_set_against_an_edfs_start(tmp_path):
     mne.Annotations(89, 15, "seizure", DATE).save(table, overwrite=True)
     with pytest.raises(InputError, match=r"orig_time, 2026-03-02 22:00:00.*began at 1985"):
         seizures(tmp_path)
+
+
+def test_an_earlier_mark_whose_label_only_ends_alike_is_no_sign_of_a_crop(tmp_path):
+    write_edf(tmp_path / "night.edf", ("Cz", noise(130)), annotations=[edfio.EdfAnnotation(40, 30, "preictal")])
+    mne.Annotations(70, 30, "ictal").save(tmp_path / "night_annotations.txt")
+    assert seizures(tmp_path) == ((70, 100),)
