@@ -141,6 +141,10 @@ class RecordingFile(StoredFile):
     def is_bonn(self, options: SourceOptions = DEFAULT_OPTIONS) -> bool:
         return bool(self.bonn_set) and self.open(options).contents.bonn
 
+    def is_denoised(self) -> bool:
+        """Whether `ictal denoise` wrote it."""
+        return self.reader == "edf" and not self.is_dir() and b" X X ictal denoised " in self.head(168)[88:]
+
     def parts(self) -> "list[RecordingFile]":
         """This file, and then those beside it that it needs."""
         return Folder(self.siblings()).parts_of(self) if has_parts(self) else [self]
@@ -164,8 +168,7 @@ class RecordingFile(StoredFile):
                 unknown = f"it is in no format that ictal reads; give one of {' '.join(READERS)}, or move it away"
                 raise InputError(why_unread(self.plain_name.suffix.lower()) or unknown)
             contents = import_module(f"ictal.io.formats.{self.reader}").read(self, options)
-            name = f"{self.stem}_channels.tsv"  # as BIDS has it, and as `denoise` writes it under any name
-            if re.search(r"(?i)_i?eeg\.", self.filename.name) or self.path.with_name(name).exists():
-                for table in Folder(self.siblings()).named(name):
+            if re.search(r"(?i)_i?eeg\.", self.filename.name) or self.is_denoised():
+                for table in Folder(self.siblings()).named(f"{self.stem}_channels.tsv"):
                     contents = with_declared_types(contents, table)
             return Recording(self.name, contents, options)

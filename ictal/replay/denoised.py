@@ -12,6 +12,7 @@ import numpy as np
 from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
 from ictal.ecg.denoise import Denoiser
 from ictal.errors import InputError, UsageError
+from ictal.features.conditioning import BRIDGED_S
 from ictal.io.annotations.finder import AnnotationFinder
 from ictal.io.contents import Contents
 from ictal.io.finding import find_recordings, parts_of
@@ -20,7 +21,7 @@ from ictal.io.formats.spool import Spool
 from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.io.rows import MOST_VALUES
 from ictal.progress import Progress, quietly
-from ictal.replay.side_tables import SideTables, channel_table, options_needed, write_people
+from ictal.replay.side_tables import SideTables, channel_table, options_needed
 from ictal.signals import Floats
 
 PURPOSE = "denoised"
@@ -58,20 +59,16 @@ def denoise_files(
     else:
         targets = _mirrored(files, paths, out)
     inputs = {_identity(part) for file in targets for part in parts_of(file) if part.exists()}
-    finder, results = AnnotationFinder(lambda _: None), {}
+    finder, annotated = AnnotationFinder(lambda _: None), False
     for file, target in targets.items():
         try:
-            results[file] = _denoise_file(file, target, inputs, finder, options, progress, note)
-            yield results[file]
+            result = _denoise_file(file, target, inputs, finder, options, progress, note)
+            annotated |= result.annotated
+            yield result
         except InputError as error:
             yield error
-    if any(result.annotated for result in results.values()):
+    if annotated:
         note("Annotations are kept word for word, and may name people; read them before you share the files")
-    try:
-        if out.is_dir() and (table := write_people({file: result.path for file, result in results.items()}, out)):
-            note(f"The cleaned files do not say whose they are; give train and evaluate --people {table}")
-    except InputError as error:
-        yield error
 
 
 def _mirrored(files: list[RecordingFile], given: Sequence[str | Path], out: Path) -> dict[RecordingFile, Path]:
@@ -171,15 +168,33 @@ def _clean_blocks(
     contents: Contents, rows: list[int], gains: Floats, progress: Callable[[int, int], None]
 ) -> Iterator[Floats]:
     """The stored samples of these leads, cleaned, in order and in their stored units."""
-    denoiser = Denoiser(len(rows), contents.rate_of(contents.signals[rows[0]]))
+    rate = contents.rate_of(contents.signals[rows[0]])
+    denoiser, is_stored = Denoiser(len(rows), rate), np.empty(0, bool)
     frame_values = sum(signal.per_frame for signal in contents.signals)
     step = max(1, min(round(60 * contents.frame_rate), MOST_VALUES // frame_values))
+
+    def push(leads: Floats, *, stored: bool) -> Iterator[Floats]:
+        nonlocal is_stored
+        is_stored = np.append(is_stored, np.full(leads.shape[1], stored))
+        return map(without_holes, denoiser.push(leads * gains))
+
+    def without_holes(block: Floats) -> Floats:
+        nonlocal is_stored
+        kept, is_stored = np.split(is_stored, [block.shape[1]])
+        return np.asarray(block[:, kept] / gains)
+
+    end = 0.0
     for segment in contents.segments:
+        if segment.start - end > BRIDGED_S:
+            yield from map(without_holes, denoiser.flush())
+        elif (missing := round((segment.start - end) * rate)) > 0:  # Starting anew would leave beats cut in two.
+            yield from push(np.full((len(rows), missing), np.nan), stored=False)
         for first in range(segment.first, segment.stop, step):
             pieces = contents.read(first, stop := min(first + step, segment.stop))
-            yield from (block / gains for block in denoiser.push(np.array([pieces[row] for row in rows]) * gains))
+            yield from push(np.array([pieces[row] for row in rows]), stored=True)
             progress(round(stop / contents.frame_rate), round(contents.segments[-1].stop / contents.frame_rate))
-        yield from (block / gains for block in denoiser.flush())
+        end = segment.start + (segment.stop - segment.first) / contents.frame_rate
+    yield from map(without_holes, denoiser.flush())
 
 
 def _identity(path: Path) -> tuple[int, int]:

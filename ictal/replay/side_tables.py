@@ -1,26 +1,21 @@
-"""The tables beside a cleaned recording. They say what an EDF cannot: channel types, seizures, and whose it is."""
+"""The tables beside a cleaned recording. They say what an EDF cannot: channel types and seizures."""
 
-import csv
 import hashlib
-import io
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from ictal.channels.roles import assign_roles, channels_of, type_of
-from ictal.disk import Output, rewriting, writing
+from ictal.disk import rewriting, writing
 from ictal.errors import InputError
-from ictal.io import tables
 from ictal.io.contents import known_kind
+from ictal.io.formats.bids import channel_rows
 from ictal.io.formats.edf.writing import written_label
 from ictal.io.parts import Folder
-from ictal.io.people import people_of
 from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.signals import Role
 
 _CHANNELS = "_channels.tsv"
-_PEOPLE_HEADINGS = "recording,person,written by ictal denoise"
 _LARGEST_BYTES = 65 << 20
 
 
@@ -82,9 +77,7 @@ def channel_table(file: RecordingFile, recording: Recording) -> tuple[str, bytes
     listed: dict[str, dict[str, str]] = {}
     for table in Folder(file.siblings()).named(file.stem + _CHANNELS):
         with named_errors(table.name):
-            lines = tables.read_text(table.open_bytes(), 1 << 22).splitlines()
-        reader = csv.DictReader(lines, delimiter="\t", restval="", quoting=csv.QUOTE_NONE)
-        listed = {row["name"]: row for row in reader if "name" in row}
+            listed = channel_rows(table)
     if not listed and [(c.role, c.intracranial) for c in by_label] == [(c.role, c.intracranial) for c in channels]:
         return None
     rows = []
@@ -111,20 +104,6 @@ def options_needed(cleaned: Path, source: Recording) -> str:
             if own and own != layout.rows(role)
         )
     return ""
-
-
-def write_people(cleaned: Mapping[RecordingFile, Path], out: Path) -> Path | None:
-    """A table for `--people`, if only a header or a folder that was not mirrored said whose a recording is."""
-    before, after = people_of(list(cleaned)), people_of(list(map(_file, cleaned.values())))
-    if all(after[_file(path)] or not before[file] for file, path in cleaned.items()):
-        return None
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(_PEOPLE_HEADINGS.split(","))
-    for file, path in cleaned.items():
-        writer.writerow([path.relative_to(out).as_posix(), (before[file] or "").replace(" ", "_"), ""])
-    with Output("a table of people", _PEOPLE_HEADINGS.encode()).writing(table := out / "people.csv") as draft:
-        draft.write_text(text.getvalue(), "utf-8")
-    return table
 
 
 def _file(path: Path) -> RecordingFile:

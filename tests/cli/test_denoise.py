@@ -196,8 +196,6 @@ def test_a_folders_table_is_shared_out_with_all_its_labels(tmp_path):
     assert judged(out, seizure_label="Anfall") == judged(study, seizure_label="Anfall")
     assert [seizures for seizures, _ in judged(out, seizure_label="Aura")] == [((20, 24),), ()]
     assert not any(word in path.read_bytes() for path in out.iterdir() for word in (b"Lovelace", b"H123"))
-    corpus = load_corpus([out], annotations=AnnotationOptions(seizure_label="Aura", people=out / "people.csv"))
-    assert [own.person for own in corpus] == ["patient_1"] * 2
 
 
 @pytest.mark.parametrize("name", ["night_raw.fif", "night_raw.vhdr"])
@@ -243,3 +241,22 @@ def test_roles_that_no_table_can_keep_are_named(tmp_path, capsys):
 def test_a_lead_that_was_named_stays_ecg(tmp_path):
     assert denoise(leads(tmp_path / "night.edf", "X1", "Cz"), out := tmp_path / "clean.edf", "--ecg", "X1") == 0
     assert [channel.role for channel in open_recording(out).layout.channels] == ["ecg", "eeg"]
+
+
+def test_cleaning_twice_beside_the_original_keeps_both_annotated(night, tmp_path):
+    (tmp_path / "seizures.csv").write_text("onset,end\n2,9\n")
+    for _ in range(2):
+        assert denoise(night, tmp_path / "clean.edf") == 0
+        assert [seizures for seizures, _ in judged(tmp_path)] == [((2, 9),)] * 2
+
+
+def test_lost_packets_cost_the_samples_between_them_little(tmp_path):
+    noisy, times = CLEAN + white(CLEAN, 6), np.arange(len(CLEAN)) / RATE
+    kept = np.repeat(np.r_[True, np.random.default_rng(0).random(len(CLEAN) // 3) > 0.03], 3)[: len(CLEAN)]
+    errors = []
+    for name, rows in (("whole", slice(None)), ("lossy", kept)):
+        table = np.column_stack([times, noisy])[rows]
+        np.savetxt(tmp_path / f"{name}.csv", table, "%.7f", ",", header="time,ECG (mV)", comments="")
+        assert denoise(tmp_path / f"{name}.csv", tmp_path / f"{name}.bdf") == 0
+        errors.append(np.std((edfio.read_bdf(tmp_path / f"{name}.bdf").signals[0].data[: len(CLEAN)] - CLEAN)[kept]))
+    assert errors[1] < 1.15 * errors[0]

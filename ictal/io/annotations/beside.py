@@ -1,6 +1,7 @@
 """The tables beside a recording: which may be about it, and which of their rows are."""
 
 import re
+from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePath
 
@@ -29,11 +30,26 @@ class TableFolder:
         named = self._files.items()
         return [f for name, f in named if _SUMMARY.fullmatch(name) or (_SHARED.fullmatch(name) and _has_headings(f))]
 
+    def holds_only(self, file: RecordingFile) -> bool:
+        """Whether a table that names no recording can only be about this one. A cleaned copy has a table of its own."""
+        return len({own.stem for own in self._recordings}) <= 1 or self._originals == {file.stem}
+
     @cached_property
-    def holds_one(self) -> bool:
-        """Whether a table that names no recording can only be about the one that is here."""
+    def _recordings(self) -> list[RecordingFile]:
         files = [file for file in self._files.values() if reader_of(file.plain_name.name)]
-        return len({file.stem for file in files if file.reader != "text" or holds_samples(file)}) <= 1
+        return [file for file in files if file.reader != "text" or holds_samples(file)]
+
+    @cached_property
+    def _originals(self) -> set[str]:
+        stems = set()
+        for file in self._recordings:
+            with suppress(InputError), named_errors(file.name):  # Whoever opens it reports that.
+                if file.is_denoised():
+                    continue
+            stems.add(file.stem)
+            if len(stems) > 1:
+                break
+        return stems
 
     def tables_of(self, file: RecordingFile) -> list[RecordingFile]:
         endings = [separator + word for word in _WORDS for separator in "_.- "]

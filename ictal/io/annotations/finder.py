@@ -112,7 +112,7 @@ class AnnotationFinder:
                 table = self._tables[source]
                 if table.by_ictal or folder.is_result(source):
                     by_ictal.append(source.filename.name)
-                elif (entry := entry_of(table, file, source in own or folder.holds_one)) is not None:
+                elif (entry := entry_of(table, file, source in own or folder.holds_only(file))) is not None:
                     name = source.name if source in own else f"{source.name}: for {file.filename.name}"
                     for unused in (other for other in own if other != source and other not in self._tables):
                         self._note(f"{unused.name}: it is not used, since {source.filename} goes first")
