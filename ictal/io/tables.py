@@ -81,17 +81,21 @@ def delimiter_of(lines: Iterable[str]) -> str:
 
     def merit(delimiter: str) -> float:
         widths = Counter(line.count(delimiter) if delimiter != " " else len(line.split()) - 1 for line in content)
-        cells = [cell for line in content for cell in split(line, delimiter) if cell]
-        words = [cell for cell in cells if not (NUMBER.fullmatch(cell) or TIME.fullmatch(cell) or is_missing(cell))]
-        values = len(cells) - len(words)
-        if delimiter == " ":  # It has cut a name such as "a.edf,Patient 1", and left the real delimiter whole.
-            values = max(values - sum(bool(re.search("[,;|]", word)) for word in words), 0)
+        cells = [(cell, line) for line in content for cell in split(line, delimiter) if cell]
+        words = [(cell, line) for cell, line in cells if not _is_value(cell)]
+        # Spaces also cut names such as "Patient 1". Their pieces then stand beside the table's real delimiter.
+        cut = sum("\t" in line or bool(re.search("[,;|]", word)) for word, line in words) * (delimiter == " ")
+        values = max(len(cells) - len(words) - cut, 0)
         usual = max((count for width, count in widths.items() if width), default=0)
         # Any line of words has spaces, and quoted or sparse rows differ in width, so evenness counts for less.
         evenness = (usual + len(content) - widths[0]) * (0.6 if delimiter == " " else 1)
         return evenness * (0.1 + values / max(len(cells), 1))
 
     return best if merit(best := max(DELIMITERS, key=merit)) else ";"
+
+
+def _is_value(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) or TIME.fullmatch(cell)) or is_missing(cell)
 
 
 def require_text(text: str) -> None:

@@ -62,7 +62,7 @@ def test_a_table_goes_before_the_names(tmp_path, table):
     assert people(["sub-1/a.edf", "sub-1/b.edf", "sub-2/c.edf"], tmp_path / "people.csv") == ["ann", "bob", "2"]
 
 
-@pytest.mark.parametrize("between", [",", ", ", ";"])
+@pytest.mark.parametrize("between", [",", ", ", ";", "\t"])
 def test_a_name_may_end_in_a_number(tmp_path, between):
     (tmp_path / "people.csv").write_text("recording,person\na 1.edf,Patient 1\nb.edf,Patient 2\n".replace(",", between))
     assert people(["a 1.edf", "b.edf"], tmp_path / "people.csv") == ["Patient 1", "Patient 2"]

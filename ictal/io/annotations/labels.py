@@ -187,7 +187,7 @@ def marks_end(label: str) -> bool:
 
 def is_routine(label: str) -> bool:
     """Whether this cannot be a lab's own word for a seizure, as `event` or `spike-wave` can."""
-    return _plain_meaning(label) is Meaning.UNRELATED and bool(_ROUTINE.fullmatch(_words(label)))
+    return _plain_meaning(label) is Meaning.UNRELATED and bool(_ROUTINE.fullmatch(_words(label.split(CELLS)[0])))
 
 
 @lru_cache(maxsize=4096)

@@ -274,6 +274,7 @@ def test_marks_that_speak_of_the_whole_recording(tmp_path, marks):
         ("start,end,label\nn/a,n/a,bckg\n5,9,chewing\n", None),
         ("start,end,label\n22:00:00,22:10:00,background\n21:55:00,21:59:00,hook-up\n", "times of day"),
         ("start,end,label\n21:59:30,22:10:00,no seizure\n", None),
+        ("start,end,label,note\n0,99,bckg,\n99,199,eyes closed,checked\n199,600,bckg,\n", None),
         ("channel,start,end,label\nC3-P3,0,1,bckg\nC4-P4,0,1,bckg\n", "hold for all 600 s"),
     ],
 )
