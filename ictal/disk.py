@@ -39,6 +39,10 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def is_disk_full(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Around any write to `path`. Its folder is made first, for a disk that was full when the run began."""
@@ -47,7 +51,7 @@ def writing(path: Path) -> Iterator[None]:
             folder.mkdir(PRIVATE_FOLDER, exist_ok=True)
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_disk_full(error):
             reason = "the disk is full; free some space, or choose another --out"
         else:
             reason = f"{error.strerror or error}; choose another --out"

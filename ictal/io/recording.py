@@ -1,6 +1,5 @@
 """A recording as the detector wants it: channels with roles, in microvolts, at one rate, in chunks."""
 
-import errno
 import logging
 import math
 import re
@@ -16,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from ictal.channels.options import DEFAULT_OPTIONS, SourceOptions
+from ictal.disk import is_disk_full
 from ictal.errors import InputError
 from ictal.io.contents import Annotation, Contents
 from ictal.io.formats import READERS, reader_by_content, reader_of, why_unread
@@ -54,7 +54,7 @@ def named_errors(name: str | Path) -> Iterator[None]:
 def _explain(error: Exception, path: Path) -> str | None:
     if isinstance(error, OSError) and error.strerror:
         other = f" ({error.filename})" if error.filename and Path(error.filename).name != path.name else ""
-        if error.errno == errno.ENOSPC:
+        if is_disk_full(error):
             return "the disk for temporary files is full; free some space, or set TMPDIR"
         return f"{error.strerror}{other}; check the path and its permissions"
     cause = " ".join(str(error).split())[:200] or type(error).__name__

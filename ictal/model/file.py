@@ -1,13 +1,12 @@
 """The model file: versioned JSON that holds the whole recipe and runs no code."""
 
-import errno
 import os
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from ictal.disk import PRIVATE_FILE, Output, replacing
+from ictal.disk import PRIVATE_FILE, Output, is_disk_full, replacing
 from ictal.errors import InputError
 from ictal.features.input_set import input_sets
 from ictal.model.recipe import FORMAT_VERSION, Model, Part
@@ -124,5 +123,5 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
                 draft.touch(PRIVATE_FILE)
             draft.write_bytes(msgspec.json.format(msgspec.json.encode(model), indent=1) + b"\n")
     except OSError as error:
-        cause = "the disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error.strerror
+        cause = "the disk is full" if is_disk_full(error) else error.strerror
         raise InputError(f"{path}: {cause}; choose a place that can be written") from error

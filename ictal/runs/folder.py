@@ -1,6 +1,5 @@
 """A run's folder: where each thing is, and reading it back, also during the run or after a crash."""
 
-import errno
 import json
 import os
 import re
@@ -16,7 +15,7 @@ from typing import Any, Literal, Self, TypeVar
 import msgspec
 import numpy as np
 
-from ictal.disk import PRIVATE_FOLDER, rewriting, writing
+from ictal.disk import PRIVATE_FOLDER, is_disk_full, rewriting, writing
 from ictal.errors import InputError
 from ictal.events import Event, Summary, from_json
 from ictal.io.finding import holds_run
@@ -209,7 +208,7 @@ def _make(path: Path) -> bool:
     except OSError as error:
         if isinstance(error, FileExistsError) and path.is_dir():
             return False
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if not is_disk_full(error):
             cause = "a file has that name" if isinstance(error, FileExistsError) else error.strerror
             raise InputError(f"cannot make the folder {error.filename}: {cause}; choose another with --out") from None
     return True

@@ -1,6 +1,5 @@
 """Replaying many recordings: one that cannot be used is reported, and the others finish."""
 
-import errno
 import math
 import os
 import sys
@@ -15,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ictal.channels.options import SourceOptions
 from ictal.console import command_line, complain, say
-from ictal.disk import DiskError, require_writable
+from ictal.disk import DiskError, is_disk_full, require_writable
 from ictal.errors import InputError, UsageError
 from ictal.events import Event, FaultStart, Note, Summary, is_too_short, to_json
 from ictal.io.finding import find_recordings, parts_of
@@ -165,10 +164,7 @@ def _claim_places(
             try:
                 places[file].claim(people[file])
             except DiskError as error:
-                if getattr(error.__cause__, "errno", None) in (
-                    errno.ENOSPC,
-                    errno.EDQUOT,
-                ):  # All others would fail too.
+                if is_disk_full(error.__cause__):  # All others would fail too.
                     raise
                 problems[file] = str(error)
                 del places[file]

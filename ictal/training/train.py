@@ -1,6 +1,5 @@
 """`ictal.train`: from labelled data to a model, and to figures on how such a model does on other data."""
 
-import errno
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -13,7 +12,7 @@ from msgspec import structs
 
 from ictal.channels.options import SourceOptions
 from ictal.console import say
-from ictal.disk import DiskError
+from ictal.disk import DiskError, is_disk_full
 from ictal.errors import InputError, UsageError
 from ictal.evaluation.corpus import fingerprint
 from ictal.evaluation.data import LabelledData, PathLike, Paths, load_data
@@ -189,7 +188,7 @@ def train_and_assess(
             else:
                 evaluation = _on_recordings(found, base_model, options, progress)
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if not is_disk_full(error):
             raise
         remedy = "free some space, or set ICTAL_CACHE and TMPDIR to folders on another disk"
         raise DiskError(f"the disk is full where training keeps its working files; {remedy}") from error
