@@ -141,9 +141,20 @@ class RecordingFile(StoredFile):
     def is_bonn(self, options: SourceOptions = DEFAULT_OPTIONS) -> bool:
         return bool(self.bonn_set) and self.open(options).contents.bonn
 
+    def purpose(self) -> list[str]:
+        """What ictal wrote this EDF for, and any words that it put after that. Empty for any other file."""
+        if self.reader != "edf" or self.is_dir():
+            return []
+        return self.head(168)[88:].partition(b" X X ictal ")[2].decode("latin-1").split()
+
     def is_denoised(self) -> bool:
-        """Whether `ictal denoise` wrote it."""
-        return self.reader == "edf" and not self.is_dir() and b" X X ictal denoised " in self.head(168)[88:]
+        return self.purpose()[:1] == ["denoised"]
+
+    def channel_tables(self) -> "list[RecordingFile]":
+        """Those that say what its channels are: in BIDS, and beside what `denoise` wrote."""
+        if re.search(r"(?i)_i?eeg\.", self.filename.name) or self.is_denoised():
+            return Folder(self.siblings()).named(f"{self.stem}_channels.tsv")
+        return []
 
     def parts(self) -> "list[RecordingFile]":
         """This file, and then those beside it that it needs."""
@@ -168,7 +179,6 @@ class RecordingFile(StoredFile):
                 unknown = f"it is in no format that ictal reads; give one of {' '.join(READERS)}, or move it away"
                 raise InputError(why_unread(self.plain_name.suffix.lower()) or unknown)
             contents = import_module(f"ictal.io.formats.{self.reader}").read(self, options)
-            if re.search(r"(?i)_i?eeg\.", self.filename.name) or self.is_denoised():
-                for table in Folder(self.siblings()).named(f"{self.stem}_channels.tsv"):
-                    contents = with_declared_types(contents, table)
+            for table in self.channel_tables():
+                contents = with_declared_types(contents, table)
             return Recording(self.name, contents, options)

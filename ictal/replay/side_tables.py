@@ -11,11 +11,9 @@ from ictal.errors import InputError
 from ictal.io.contents import known_kind
 from ictal.io.formats.bids import channel_rows
 from ictal.io.formats.edf.writing import written_label
-from ictal.io.parts import Folder
 from ictal.io.recording import Recording, RecordingFile, named_errors
 from ictal.signals import Role
 
-_CHANNELS = "_channels.tsv"
 _LARGEST_BYTES = 65 << 20
 
 
@@ -38,7 +36,7 @@ class SideTables:
         earlier: set[str] = set()
         for path in filter(Path.is_file, (target.with_suffix(suffix) for suffix in {target.suffix, ".bdf"})):
             with named_errors(path):
-                earlier.update(_file(path).head(168)[88:].partition(b" ictal ")[2].decode("latin-1").split()[1:])
+                earlier.update(_file(path).purpose()[1:])
         beside = (path for path in (self._folder.iterdir() if earlier else ()) if path.name.startswith(self._stem))
         self._ours = [path for path in beside if _digest(path, _content(path)) in earlier]
 
@@ -75,7 +73,7 @@ def channel_table(file: RecordingFile, recording: Recording) -> tuple[str, bytes
     labels, units = [written_label(channel.label) for channel in channels], [signal.unit for signal in signals]
     by_label = channels_of(labels, [""] * len(labels), units, assign_roles(labels, units=units), named=False)
     listed: dict[str, dict[str, str]] = {}
-    for table in Folder(file.siblings()).named(file.stem + _CHANNELS):
+    for table in file.channel_tables():
         with named_errors(table.name):
             listed = channel_rows(table)
     if not listed and [(c.role, c.intracranial) for c in by_label] == [(c.role, c.intracranial) for c in channels]:
@@ -90,7 +88,7 @@ def channel_table(file: RecordingFile, recording: Recording) -> tuple[str, bytes
         rows.append(row | {"name": label, "type": kind, "status": "bad" if signal.unusable else row["status"]})
     columns = list(dict.fromkeys(column for row in rows for column in row if column))
     cells = [columns, *([row.get(column) or "n/a" for column in columns] for row in rows)]
-    return _CHANNELS, "".join("\t".join(row) + "\n" for row in cells).encode()
+    return "_channels.tsv", "".join("\t".join(row) + "\n" for row in cells).encode()
 
 
 def options_needed(cleaned: Path, source: Recording) -> str:

@@ -260,3 +260,10 @@ def test_lost_packets_cost_the_samples_between_them_little(tmp_path):
         assert denoise(tmp_path / f"{name}.csv", tmp_path / f"{name}.bdf") == 0
         errors.append(np.std((edfio.read_bdf(tmp_path / f"{name}.bdf").signals[0].data[: len(CLEAN)] - CLEAN)[kept]))
     assert errors[1] < 1.15 * errors[0]
+
+
+def test_a_table_of_channels_that_the_original_goes_without_is_not_given_to_the_result(tmp_path):
+    source = leads(tmp_path / "study/night.edf", "ECG", "Cz", "Pz")
+    (tmp_path / "study/night_channels.tsv").write_text("name\ttype\tstatus\nPz\tEEG\tbad\n")
+    assert denoise(source, out := tmp_path / "clean.edf") == 0
+    assert open_recording(out).layout.channels == open_recording(source).layout.channels
