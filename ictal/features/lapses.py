@@ -32,16 +32,18 @@ class LossCounter:
         """How many between each two `bounds` of `(rows, samples)`."""
         suspects = np.flatnonzero(~(np.abs(raw[0]) < LARGEST_UV))
         empty = suspects[~(np.abs(raw[:, suspects]) < LARGEST_UV).any(axis=0)]
-        ends, lengths = self._fills(raw)
-        filled = np.append(0, lengths).cumsum()[np.searchsorted(ends, bounds)]
-        return np.asarray(np.diff(np.searchsorted(empty, bounds) + filled))
+        lost = np.searchsorted(empty, bounds)
+        if len(raw) >= _FEWEST_ROWS:
+            ends, lengths = self._fills(raw)
+            lost += np.append(0, lengths).cumsum()[np.searchsorted(ends, bounds)]
+        return np.diff(lost)
 
     def _fills(self, raw: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The first sample after each, and its length."""
         same = 1 + np.flatnonzero((raw[0, 1:] == raw[0, :-1]) & (raw[-1, 1:] == raw[-1, :-1]))
         held = np.zeros(raw.shape[1], bool)
         held[0], held[same] = (raw[:, 0] == self._last).all(), (raw[:, same] == raw[:, same - 1]).all(axis=0)
-        held &= (np.abs(raw[0]) < LARGEST_UV) & (len(raw) >= _FEWEST_ROWS)
+        held &= np.abs(raw[0]) < LARGEST_UV
         fresh = np.concatenate([[-1 - self._held], np.flatnonzero(~held)])
         self._last, self._held = raw[:, -1].copy(), raw.shape[1] - 1 - int(fresh[-1])
         lengths = np.diff(fresh) - 1

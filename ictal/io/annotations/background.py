@@ -16,9 +16,9 @@ def cover(marks: Sequence[Annotation], recorded: Sequence[Span]) -> bool:
     """Whether the spans of background leave nothing of what was `recorded`, but for marked artefacts and states."""
     if not any(mark.duration > 0 and claim_of(mark.text) for mark in marks):
         return False
-    harmless = [mark for mark in marks if claim_of(mark.text) or is_routine(mark.text)]
-    others = [mark.onset for mark in marks if not (claim_of(mark.text) or is_routine(mark.text))]
-    spans = [(mark.onset, mark.onset + mark.duration) for mark in harmless]
+    harmless = {mark.text for mark in marks if claim_of(mark.text) or is_routine(mark.text)}
+    spans = [(mark.onset, mark.onset + mark.duration) for mark in marks if mark.text in harmless]
+    others = [mark.onset for mark in marks if mark.text not in harmless]
     length = recorded[-1][1]
     edge = min(_EDGE_S, _EDGE_SHARE * length)
     return all(

@@ -32,12 +32,16 @@ class TableFolder:
 
     def holds_only(self, file: RecordingFile) -> bool:
         """Whether a table that names no recording can only be about this one. A cleaned copy has a table of its own."""
-        return len({own.stem for own in self._recordings}) <= 1 or self._originals == {file.stem}
+        return self._holds_one or self._originals == {file.stem}
 
     @cached_property
     def _recordings(self) -> list[RecordingFile]:
         files = [file for file in self._files.values() if reader_of(file.plain_name.name)]
         return [file for file in files if file.reader != "text" or holds_samples(file)]
+
+    @cached_property
+    def _holds_one(self) -> bool:
+        return len({file.stem for file in self._recordings}) <= 1
 
     @cached_property
     def _originals(self) -> set[str]:
